@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(sonde VERSION 0.1.0 DESCRIPTION "A fast Linux profiler and tracer" LANGUAGES C CXX)
+
+option(SONDE_TESTS "Build the unit tests and the test workloads" OFF)
+option(SONDE_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+option(SONDE_STATIC "Link one file that needs no libraries (no Python scripts, no debuginfod)" OFF)
+set(SONDE_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/Toolchain.cmake)
+include(cmake/Library.cmake)
+
+file(GLOB libraries CONFIGURE_DEPENDS lib/*/CMakeLists.txt)
+foreach(library ${libraries})
+  get_filename_component(directory ${library} DIRECTORY)
+  add_subdirectory(${directory})
+endforeach()
+add_subdirectory(cmd)
+
+if(SONDE_TESTS OR SONDE_FUZZ)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,22 @@
+# sonde_library(NAME [USES library...] [LINKS external...])
+# Builds every .cpp file under the current folder as sonde_NAME. USES names the sonde libraries it may include.
+function(sonde_library name)
+  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/plugin/[^/]*$")
+  add_library(sonde_${name} STATIC ${sources})
+  target_include_directories(sonde_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  list(TRANSFORM ARG_USES PREPEND sonde_)
+  target_link_libraries(sonde_${name} PUBLIC ${ARG_USES} ${ARG_LINKS})
+  set_property(GLOBAL APPEND PROPERTY SONDE_LIBRARIES sonde_${name})
+endfunction()
+
+# sonde_embed(TARGET FUNCTION FILE)
+# Adds `std::string_view sonde::embedded::FUNCTION()`, which returns the file's bytes. The caller declares it.
+function(sonde_embed target function file)
+  get_filename_component(file ${file} ABSOLUTE)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded_${function}.cpp)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${source} @ONLY)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file} SKIP_UNITY_BUILD_INCLUSION ON)
+  target_sources(${target} PRIVATE ${source})
+endfunction()

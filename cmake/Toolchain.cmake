@@ -1,0 +1,22 @@
+# Flags that hold for everything we compile.
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -ffunction-sections
+                    -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
+add_link_options(-Wl,--gc-sections -Wl,--as-needed)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # g++ 12 reports these falsely inside std::string and std::variant (GCC bugs 105329 and 80635).
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+
+if(SONDE_SANITIZE)
+  add_compile_options(-fsanitize=${SONDE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_link_options(-fsanitize=${SONDE_SANITIZE})
+endif()
+if(SONDE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+if(SONDE_STATIC)
+  add_compile_definitions(SONDE_STATIC)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED)

@@ -1,0 +1,21 @@
+# Each cmd/NAME.cpp but main.cpp defines `CommandInfo NAME_command()`. The command table is made from the file names.
+file(GLOB commands CONFIGURE_DEPENDS *.cpp)
+list(FILTER commands EXCLUDE REGEX "/main\\.cpp$")
+set(table "")
+foreach(command ${commands})
+  get_filename_component(name ${command} NAME_WE)
+  string(APPEND table "SONDE_COMMAND(${name})\n")
+endforeach()
+file(CONFIGURE OUTPUT command_table.inc CONTENT "${table}")
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_executable(sonde main.cpp ${commands} ${support})
+get_property(libraries GLOBAL PROPERTY SONDE_LIBRARIES)
+target_link_libraries(sonde PRIVATE ${libraries})
+target_include_directories(sonde PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+set_source_files_properties(support/command.cpp PROPERTIES COMPILE_DEFINITIONS SONDE_VERSION="${PROJECT_VERSION}"
+                            SKIP_UNITY_BUILD_INCLUSION ON)
+set_target_properties(sonde PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(SONDE_STATIC)
+  target_link_options(sonde PRIVATE -static)
+endif()

@@ -1,0 +1,64 @@
+// Finds the subcommand, runs it, and turns its result into an exit status.
+#include <cerrno>
+#include <csignal>
+#include <new>
+
+#include "sonde/base/file.h"
+#include "support/command.h"
+
+namespace sonde::cmd {
+namespace {
+
+struct Request {
+  std::string command = "help";
+  std::vector<std::string> arguments;
+  bool pager_allowed = true;
+};
+
+Request read_request(const std::vector<std::string>& command_line) {
+  Request request;
+  auto word = command_line.begin();
+  const std::string_view program = word == command_line.end() ? "" : base_name(*word++);
+  if (program == "tracebox" || program == "perfetto") {
+    request.command = "perfetto";
+  } else {
+    for (; word != command_line.end() && *word == "--no-pager"; ++word) request.pager_allowed = false;
+    if (word != command_line.end()) request.command = *word++;
+    if (request.command == "-h" || request.command == "--help") request.command = "help";
+    if (request.command == "-v" || request.command == "--version") request.command = "version";
+  }
+  request.arguments.assign(word, command_line.end());
+  return request;
+}
+
+Result<int> run_guarded(const CommandInfo& info, const Request& request, Console& console,
+                        const std::vector<std::string>& command_line) {
+  try {
+    return run_command(info, request.arguments, console, command_line);
+  } catch (const std::bad_alloc&) {
+    return fail("out of memory").with_hint("narrow the work with a filter such as --time, or raise the memory limit");
+  }
+}
+
+int dispatch(const std::vector<std::string>& command_line) {
+  const Request request = read_request(command_line);
+  const auto info = find_command(request.command);
+  Console console(info ? "sonde " + request.command : "sonde");
+  console.pager_allowed = request.pager_allowed;
+  Result<int> status = info ? run_guarded(*info, request, console, command_line) : info.error();
+  if (Status finished = console.finish(); status && !finished) status = finished.take_error();
+  if (status) return *status;
+  if (status.error().code == EPIPE) return 0;  // the reader has all it wants
+  console.report(status.error());
+  return status.error().exit_status;
+}
+
+}  // namespace
+}  // namespace sonde::cmd
+
+int main(int argc, char** argv) {
+  // Failed writes come back as errors, so that every destructor still runs.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  return sonde::cmd::dispatch({argv, argv + argc});
+}

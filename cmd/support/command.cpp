@@ -1,0 +1,83 @@
+#include "support/command.h"
+
+#include <algorithm>
+
+#include "sonde/base/text.h"
+
+namespace sonde::cmd {
+
+#define SONDE_COMMAND(name) CommandInfo name##_command();
+#include "command_table.inc"
+#undef SONDE_COMMAND
+
+std::vector<CommandInfo> all_commands() {
+  return {
+#define SONDE_COMMAND(name) name##_command(),
+#include "command_table.inc"
+#undef SONDE_COMMAND
+  };
+}
+
+std::string_view version() { return SONDE_VERSION; }
+
+Status Invocation::refuse_operands() const {
+  if (operands.empty()) return {};
+  return usage_error("unexpected argument '{}'", operands[0])
+      .with_hint(path_exists(operands[0]) ? "name an input file with -i" : "-h shows the usage");
+}
+
+Result<CommandInfo> find_command(std::string_view name) {
+  std::vector<std::string> names;
+  for (const CommandInfo& info : all_commands()) {
+    if (info.name == name) return info;
+    names.emplace_back(info.name);
+  }
+  const auto perf_only = split(
+      "bench buildid-cache buildid-list c2c check daemon data evlist inject iostat kallsyms kmem kvm kwork lock mem "
+      "probe sched test timechart trace",
+      ' ');
+  if (std::find(perf_only.begin(), perf_only.end(), name) != perf_only.end())
+    return usage_error("sonde does not support perf's subcommand '{}'", name)
+        .with_hint("stock perf can run it, and reads sonde's recordings");
+  return usage_error("'{}' is not a sonde command", name).with_hint(suggest(name, names, "'sonde help' lists them"));
+}
+
+OptionTable options_of(Command& command, Console& console) {
+  OptionTable options;
+  command.declare(options);
+  const auto free_letter = [&](char letter) {
+    const auto& all = options.options();
+    return std::any_of(all.begin(), all.end(), [&](const Option& o) { return o.name.letter == letter; }) ? '\0'
+                                                                                                         : letter;
+  };
+  options.flag({free_letter('q'), "quiet", "", "print no notes"}, console.quiet);
+  options.counter({free_letter('v'), "verbose", "", "say more about what is being done"}, console.verbosity);
+  options.action({0, "no-pager", "", "do not page the output"}, [&console] { console.pager_allowed = false; });
+  return options;
+}
+
+void print_overview(Output& out) {
+  out.write("usage: sonde [--version] [--no-pager] COMMAND [ARGS]\n\nCommands:\n");
+  for (const CommandInfo& info : all_commands())
+    if (!info.summary.empty()) out.print("  {:<12}{}\n", info.name, info.summary);
+  out.write("\nStart with 'sonde record -g -- ./app', then 'sonde report'. 'sonde help COMMAND' lists its options.\n");
+}
+
+void print_help(const CommandInfo& info, const OptionTable& options, Output& out) {
+  std::string_view lead = "usage:";
+  for (const std::string_view form : split(info.usage, '\n'))
+    out.print("{} sonde {} {}\n", std::exchange(lead, "   or:"), info.name, form);
+  out.print("\n{}\n\n{}", info.summary, options.help());
+}
+
+Result<int> run_command(const CommandInfo& info, std::span<const std::string> arguments, Console& console,
+                        std::vector<std::string> command_line) {
+  const std::unique_ptr<Command> command = info.create();
+  const OptionTable options = options_of(*command, console);
+  OptionTable::Parsed parsed = SONDE_TRY(options.parse(arguments));
+  if (parsed.wants_help) return print_help(info, options, console.out()), 0;
+  Invocation invocation{console, std::move(parsed.operands), parsed.separator, std::move(command_line)};
+  return command->run(invocation);
+}
+
+}  // namespace sonde::cmd

@@ -1,0 +1,58 @@
+// What a subcommand is. Each cmd/NAME.cpp defines `CommandInfo NAME_command()`, and the build finds it by name.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sonde/base/console.h"
+#include "sonde/base/options.h"
+#include "sonde/base/result.h"
+
+namespace sonde::cmd {
+
+struct Invocation {
+  Console& console;
+  std::vector<std::string> operands;
+  std::optional<size_t> separator;        // how many operands stood before "--"
+  std::vector<std::string> command_line;  // all of argv
+
+  // For commands that take none.
+  Status refuse_operands() const;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  // Binds options to members. The dispatcher adds -h, -q, -v and --no-pager where the command leaves them free.
+  virtual void declare(OptionTable& options) = 0;
+  // Returns the exit status.
+  virtual Result<int> run(Invocation& invocation) = 0;
+};
+
+struct CommandInfo {
+  std::string_view name;
+  std::string_view summary;  // empty for a command that the overview leaves out
+  std::string_view usage;    // a line per form, each without "sonde NAME "
+  std::unique_ptr<Command> (*create)();
+};
+
+template <typename T>
+std::unique_ptr<Command> create() {
+  return std::make_unique<T>();
+}
+
+std::string_view version();
+std::vector<CommandInfo> all_commands();
+// Suggests near names, and says so where the name is one of perf's that sonde lacks.
+Result<CommandInfo> find_command(std::string_view name);
+OptionTable options_of(Command& command, Console& console);
+void print_overview(Output& out);
+void print_help(const CommandInfo& info, const OptionTable& options, Output& out);
+// Parses `arguments` and runs the command. One command may run another this way.
+Result<int> run_command(const CommandInfo& info, std::span<const std::string> arguments, Console& console,
+                        std::vector<std::string> command_line);
+
+}  // namespace sonde::cmd

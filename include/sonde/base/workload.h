@@ -1,0 +1,49 @@
+// The command being measured: forked at once, but held before exec until everything that watches it is ready.
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sonde/base/file.h"
+#include "sonde/base/result.h"
+
+namespace sonde {
+
+class Workload {
+ public:
+  // The command is looked up first, so a missing one fails before anything is touched, and the child's first system
+  // call after release is its only execve. `prepare` runs in the child before it waits.
+  static Result<Workload> spawn(const std::vector<std::string>& arguments, const std::function<void()>& prepare = {});
+  Workload(Workload&& other) noexcept;
+  // Ends a child that is still there.
+  ~Workload();
+
+  pid_t pid() const { return pid_; }
+  // Lets it exec. Fails, with the shell's exit status 126 or 127, where it could not.
+  Status start();
+
+  // Exit statuses are the shell's: 128 + N after signal N. To poll for the exit, watch SIGCHLD.
+  std::optional<int> try_wait();
+  int wait();
+  // Sends `signal`, and SIGKILL if it is still there a second later.
+  int stop(int signal);
+  // Valid once it has been waited for.
+  const rusage& usage() const { return usage_; }
+
+ private:
+  Workload() = default;
+  std::optional<int> reap(int flags);
+
+  std::string name_;
+  pid_t pid_ = -1;
+  UniqueFd release_, exec_error_;
+  std::optional<int> status_;
+  rusage usage_{};
+};
+
+}  // namespace sonde

@@ -1,0 +1,205 @@
+#include "sonde/base/options.h"
+
+#include <algorithm>
+
+namespace sonde {
+namespace {
+
+std::string opposite_word(const std::string& word) { return word.starts_with("no-") ? word.substr(3) : "no-" + word; }
+
+Error lacking(std::string_view spelling) {
+  return usage_error("sonde does not support perf's option {}", spelling)
+      .with_hint("drop the option; sonde-perf(7) lists the differences from perf");
+}
+
+}  // namespace
+
+struct OptionTable::Cursor {
+  std::span<const std::string> rest;
+  bool wants_help = false;
+
+  std::string_view take() {
+    const std::string& first = rest.front();
+    rest = rest.subspan(1);
+    return first;
+  }
+
+  Status apply(const Option& option, std::string_view spelling, std::optional<std::string_view> value) {
+    if (!option.apply) return lacking(spelling);
+    if (!value && option.value == Option::Value::kRequired) {
+      if (rest.empty())
+        return usage_error("{} needs a value", spelling)
+            .with_hint(fmt::format("write {} {}", spelling, option.name.value_name));
+      value = take();
+    }
+    if (!value && option.value == Option::Value::kNextUnlessOption && !rest.empty() && !rest[0].starts_with('-'))
+      value = take();
+    Status applied = option.apply(value);
+    if (applied) return {};
+    Error error = applied.take_error().within(spelling);
+    error.exit_status = 2;
+    return error;
+  }
+};
+
+void OptionTable::flag(OptionName name, bool& target) {
+  action(std::move(name), [&target] { target = true; });
+  options_.back().negate = [&target] { target = false; };
+}
+
+void OptionTable::flag(OptionName name, std::optional<bool>& target) {
+  action(std::move(name), [&target] { target = true; });
+  options_.back().negate = [&target] { target = false; };
+}
+
+void OptionTable::counter(OptionName name, int& target) {
+  action(std::move(name), [&target] { ++target; });
+  options_.back().negate = [&target] { target = 0; };
+}
+
+void OptionTable::action(OptionName name, std::function<void()> run) {
+  options_.push_back({std::move(name), Option::Value::kNone, [run = std::move(run)](auto) { return run(), Status(); }});
+}
+
+void OptionTable::text(OptionName name, std::string& target) {
+  value(std::move(name), [&target](std::string_view text) { return target = text, Status(); });
+}
+
+void OptionTable::list(OptionName name, std::vector<std::string>& target, char separator) {
+  value(std::move(name), [&target, separator](std::string_view text) {
+    for (const std::string_view piece : split(text, separator)) target.emplace_back(piece);
+    return Status();
+  });
+}
+
+void OptionTable::real(OptionName name, double& target) {
+  value(std::move(name), [&target](std::string_view text) -> Status {
+    const auto number = parse_double(text);
+    if (!number) return fail("'{}' is not a number", text);
+    target = *number;
+    return {};
+  });
+}
+
+void OptionTable::value(OptionName name, Handler handler) {
+  options_.push_back({std::move(name), Option::Value::kRequired,
+                      [handler = std::move(handler)](auto text) { return handler(*text); }});
+}
+
+void OptionTable::attached_value(OptionName name, OptionalHandler handler) {
+  options_.push_back({std::move(name), Option::Value::kAttached, std::move(handler)});
+}
+
+void OptionTable::optional_value(OptionName name, OptionalHandler handler) {
+  options_.push_back({std::move(name), Option::Value::kNextUnlessOption, std::move(handler)});
+}
+
+void OptionTable::lacks(std::string_view spellings) {
+  for (const std::string_view spelling : split(spellings, ' ')) {
+    const bool is_word = spelling.starts_with("--");
+    options_.push_back({{is_word ? '\0' : spelling[1], std::string(is_word ? spelling.substr(2) : "")}});
+  }
+}
+
+Status OptionTable::parse_word(std::string_view word, Cursor& cursor) const {
+  std::optional<std::string_view> value;
+  if (const size_t equals = word.find('='); equals != std::string_view::npos) {
+    value = word.substr(equals + 1);
+    word = word.substr(0, equals);
+  }
+  struct Match {
+    const Option* option;
+    std::string spelling;
+    bool negated;
+  };
+  std::vector<Match> all, matches;
+  for (const Option& option : options_)
+    if (!option.name.word.empty()) all.push_back({&option, option.name.word, false});
+  for (const Option& option : options_)
+    if (!option.name.word.empty() && (option.negate || !option.apply))
+      all.push_back({&option, opposite_word(option.name.word), true});
+
+  const auto exact = std::find_if(all.begin(), all.end(), [&](const Match& m) { return m.spelling == word; });
+  if (exact != all.end()) matches.push_back(*exact);
+  std::vector<std::string> known, candidates;
+  for (const Match& match : all) {
+    if (!match.option->apply) continue;
+    known.push_back("--" + match.spelling);
+    if (exact != all.end() || word.empty() || !match.spelling.starts_with(word)) continue;
+    matches.push_back(match);
+    candidates.push_back(known.back());
+  }
+  const std::string spelling = fmt::format("--{}", word);
+  if (matches.empty())
+    return usage_error("unknown option {}", spelling).with_hint(suggest(spelling, known, "-h lists the options"));
+  if (matches.size() > 1)
+    return usage_error("{} is ambiguous", spelling).with_hint("it could be " + join(candidates, " or "));
+
+  const Option& option = *matches[0].option;
+  if (!option.apply) return lacking(spelling);
+  if (value && option.value == Option::Value::kNone) return usage_error("{} takes no value", spelling);
+  if (matches[0].negated) return option.negate(), Status();
+  return cursor.apply(option, spelling, value);
+}
+
+Status OptionTable::parse_letters(std::string_view letters, Cursor& cursor) const {
+  while (!letters.empty()) {
+    const char letter = letters[0];
+    letters.remove_prefix(1);
+    const std::string spelling{'-', letter};
+    const auto option =
+        std::find_if(options_.begin(), options_.end(), [&](const Option& o) { return o.name.letter == letter; });
+    if (option == options_.end()) {
+      if (letter != 'h') return usage_error("unknown option {}", spelling).with_hint("-h lists the options");
+      cursor.wants_help = true;
+    } else if (option->value == Option::Value::kNone) {
+      SONDE_TRY(cursor.apply(*option, spelling, std::nullopt));
+    } else {
+      return cursor.apply(*option, spelling, letters.empty() ? std::nullopt : std::optional(letters));
+    }
+  }
+  return {};
+}
+
+Result<OptionTable::Parsed> OptionTable::parse(std::span<const std::string> arguments) const {
+  Parsed parsed;
+  Cursor cursor{arguments};
+  while (!cursor.rest.empty() && !cursor.wants_help) {
+    const std::string_view argument = cursor.take();
+    if (argument == "--") {
+      parsed.separator = parsed.operands.size();
+      break;
+    }
+    if (argument == "--help") {
+      cursor.wants_help = true;
+    } else if (argument.starts_with("--")) {
+      SONDE_TRY(parse_word(argument.substr(2), cursor));
+    } else if (argument.size() > 1 && argument[0] == '-') {
+      SONDE_TRY(parse_letters(argument.substr(1), cursor));
+    } else {
+      parsed.operands.emplace_back(argument);
+      if (!permute_) break;
+    }
+  }
+  parsed.operands.insert(parsed.operands.end(), cursor.rest.begin(), cursor.rest.end());
+  parsed.wants_help = cursor.wants_help;
+  return parsed;
+}
+
+std::string OptionTable::help() const {
+  constexpr size_t kHelpColumn = 32;
+  std::string text;
+  for (const auto& [name, value, apply, negate] : options_) {
+    if (!apply) continue;
+    std::string left = name.letter ? fmt::format("  -{}{}", name.letter, name.word.empty() ? "" : ", ") : "      ";
+    if (!name.word.empty()) left += "--" + name.word;
+    if (value == Option::Value::kRequired) left += ' ' + name.value_name;
+    if (value == Option::Value::kAttached) left += fmt::format("[={}]", name.value_name);
+    if (value == Option::Value::kNextUnlessOption) left += fmt::format(" [{}]", name.value_name);
+    if (left.size() + 2 > kHelpColumn) text += std::exchange(left, "") + '\n';
+    text += fmt::format("{:<{}}{}\n", left, kHelpColumn, name.help);
+  }
+  return text;
+}
+
+}  // namespace sonde

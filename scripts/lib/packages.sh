@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# The Debian packages that each script needs, and their installation.
+
+# shellcheck disable=SC2034  # read by the scripts that source this file
+BUILD_PACKAGES=(
+  g++ cmake ninja-build pkg-config clang llvm bpftool libbpf-dev libelf-dev libdw-dev liblzma-dev libzstd-dev zlib1g-dev
+  libbz2-dev libiberty-dev libtraceevent-dev libabsl-dev libfmt-dev libprotobuf-dev protobuf-compiler libprotozero-dev
+  libncurses-dev libcapstone-dev libpfm4-dev python3-dev asciidoctor
+)
+# shellcheck disable=SC2034
+GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio e2fsprogs xz-utils)
+# shellcheck disable=SC2034
+PEER_PACKAGES=(linux-perf trace-cmd strace time python3 nodejs)
+# shellcheck disable=SC2034
+TEST_PACKAGES=(
+  libgtest-dev libclang-rt-14-dev clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist git
+  lld gdb binutils elfutils libdebuginfod1 g++-aarch64-linux-gnu rustc golang-go chromium tmux sqlite3 zstd zsh less
+  file dpkg-dev util-linux procps
+)
+
+as_root() {
+  if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian: make sure that the equivalents of these packages are installed: $*" >&2
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "Installing Debian packages: ${missing[*]}" >&2
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
