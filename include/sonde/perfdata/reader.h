@@ -1,0 +1,62 @@
+// Opens any recorder's perf.data and gives its records in file order: whole, uncompressed, in our byte order.
+// Damage is not an error while there is something to show: reading stops or skips, and notices() says what is missing.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sonde/base/result.h"
+#include "sonde/perfdata/metadata.h"
+#include "sonde/perfdata/records.h"
+
+namespace sonde::perfdata {
+
+struct Notice {
+  std::string message, hint;
+  bool is_warning = true;
+};
+
+struct FileFacts {
+  bool pipe_mode = false;
+  bool swapped = false;
+  Section data;
+  uint64_t size = 0;  // 0 for a stream
+  int64_t modified_at = 0;
+  std::map<uint32_t, uint64_t> record_counts;  // by type; complete once the last record has been read
+};
+
+class Reader {
+ public:
+  // "-" is standard input. The file may have been compressed with gzip or zstd.
+  static Result<Reader> open(const std::string& path);
+  // `bytes` must outlive the reader.
+  static Result<Reader> from_memory(std::string_view bytes, const std::string& name = "the recording");
+  Reader(Reader&&) noexcept;
+  ~Reader();
+
+  // Complete after open() for ordinary files. Pipe-mode files may add to it later, and then revision() changes.
+  const Metadata& metadata() const;
+  uint64_t revision() const;
+
+  // The kernel's records and FINISHED_ROUND; all others go into the metadata. Empty at the end.
+  Result<Chunk> next();
+  // Lets go of the pages of a mapped file that have been read. Their records stay valid.
+  void release_pages();
+
+  uint64_t position() const;
+  const FileFacts& facts() const;
+  std::vector<Notice> notices() const;
+
+ private:
+  class State;
+  explicit Reader(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+// What a file that starts with `head` appears to be, such as "an ELF program or library".
+std::string describe_file_kind(std::string_view head);
+
+}  // namespace sonde::perfdata

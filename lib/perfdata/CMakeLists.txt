@@ -1,0 +1,1 @@
+sonde_library(perfdata USES base LINKS zstd z)

@@ -1,0 +1,213 @@
+#include "sonde/perfdata/records.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace sonde::perfdata {
+namespace {
+
+// How the values of PERF_SAMPLE_READ are laid out, in words.
+struct ReadShape {
+  explicit ReadShape(uint64_t format)
+      : grouped(format & PERF_FORMAT_GROUP),
+        times(std::popcount(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING))),
+        per_counter(1 + std::popcount(format & (PERF_FORMAT_ID | kFormatLost))) {}
+
+  bool grouped;
+  size_t times, per_counter;
+};
+
+constexpr uint64_t kBranchCounters = 1 << 19;
+
+std::string_view between(std::string_view before, std::string_view after) {
+  return before.substr(0, before.size() - after.size());
+}
+
+}  // namespace
+
+SampleLayout::SampleLayout(const perf_event_attr& attr) : attr_(attr) {
+  uint16_t offset = sizeof(perf_event_header);
+  const auto place = [&](uint64_t field) -> uint16_t {
+    return attr.sample_type & field ? std::exchange(offset, offset + 8) : 0;
+  };
+  const uint16_t identifier = place(PERF_SAMPLE_IDENTIFIER);
+  ip_ = place(PERF_SAMPLE_IP);
+  tid_ = place(PERF_SAMPLE_TID);
+  time_ = place(PERF_SAMPLE_TIME);
+  address_ = place(PERF_SAMPLE_ADDR);
+  id_ = place(PERF_SAMPLE_ID);
+  place(PERF_SAMPLE_STREAM_ID);
+  cpu_ = place(PERF_SAMPLE_CPU);
+  period_ = place(PERF_SAMPLE_PERIOD);
+  fixed_size_ = offset;
+  if (identifier) id_ = identifier;
+  if (!attr.sample_id_all) return;
+
+  offset = 8;
+  const uint16_t last_identifier = place(PERF_SAMPLE_IDENTIFIER);
+  cpu_from_end_ = place(PERF_SAMPLE_CPU);
+  place(PERF_SAMPLE_STREAM_ID);
+  id_from_end_ = place(PERF_SAMPLE_ID);
+  time_from_end_ = place(PERF_SAMPLE_TIME);
+  tid_from_end_ = place(PERF_SAMPLE_TID);
+  trailer_size_ = offset - 8;
+  if (last_identifier) id_from_end_ = last_identifier;
+}
+
+bool SampleLayout::decode(Record record, Sample& sample) const {
+  if (record.size() < fixed_size_) return false;
+  const auto word = [&](uint16_t offset, uint64_t absent) {
+    return offset ? load<uint64_t>(record.data + offset) : absent;
+  };
+  sample = {};
+  sample.misc = record.misc();
+  sample.ip = word(ip_, 0);
+  sample.time = word(time_, 0);
+  sample.address = word(address_, 0);
+  sample.id = word(id_, 0);
+  sample.period = word(period_, attr_.sample_period ? attr_.sample_period : 1);
+  if (tid_) {
+    sample.pid = load<int32_t>(record.data + tid_);
+    sample.tid = load<int32_t>(record.data + tid_ + 4);
+  }
+  if (cpu_) sample.cpu = load<int32_t>(record.data + cpu_);
+  return decode_variable_fields(ByteReader(record.bytes().substr(fixed_size_)), sample);
+}
+
+bool SampleLayout::decode_variable_fields(ByteReader reader, Sample& sample) const {
+  const uint64_t type = attr_.sample_type;
+  std::string_view mark = reader.rest();
+  if (type & PERF_SAMPLE_READ) {
+    const ReadShape shape(attr_.read_format);
+    const uint64_t counters = shape.grouped ? reader.u64() : 1;
+    reader.skip(shape.times * 8);
+    reader.array(counters, shape.per_counter * 8);
+    sample.read = {between(mark, reader.rest())};
+    mark = reader.rest();
+  }
+  if (type & PERF_SAMPLE_CALLCHAIN) sample.callchain = {reader.array(reader.u64(), 8)};
+  sample.callchain_field = between(mark, reader.rest());
+  if (type & PERF_SAMPLE_RAW) sample.raw = reader.bytes(reader.u32());
+  if (type & PERF_SAMPLE_BRANCH_STACK) {
+    const uint64_t count = reader.u64();
+    if (attr_.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) reader.skip(8);
+    sample.branches = {reader.array(count, 24)};
+    if (attr_.branch_sample_type & kBranchCounters) reader.array(count, 8);
+  }
+  mark = reader.rest();
+  if ((type & PERF_SAMPLE_REGS_USER) && (sample.registers_abi = reader.u64()))
+    sample.registers = {reader.array(std::popcount<uint64_t>(attr_.sample_regs_user), 8)};
+  if (type & PERF_SAMPLE_STACK_USER) {
+    const std::string_view window = reader.bytes(reader.u64());
+    if (!window.empty()) sample.stack = window.substr(0, reader.u64());
+  }
+  sample.user_state_fields = between(mark, reader.rest());
+  if (type < PERF_SAMPLE_WEIGHT || reader.at_end()) return reader.ok();
+
+  if (type & PERF_SAMPLE_WEIGHT_TYPE)
+    sample.weight = reader.u64() & (type & PERF_SAMPLE_WEIGHT ? UINT64_MAX : UINT32_MAX);
+  if (type & PERF_SAMPLE_DATA_SRC) sample.data_source = reader.u64();
+  if (type & PERF_SAMPLE_TRANSACTION) sample.transaction = reader.u64();
+  if ((type & PERF_SAMPLE_REGS_INTR) && reader.u64()) reader.array(std::popcount<uint64_t>(attr_.sample_regs_intr), 8);
+  if (type & PERF_SAMPLE_PHYS_ADDR) sample.physical_address = reader.u64();
+  if (type & PERF_SAMPLE_CGROUP) sample.cgroup = reader.u64();
+  return reader.ok();
+}
+
+void SampleLayout::decode_trailer(Record record, Sample& sample) const {
+  sample = {};
+  sample.misc = record.misc();
+  if (record.body().size() < trailer_size_) return;
+  const char* end = record.data + record.size();
+  sample.time = time_of(record);
+  if (id_from_end_) sample.id = load<uint64_t>(end - id_from_end_);
+  if (cpu_from_end_) sample.cpu = load<int32_t>(end - cpu_from_end_);
+  if (tid_from_end_) {
+    sample.pid = load<int32_t>(end - tid_from_end_);
+    sample.tid = load<int32_t>(end - tid_from_end_ + 4);
+  }
+}
+
+std::optional<uint64_t> SampleLayout::id_of(Record record) const {
+  if (record.type() == PERF_RECORD_SAMPLE) {
+    if (id_ && id_ + 8 <= record.size()) return load<uint64_t>(record.data + id_);
+  } else if (id_from_end_ && id_from_end_ <= record.body().size()) {
+    return load<uint64_t>(record.data + record.size() - id_from_end_);
+  }
+  return std::nullopt;
+}
+
+std::vector<CounterValue> SampleLayout::counters(const Sample& sample) const {
+  if (sample.read.empty() || !(attr_.read_format & PERF_FORMAT_ID)) return {};
+  const ReadShape shape(attr_.read_format);
+  if (!shape.grouped) return {{sample.read[1 + shape.times], sample.read[0]}};
+  std::vector<CounterValue> values;
+  for (size_t word = 1 + shape.times; word < sample.read.size(); word += shape.per_counter)
+    values.push_back({sample.read[word + 1], sample.read[word]});
+  return values;
+}
+
+void EventTable::update(const std::vector<Event>& events) {
+  while (layouts_.size() < events.size()) layouts_.emplace_back(events[layouts_.size()].attr);
+  ids_taken_.resize(layouts_.size());
+  for (uint32_t event = 0; event < events.size(); ++event)
+    for (size_t& taken = ids_taken_[event]; taken < events[event].ids.size(); ++taken)
+      event_by_id_[events[event].ids[taken]] = event;
+}
+
+uint32_t EventTable::event_with_id(uint64_t id) const {
+  const auto found = event_by_id_.find(id);
+  return found == event_by_id_.end() ? kNoEvent : found->second;
+}
+
+uint32_t EventTable::search(Record record) const {
+  if (layouts_.empty()) return kNoEvent;
+  const std::optional<uint64_t> id = layouts_[0].id_of(record);
+  if (!id || event_by_id_.empty()) return 0;
+  const uint32_t event = event_with_id(*id);
+  // Recorders give the records that they make up an id of 0.
+  return event == kNoEvent && (*id == 0 || record.type() != PERF_RECORD_SAMPLE) ? 0 : event;
+}
+
+std::optional<MapRecord> decode_map(Record record) {
+  ByteReader body(record.body());
+  MapRecord map{body.read<int32_t>(), body.read<int32_t>(), body.u64(), body.u64(), body.u64()};
+  const uint16_t mode = record.misc() & PERF_RECORD_MISC_CPUMODE_MASK;
+  map.kernel = mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_GUEST_KERNEL;
+  map.executable = !(record.misc() & PERF_RECORD_MISC_MMAP_DATA);
+  if (record.type() == PERF_RECORD_MMAP2) {
+    const std::string_view identity = body.bytes(24);
+    const uint32_t protection = body.u32();
+    body.skip(4);
+    if (!body.ok()) return std::nullopt;
+    if (protection & PROT_EXEC) map.executable = true;
+    if (record.misc() & PERF_RECORD_MISC_MMAP_BUILD_ID)
+      map.build_id = identity.substr(4, static_cast<uint8_t>(identity[0]));
+    else
+      map.inode = load<uint64_t>(identity.data() + 8);
+  }
+  map.path = until_nul(body.rest());
+  return body.ok() ? std::optional(map) : std::nullopt;
+}
+
+std::optional<CommRecord> decode_comm(Record record) {
+  ByteReader body(record.body());
+  const CommRecord comm{body.read<int32_t>(), body.read<int32_t>(), until_nul(body.rest())};
+  return body.ok() ? std::optional(comm) : std::nullopt;
+}
+
+std::optional<TaskRecord> decode_task(Record record) {
+  ByteReader body(record.body());
+  const TaskRecord task{body.read<int32_t>(), body.read<int32_t>(), body.read<int32_t>(), body.read<int32_t>()};
+  return body.ok() ? std::optional(task) : std::nullopt;
+}
+
+uint64_t lost_count(Record record) {
+  ByteReader body(record.body());
+  if (record.type() == PERF_RECORD_LOST) body.skip(8);
+  return body.u64();
+}
+
+}  // namespace sonde::perfdata
