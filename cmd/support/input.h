@@ -1,0 +1,41 @@
+// The options and messages of every command that reads a recording.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "sonde/base/console.h"
+#include "sonde/base/options.h"
+#include "sonde/profile/profile.h"
+#include "sonde/replay/recording.h"
+
+namespace sonde::cmd {
+
+struct InputOptions {
+  InputOptions();
+
+  void declare_path(OptionTable& options);     // -i, -f
+  void declare_symbols(OptionTable& options);  // --symfs, --kallsyms, --vmlinux, --elf, --debuginfod, --inline...
+  // --comms, --dsos, --symbols, --pid, --tid, --cpu, --time. `letters` says which of -c, -d, -S and -C they get.
+  void declare_filters(OptionTable& options, std::string_view letters = "cdSC");
+  void declare_wall(OptionTable& options);  // --wall
+
+  // Opens -i, else standard input where that is a pipe with data and there is no perf.data, else perf.data.
+  Result<std::unique_ptr<replay::Recording>> open() const;
+  Result<std::unique_ptr<replay::Recording>> open(const std::string& file) const;
+  // Replays all of it into a finished profile, with inlined frames where --inline or the recording says so.
+  Result<std::unique_ptr<profile::Profile>> load(replay::Recording& recording, profile::ProfileOptions options) const;
+  bool wants_inlined(replay::Recording& recording) const;
+
+  std::string path;
+  std::string time_ranges;
+  std::optional<bool> inlined;
+  replay::ReplayOptions replay;
+};
+
+// Damage, lost samples, cut stacks and, given a profile, missing symbols: all that makes a result less than whole.
+std::vector<perfdata::Notice> shortcomings(replay::Recording& recording, const profile::Profile* profile);
+void print_notices(const Console& console, const std::vector<perfdata::Notice>& notices);
+
+}  // namespace sonde::cmd

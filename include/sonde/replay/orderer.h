@@ -1,0 +1,52 @@
+// Puts records in time order. They come as runs that are each sorted, one per CPU per round, so it merges the runs.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "sonde/perfdata/records.h"
+
+namespace sonde::replay {
+
+class Orderer {
+ public:
+  // Records are held until `slack` further bytes have come, on top of what FINISHED_ROUND promises, because some
+  // files break that promise. Live use passes 0.
+  Orderer(const perfdata::EventTable& events, uint64_t slack) : events_(events), slack_(slack) {}
+
+  void push(const perfdata::Chunk& chunk);
+  // No more will be pushed.
+  void finish() { limit_ = UINT64_MAX; }
+  // The next record whose turn has come. It is valid until the next call.
+  std::optional<perfdata::Record> pop();
+
+  // Records that came too late for their place.
+  uint64_t late_records() const { return late_; }
+
+ private:
+  struct Run {
+    uint64_t time;  // of its first record
+    uint64_t sequence;
+    const char *next, *end;
+    std::shared_ptr<const void> owner;
+    uint64_t held_bytes;
+  };
+  struct Round {
+    uint64_t latest_time, bytes_pushed;
+  };
+
+  uint64_t time_of(perfdata::Record record) const;
+  void add_run(const char* begin, const char* end, const perfdata::Chunk& chunk);
+  void end_round();
+
+  const perfdata::EventTable& events_;
+  uint64_t slack_;
+  std::vector<Run> runs_;  // a heap, earliest first
+  std::deque<Round> rounds_;
+  std::shared_ptr<const void> last_owner_;
+  uint64_t limit_ = 0, latest_pushed_ = 0, latest_popped_ = 0;
+  uint64_t bytes_pushed_ = 0, bytes_held_ = 0, next_sequence_ = 0, late_ = 0;
+};
+
+}  // namespace sonde::replay

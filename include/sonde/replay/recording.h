@@ -1,0 +1,37 @@
+// A perf.data file or a bundle, opened and ready to be replayed once.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "sonde/perfdata/reader.h"
+#include "sonde/replay/replay.h"
+
+namespace sonde::replay {
+
+class UnpackedBundle;
+
+class Recording {
+ public:
+  // `time_ranges` is the text of --time, which can depend on the recording's length.
+  static Result<std::unique_ptr<Recording>> open(const std::string& path, ReplayOptions options,
+                                                 std::string_view time_ranges = "");
+  static Result<std::unique_ptr<Recording>> over(perfdata::Reader reader, ReplayOptions options,
+                                                 std::string_view time_ranges = "");
+  ~Recording();
+
+  Status play(Consumer& consumer, bool show_progress = true);
+
+  const perfdata::Metadata& metadata() const { return reader_.metadata(); }
+  perfdata::Reader& reader() { return reader_; }
+  Replay& replay() { return replay_; }
+
+ private:
+  Recording(perfdata::Reader reader, ReplayOptions options);
+
+  std::unique_ptr<UnpackedBundle> bundle_;
+  perfdata::Reader reader_;
+  Replay replay_;
+};
+
+}  // namespace sonde::replay
