@@ -1,0 +1,9 @@
+import pytest
+
+from browser import Browser
+
+
+@pytest.fixture(scope="module")
+def page():
+    with Browser() as browser:
+        yield browser
