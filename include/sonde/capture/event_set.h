@@ -1,0 +1,83 @@
+// The one way to open events: a descriptor for each event, thread and CPU, with fallbacks and explained refusals.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sonde/base/file.h"
+#include "sonde/capture/event.h"
+#include "sonde/capture/target.h"
+
+namespace sonde::capture {
+
+struct Reading {
+  uint64_t value = 0;
+  uint64_t enabled = 0;  // nanoseconds
+  uint64_t running = 0;  // less than `enabled` where the counter had to share the hardware
+  uint64_t lost = 0;
+};
+
+struct Counter {
+  UniqueFd fd;
+  size_t event;
+  int cpu;  // -1 for any
+  uint64_t id;
+};
+
+// perf_event_open(2), and no more. On failure errno says why.
+UniqueFd open_perf_event(const perf_event_attr& attr, int tid, int cpu, int group = -1, unsigned long flags = 0);
+// Whether this machine can count the event for this process.
+bool is_supported(const Event& event);
+// Why the kernel refused the event with errno `code`, and what would fix it.
+Error explain_refusal(int code, const Event& event, const Target& target);
+
+class EventSet {
+ public:
+  enum class Purpose {
+    kCount,   // an event that the machine lacks is left without counters
+    kSample,  // a task has a counter on each CPU, as rings need
+  };
+
+  // Events start disabled. With `start_on_exec`, those of a child start when it execs; tracking events always do.
+  static Result<EventSet> open(std::vector<Event> events, const Target& target, Purpose purpose, bool start_on_exec);
+
+  // As opened: a fallback may have changed names and attributes.
+  const std::vector<Event>& events() const { return events_; }
+  const std::vector<Counter>& counters() const { return counters_; }
+  const Target& target() const { return target_; }
+  const std::vector<Thread>& threads() const { return threads_; }
+  bool fell_back_to_user_space() const { return fell_back_; }
+  // Threads that began while we attached, and may not have inherited the events.
+  size_t threads_in_doubt() const { return threads_in_doubt_; }
+
+  // The *_tracking events are apart, so that a delayed recording still learns of every task and map.
+  Status enable_tracking();
+  Status enable();
+  Status disable();
+  Result<Reading> read(const Counter& counter) const;
+
+  // Adds disabled counters for a CPU that has come online. The kernel does not revive those it had before.
+  Status add_cpu(int cpu);
+  Status enable(const Counter& counter) const;
+
+ private:
+  EventSet() = default;
+  Status open_all();
+  Status open_threads(const std::vector<int>& cpus);
+  Status open_place(int tid, int cpu);
+  bool belongs(const Event& event, int tid, int cpu) const;
+  Result<UniqueFd> open_one(size_t index, int tid, int cpu, int group);
+  bool fall_back(size_t index, int code);
+
+  std::vector<Event> events_;
+  Target target_;
+  Purpose purpose_ = Purpose::kCount;
+  std::vector<Thread> threads_;
+  std::vector<UniqueFd> cgroups_;  // by event
+  std::vector<bool> settled_;      // by event: opened once, so its attributes can change no more
+  std::vector<Counter> counters_;
+  bool fell_back_ = false;
+  size_t threads_in_doubt_ = 0;
+};
+
+}  // namespace sonde::capture

@@ -1,0 +1,74 @@
+// Time off the CPU, from the stack at each context switch and the moments when the thread is woken and runs again.
+//
+// Each interval becomes a sample whose period is its length in nanoseconds and whose time is its end.
+// PERF_RECORD_MISC_SWITCH_OUT_PREEMPT in `misc` marks waiting for a CPU; without it, the thread was asleep.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <atomic>
+#include <span>
+
+#include "sonde/capture/event.h"
+#include "sonde/capture/record_layout.h"
+#include "sonde/capture/target.h"
+
+namespace sonde::capture {
+
+constexpr std::string_view kOffCpuEventName = "offcpu-time";
+
+// Samples every context switch.
+Event off_cpu_event();
+
+struct WakeupEvent {
+  Event event;
+  size_t tid_offset;  // of the woken thread, in the raw data
+};
+// Without it, the wait for a CPU that follows a sleep counts as sleep.
+Result<WakeupEvent> wakeup_event(const EventSources& sources);
+
+// For threads that were asleep before `attr`, the off-CPU event, was enabled: the samples that it would have taken.
+std::string sample_sleeping_threads(std::span<const Thread> threads, const perf_event_attr& attr, uint64_t id);
+
+class OffCpuStage : public Stage {
+ public:
+  struct Setup {
+    RecordLayout layout;
+    std::vector<uint64_t> switch_ids, wakeup_ids;
+    size_t wakeup_tid_offset = 0;
+    bool keep_switch_records = false;
+  };
+
+  // Records must come in time order.
+  OffCpuStage(RecordSink& next, const Setup& setup);
+
+  Status write(std::string_view records) override;
+  Status end_round() override;
+  Status finish() override;
+  // When the events were disabled, which ends the intervals that are still open. Any thread may call it.
+  void set_end_time(uint64_t time) { end_time_ = time; }
+
+ private:
+  struct Absence {
+    std::string sample;
+    uint64_t since = 0;
+    bool runnable = false;
+    bool in_doubt = false;  // records were lost since it began
+  };
+
+  bool take_sample(perfdata::Record record);
+  bool take_other(perfdata::Record record);
+  void account(Absence& absence, uint64_t until);
+  Status pass_on();
+
+  Setup setup_;
+  absl::flat_hash_set<uint64_t> switch_ids_, wakeup_ids_;
+  absl::flat_hash_map<int32_t, Absence> absent_;  // by thread
+  absl::flat_hash_set<int32_t> exited_;
+  uint64_t now_ = 0;
+  std::atomic<uint64_t> end_time_ = 0;
+  std::string out_;
+};
+
+}  // namespace sonde::capture

@@ -1,0 +1,111 @@
+// Sampling events and their rings, one ring per CPU for all events. It has no loop and no thread of its own:
+// the caller alternates wait() and drain().
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+
+#include "sonde/capture/event_set.h"
+#include "sonde/capture/record_layout.h"
+#include "sonde/capture/ring.h"
+
+namespace sonde::capture {
+
+enum class CallGraph {
+  kNone,
+  kFramePointers,
+  kStackCopy,  // kernel frames, with the user's registers and stack for an unwinder
+  kBoth,       // that, and the user's frame pointers for what lies beyond the copy
+};
+
+struct SamplingOptions {
+  // For events that set no rate of their own. With neither, tracepoints fire always and the rest at
+  // `default_frequency`.
+  uint64_t frequency = 0;
+  uint64_t period = 0;
+  uint64_t default_frequency = 4000;
+
+  CallGraph call_graph = CallGraph::kNone;
+  uint32_t stack_bytes = 0;  // 0 for as much as the ring can afford
+  uint64_t user_registers = 0;
+
+  uint64_t ring_bytes = 0;  // for each CPU; 0 to choose. Less is taken where this much cannot be locked.
+  std::optional<int> clock;
+  bool addresses = false;
+  bool cpu = false;
+  bool raw = false;
+  bool switch_events = false;
+  bool delayed = false;  // the caller will call enable() itself, even for a child
+
+  bool copies_stacks() const { return call_graph == CallGraph::kStackCopy || call_graph == CallGraph::kBoth; }
+};
+
+// The ring that suits the options, and the stack window that suits a ring.
+uint64_t preferred_ring_bytes(const SamplingOptions& options, size_t cpu_count);
+uint32_t stack_window(uint64_t ring_bytes);
+// Sets the attributes for sampling, and appends a hidden tracking event where the first event cannot do that job.
+void configure_sampling(std::vector<Event>& events, const Target& target, const SamplingOptions& options);
+
+struct Losses {
+  uint64_t records = 0;
+  uint64_t throttles = 0;
+};
+
+class Sampler {
+ public:
+  static Result<Sampler> open(std::vector<Event> events, const Target& target, SamplingOptions options);
+
+  const EventSet& event_set() const { return set_; }
+  const std::vector<Event>& events() const { return set_.events(); }
+  std::vector<uint64_t> ids(size_t event) const;
+  RecordLayout layout() const { return layout_; }
+  uint64_t ring_bytes() const { return ring_bytes_; }
+  size_t ring_count() const { return rings_.size(); }
+  const Losses& losses() const { return losses_; }
+
+  // Starts tracking, and sampling too unless it is `delayed`. A child's events wait for its exec.
+  Status start();
+  Status start_tracking() { return set_.enable_tracking(); }
+  Status enable();
+  // Until a ring passes its watermark, one of `others` is readable, or the time is up.
+  Status wait(uint64_t timeout_nanos, std::span<const int> others = {});
+  // Empties every ring into the sink. The caller ends the round.
+  Status drain(RecordSink& sink);
+  // For a system-wide target, resumes on CPUs that have come online, and returns them.
+  Result<std::vector<int>> follow_hotplug();
+  // Disables the events, drains, and adds a record for any loss that the kernel had no room to report.
+  Status stop(RecordSink& sink);
+
+ private:
+  struct Ring {
+    UniqueFd owner;
+    Mapping memory;
+    RingReader reader;
+    bool has_unlisted_ids = false;
+  };
+
+  explicit Sampler(EventSet set) : set_(std::move(set)) {}
+  static Result<Ring> make_ring(int cpu, uint64_t bytes, std::optional<int> clock);
+  static Result<std::map<int, Ring>> make_rings(const std::vector<int>& cpus, uint64_t& bytes,
+                                                std::optional<int> clock);
+  Status connect(const Counter& counter);
+  void share_ids();
+  Status resume_on(int cpu);
+  void tally(std::string_view records);
+  std::string with_known_ids(std::string_view records) const;
+
+  EventSet set_;
+  SamplingOptions options_;
+  RecordLayout layout_;
+  uint64_t ring_bytes_ = 0;
+  std::map<int, Ring> rings_;                // by CPU
+  std::map<int, uint64_t> cpu_generations_;  // changes each time that a CPU comes online
+  std::map<uint64_t, uint64_t> known_ids_;   // for counters whose own ids the recording does not list
+  Losses losses_;
+  uint64_t hardware_losses_ = 0;
+  uint64_t latest_time_ = 0;
+  bool enabled_ = false;
+};
+
+}  // namespace sonde::capture

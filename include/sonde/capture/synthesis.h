@@ -1,0 +1,36 @@
+// The kernel reports only what happens after events open. These make the records for what was there already.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "sonde/capture/record_layout.h"
+#include "sonde/capture/target.h"
+
+namespace sonde::capture {
+
+class Synthesizer {
+ public:
+  // `id` is one of the first event's.
+  Synthesizer(RecordLayout layout, uint64_t id) : layout_(layout), id_(id) {}
+
+  // The kernel's and its modules' maps. Empty where their addresses are hidden from us.
+  std::string kernel() const;
+  // The names of some threads of one process, and its maps: those of code, and with `data` the rest too.
+  // A process that has gone gives nothing.
+  std::string process(std::span<const Thread> threads, bool data = false) const;
+  std::string name(Thread thread, std::string_view comm) const;
+  // From the text of /proc/PID/maps.
+  std::string maps(int pid, std::string_view text, bool data) const;
+
+ private:
+  void append_kernel_map(std::string& out, uint64_t start, uint64_t size, uint64_t offset, std::string_view name) const;
+
+  RecordLayout layout_;
+  uint64_t id_;
+};
+
+// Where the kernel's code starts. 0 where /proc/kallsyms hides it.
+uint64_t kernel_text_address();
+
+}  // namespace sonde::capture

@@ -1,0 +1,48 @@
+// Whom to observe, and the threads and CPUs that this comes to.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sonde/base/result.h"
+
+namespace sonde::capture {
+
+// With no tasks named, the target is everything that runs on `cpus`.
+struct Target {
+  std::vector<int> cpus;  // empty for all
+  std::vector<int> pids;
+  std::vector<int> tids;
+  std::optional<uid_t> uid;
+  pid_t child = -1;  // a Workload that has not been released yet
+  bool inherit = true;
+
+  bool attaches() const { return !pids.empty() || !tids.empty() || uid; }
+  bool system_wide() const { return !attaches() && child < 0; }
+};
+
+struct Thread {
+  int pid;
+  int tid;
+  auto operator<=>(const Thread&) const = default;
+};
+
+// The target's threads as of now, sorted. For a system-wide target, every thread there is.
+Result<std::vector<Thread>> list_threads(const Target& target);
+// False once every process and thread that was named with -p and -t has exited.
+bool is_alive(const Target& target);
+// The value of a line of /proc/TID/status, or "" where the thread has gone.
+std::string status_field(int tid, std::string_view field);
+// A user name or number.
+Result<uid_t> parse_user(std::string_view text);
+// The folder of a cgroup, in the hierarchy that has the perf_event controller.
+Result<std::string> cgroup_folder(const std::string& name);
+
+Result<std::vector<int>> online_cpus();
+// Offline ones too.
+Result<std::vector<int>> present_cpus();
+
+}  // namespace sonde::capture

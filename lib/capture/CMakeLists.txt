@@ -1,0 +1,6 @@
+if(SONDE_STATIC)
+  set(vendor_events pfm)
+else()
+  set(vendor_events ${CMAKE_DL_LIBS})
+endif()
+sonde_library(capture USES base perfdata LINKS ${vendor_events})

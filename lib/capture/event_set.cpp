@@ -1,0 +1,228 @@
+#include "sonde/capture/event_set.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "sonde/base/bytes.h"
+#include "sonde/capture/limits.h"
+
+namespace sonde::capture {
+namespace {
+
+constexpr int kAnyTask = -1, kAnyCpu = -1;
+constexpr int kAttachAttempts = 3;
+
+bool includes(const std::vector<int>& cpus, int cpu) { return std::binary_search(cpus.begin(), cpus.end(), cpu); }
+
+bool means_unsupported(int code) {
+  return code == ENOENT || code == EOPNOTSUPP || code == EINVAL || code == ENXIO || code == ENODEV;
+}
+
+void restrict_to_user_space(Event& event) {
+  event.attr.exclude_kernel = event.attr.exclude_hv = true;
+  const bool has_modifiers = event.name.find('/') != std::string::npos ||
+                             (!event.is_tracepoint() && event.name.find(':') != std::string::npos);
+  event.name += has_modifiers ? "u" : ":u";
+}
+
+}  // namespace
+
+UniqueFd open_perf_event(const perf_event_attr& attr, int tid, int cpu, int group, unsigned long flags) {
+  perf_event_attr sized = attr;
+  sized.size = sizeof sized;
+  return UniqueFd(
+      static_cast<int>(::syscall(SYS_perf_event_open, &sized, tid, cpu, group, flags | PERF_FLAG_FD_CLOEXEC)));
+}
+
+bool is_supported(const Event& event) {
+  perf_event_attr attr = event.attr;
+  attr.disabled = attr.exclude_kernel = attr.exclude_hv = true;
+  if (open_perf_event(attr, 0, kAnyCpu)) return true;
+  attr.exclude_guest = false;
+  return errno == EINVAL && open_perf_event(attr, 0, kAnyCpu);
+}
+
+Result<EventSet> EventSet::open(std::vector<Event> events, const Target& target, Purpose purpose, bool start_on_exec) {
+  EventSet set;
+  set.target_ = target;
+  set.purpose_ = purpose;
+  for (Event& event : events) {
+    perf_event_attr& attr = event.attr;
+    attr.size = sizeof attr;
+    attr.disabled = !event.follows_leader;
+    attr.inherit = target.inherit && !event.per_cpu_only;
+    attr.enable_on_exec = attr.disabled && target.child > 0 && !event.per_cpu_only && (start_on_exec || event.tracking);
+    if (purpose == Purpose::kCount) attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    UniqueFd& cgroup = set.cgroups_.emplace_back();
+    if (!event.cgroup.empty()) cgroup = SONDE_TRY(open_file(SONDE_TRY(cgroup_folder(event.cgroup)), O_RDONLY));
+  }
+  set.events_ = std::move(events);
+  set.settled_.resize(set.events_.size());
+  SONDE_TRY(set.open_all());
+  return set;
+}
+
+Status EventSet::open_all() {
+  const std::vector<int> online = SONDE_TRY(online_cpus());
+  for (const int cpu : target_.cpus)
+    if (!includes(online, cpu))
+      return fail("CPU {} is not online", cpu)
+          .with_hint("the online CPUs are " + read_trimmed("/sys/devices/system/cpu/online").value_or("unknown"));
+  for (const int cpu : online) SONDE_TRY(open_place(kAnyTask, cpu));
+  if (target_.system_wide()) return {};
+  // A task's counters can be opened on an offline CPU, ready for its return.
+  if (purpose_ == Purpose::kSample) return open_threads(SONDE_TRY(present_cpus()));
+  return open_threads(target_.cpus.empty() ? std::vector<int>{kAnyCpu} : target_.cpus);
+}
+
+// A thread that begins meanwhile has inherited the events or not, and nothing says which. Opening them again could
+// count it twice, so we start afresh instead.
+Status EventSet::open_threads(const std::vector<int>& cpus) {
+  const size_t kept = counters_.size();
+  threads_ = SONDE_TRY(list_threads(target_));
+  for (int attempt = 1;; ++attempt) {
+    size_t attached = 0;
+    for (const Thread& thread : threads_) {
+      const size_t before = counters_.size();
+      Status opened;
+      for (size_t index = 0; index < cpus.size() && opened; ++index) opened = open_place(thread.tid, cpus[index]);
+      attached += opened.ok();
+      if (opened) continue;
+      // Some of a user's processes, such as agents that hold keys, forbid tracing.
+      if (opened.error().code != ESRCH && !(opened.error().code == EACCES && target_.uid && attached)) return opened;
+      counters_.resize(before);
+    }
+    if (attached == 0) return fail("the target exited before sonde could attach to it");
+    if (target_.pids.empty() || !target_.inherit) return {};
+
+    std::vector<Thread> now = list_threads(target_).value_or({});
+    threads_in_doubt_ = std::count_if(now.begin(), now.end(), [&](const Thread& thread) {
+      return !std::binary_search(threads_.begin(), threads_.end(), thread);
+    });
+    if (threads_in_doubt_ == 0) return {};
+    threads_ = std::move(now);
+    if (attempt == kAttachAttempts) return {};
+    counters_.resize(kept);
+  }
+}
+
+bool EventSet::belongs(const Event& event, int tid, int cpu) const {
+  if ((tid == kAnyTask) != (target_.system_wide() || event.per_cpu_only)) return false;
+  if (cpu == kAnyCpu || event.tracking) return true;
+  return (event.cpus.empty() || includes(event.cpus, cpu)) && (target_.cpus.empty() || includes(target_.cpus, cpu));
+}
+
+Status EventSet::open_place(int tid, int cpu) {
+  int group = -1;
+  for (size_t index = 0; index < events_.size(); ++index) {
+    Event& event = events_[index];
+    if (!event.follows_leader) group = -1;
+    if (!belongs(event, tid, cpu)) continue;
+    if (event.follows_leader && group < 0) {  // its leader is not supported, so it leads
+      event.attr.disabled = true;
+      event.attr.enable_on_exec = events_[index - 1].attr.enable_on_exec;
+    }
+    auto fd = open_one(index, tid, cpu, group);
+    if (!fd) {
+      const int code = fd.error().code;
+      if (purpose_ == Purpose::kCount && means_unsupported(code)) continue;
+      if (cpu != kAnyCpu && means_unsupported(code) && !includes(SONDE_TRY(online_cpus()), cpu)) return {};
+      return fd.take_error();
+    }
+    if (!event.filter.empty() && ::ioctl(fd->get(), PERF_EVENT_IOC_SET_FILTER, event.filter.c_str()) != 0)
+      return usage_error("the kernel rejects the filter '{}' for {}", event.filter, event.name)
+          .with_hint("use the fields in the tracepoint's format file, as in 'prev_pid == 1 && prev_state != 0'");
+    uint64_t id = 0;
+    if (purpose_ == Purpose::kSample && ::ioctl(fd->get(), PERF_EVENT_IOC_ID, &id) != 0)
+      return system_error(errno, "cannot identify '{}'", event.name);
+    if (group < 0) group = fd->get();
+    counters_.push_back({fd.take(), index, cpu, id});
+  }
+  return {};
+}
+
+Result<UniqueFd> EventSet::open_one(size_t index, int tid, int cpu, int group) {
+  const UniqueFd& cgroup = cgroups_[index];
+  for (;;) {
+    UniqueFd fd = open_perf_event(events_[index].attr, cgroup ? cgroup.get() : tid, cpu, group,
+                                  cgroup ? PERF_FLAG_PID_CGROUP : 0);
+    if (fd) return settled_[index] = true, std::move(fd);
+    const int code = errno;
+    if (code == EMFILE && raise_soft_limit(RLIMIT_NOFILE)) continue;
+    if (!settled_[index] && fall_back(index, code)) continue;
+    return explain_refusal(code, events_[index], target_);
+  }
+}
+
+// Gives up one thing that we can do without. False where nothing is left to give up.
+bool EventSet::fall_back(size_t index, int code) {
+  Event& event = events_[index];
+  perf_event_attr& attr = event.attr;
+  if (code == EACCES || code == EPERM) {
+    if (attr.exclude_kernel || event.levels_chosen || event.is_tracepoint()) return false;
+    restrict_to_user_space(event);
+    fell_back_ = true;
+    return true;
+  }
+  if (code != EINVAL && code != EOPNOTSUPP) return false;
+  if (event.most_precise && attr.precise_ip > 0) return attr.precise_ip = attr.precise_ip - 1, true;
+  // What older kernels lack, newest first; then what some PMUs cannot tell apart.
+  if (attr.read_format & PERF_FORMAT_LOST) return attr.read_format &= ~uint64_t{PERF_FORMAT_LOST}, true;
+  if (attr.build_id) return attr.build_id = false, true;
+  if (attr.ksymbol) return attr.ksymbol = false, true;
+  if (attr.exclude_guest) return attr.exclude_guest = false, true;
+  return false;
+}
+
+Status EventSet::add_cpu(int cpu) { return open_place(kAnyTask, cpu); }
+
+Status EventSet::enable(const Counter& counter) const {
+  if (::ioctl(counter.fd.get(), PERF_EVENT_IOC_ENABLE, 0) == 0) return {};
+  return system_error(errno, "cannot enable '{}'", events_[counter.event].name);
+}
+
+Status EventSet::enable_tracking() {
+  for (const Counter& counter : counters_)
+    if (const Event& event = events_[counter.event]; event.tracking && !event.attr.enable_on_exec)
+      SONDE_TRY(enable(counter));
+  return {};
+}
+
+Status EventSet::enable() {
+  for (const Counter& counter : counters_)
+    if (const Event& event = events_[counter.event]; event.attr.disabled && !event.attr.enable_on_exec)
+      SONDE_TRY(enable(counter));
+  return {};
+}
+
+Status EventSet::disable() {
+  for (const Counter& counter : counters_)
+    if (events_[counter.event].attr.disabled && ::ioctl(counter.fd.get(), PERF_EVENT_IOC_DISABLE, 0) != 0)
+      return system_error(errno, "cannot disable '{}'", events_[counter.event].name);
+  return {};
+}
+
+Result<Reading> EventSet::read(const Counter& counter) const {
+  const Event& event = events_[counter.event];
+  char bytes[5 * sizeof(uint64_t)];
+  const ssize_t size = ::read(counter.fd.get(), bytes, sizeof bytes);
+  if (size < 0) return system_error(errno, "cannot read '{}'", event.name);
+  // A pinned event that found no counter reads as empty, and so as never having run.
+  ByteReader fields(std::string_view(bytes, size));
+  const auto field = [&](uint64_t format) { return event.attr.read_format & format ? fields.u64() : 0; };
+  Reading reading;
+  reading.value = fields.u64();
+  reading.enabled = field(PERF_FORMAT_TOTAL_TIME_ENABLED);
+  reading.running = field(PERF_FORMAT_TOTAL_TIME_RUNNING);
+  field(PERF_FORMAT_ID);
+  reading.lost = field(PERF_FORMAT_LOST);
+  return reading;
+}
+
+}  // namespace sonde::capture

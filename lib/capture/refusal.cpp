@@ -1,0 +1,72 @@
+#include <sys/resource.h>
+
+#include <cerrno>
+
+#include "sonde/capture/event_set.h"
+#include "sonde/capture/limits.h"
+
+namespace sonde::capture {
+namespace {
+
+Error explain_denial(const Event& event, const Target& target) {
+  const int64_t paranoid = kernel_setting("perf_event_paranoid").value_or(2);
+  const auto too_paranoid = [&](std::string_view what, int needed, std::string_view otherwise) {
+    return fail("cannot {}: kernel.perf_event_paranoid is {}", what, paranoid)
+        .with_hint(fmt::format("run as root, or after 'sysctl kernel.perf_event_paranoid={}'{}", needed, otherwise));
+  };
+  if (!may_observe_everything()) {
+    if ((target.system_wide() || event.per_cpu_only) && paranoid > 0)
+      return too_paranoid("observe whole CPUs", 0, "; or drop -a, -C and -G to observe only a command or -p PID");
+    if (paranoid > 2) return too_paranoid("open any event", 2, "");
+    if (!event.attr.exclude_kernel && paranoid > 1)
+      return too_paranoid(fmt::format("observe '{}' in the kernel", event.name), 1, "");
+    if (event.is_tracepoint() && paranoid > -1)
+      return too_paranoid(fmt::format("read the tracepoint '{}'", event.name), -1, "");
+    if (target.attaches())
+      return fail("cannot attach: the target belongs to another user, or may not be traced")
+          .with_hint("run as root, or as the target's user");
+  }
+  return fail("the kernel does not permit '{}' here", event.name)
+      .with_hint("in a container, allow perf_event_open with --cap-add PERFMON; 'sonde doctor' says more");
+}
+
+Error explain_code(int code, const Event& event, const Target& target) {
+  const perf_event_attr& attr = event.attr;
+  if (code == EACCES || code == EPERM) return explain_denial(event, target);
+  if (code == EMFILE) {
+    rlimit limit{};
+    ::getrlimit(RLIMIT_NOFILE, &limit);
+    return fail("cannot open '{}': the limit of {} descriptors is reached", event.name, limit.rlim_cur)
+        .with_hint("each event takes one for each thread and CPU: raise 'ulimit -Hn', or use fewer events, -t or -a");
+  }
+  if (code == ENOSYS) return fail("this kernel has no perf events").with_hint("use one built with CONFIG_PERF_EVENTS");
+  if (code == EBUSY)
+    return fail("the counter for '{}' is held by another program", event.name).with_hint("stop the other profiler");
+  if (const auto most = kernel_setting("perf_event_max_sample_rate");
+      code == EINVAL && attr.freq && most && attr.sample_freq > static_cast<uint64_t>(*most))
+    return fail("cannot sample at {} Hz: kernel.perf_event_max_sample_rate is {}", attr.sample_freq, *most)
+        .with_hint("use -F max, or raise that setting with sysctl");
+  if (code == ENOENT || code == ENXIO || code == ENODEV)
+    return fail("this machine has no counter for '{}'", event.name)
+        .with_hint("virtual machines often have no hardware counters: try -e cpu-clock, or see 'sonde list'");
+  Error error = system_error(code, "cannot open '{}'", event.name);
+  if (attr.precise_ip)
+    error.hint = "this precision may not be available: use fewer p's, or :P";
+  else if (event.follows_leader)
+    error.hint = "the group may need more counters than the CPU has: split it";
+  else if (attr.sample_period)
+    error.hint = "some events can be counted but not sampled: try 'sonde stat'";
+  else
+    error.hint = "check its terms and modifiers";
+  return error;
+}
+
+}  // namespace
+
+Error explain_refusal(int code, const Event& event, const Target& target) {
+  Error error = explain_code(code, event, target);
+  error.code = code;
+  return error;
+}
+
+}  // namespace sonde::capture

@@ -1,0 +1,218 @@
+#include "sonde/capture/sampler.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "sonde/base/text.h"
+#include "sonde/capture/limits.h"
+#include "sonde/perfdata/records.h"
+
+namespace sonde::capture {
+namespace {
+
+// sysfs makes this folder anew each time that the CPU comes online, so even a brief absence shows. 0 while offline.
+uint64_t cpu_generation(int cpu) {
+  struct stat info {};
+  return ::stat(fmt::format("/sys/devices/system/cpu/cpu{}/topology", cpu).c_str(), &info) == 0 ? info.st_ino : 0;
+}
+
+}  // namespace
+
+// The ring belongs to an idle event on our own thread. It thus outlives any target, and its size is known before
+// the stack window has to be chosen.
+Result<Sampler::Ring> Sampler::make_ring(int cpu, uint64_t bytes, std::optional<int> clock) {
+  Event owner = software_event("dummy", PERF_COUNT_SW_DUMMY);
+  owner.attr.disabled = owner.attr.exclude_kernel = owner.attr.exclude_hv = owner.attr.watermark = true;
+  owner.attr.wakeup_watermark = bytes / 4;
+  owner.attr.use_clockid = clock.has_value();
+  owner.attr.clockid = clock.value_or(0);
+  UniqueFd fd = open_perf_event(owner.attr, 0, cpu);
+  if (!fd && errno == EMFILE && raise_soft_limit(RLIMIT_NOFILE)) fd = open_perf_event(owner.attr, 0, cpu);
+  if (!fd && errno == EINVAL && clock)
+    return usage_error("the kernel cannot stamp events with clock {}", *clock).with_hint("try -k monotonic");
+  if (!fd) return explain_refusal(errno, owner, Target{.child = 0});
+  Mapping memory = SONDE_TRY(Mapping::create(fd.get(), page_size() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED));
+  const RingReader reader(*reinterpret_cast<perf_event_mmap_page*>(memory.data()),
+                          {memory.data() + page_size(), bytes});
+  return Ring{std::move(fd), std::move(memory), reader};
+}
+
+Result<std::map<int, Sampler::Ring>> Sampler::make_rings(const std::vector<int>& cpus, uint64_t& bytes,
+                                                         std::optional<int> clock) {
+  std::map<int, Ring> rings;
+  while (rings.size() < cpus.size()) {
+    const int cpu = cpus[rings.size()];
+    auto ring = make_ring(cpu, bytes, clock);
+    if (ring) {
+      rings.emplace(cpu, ring.take());
+      continue;
+    }
+    const bool lacks_memory = ring.error().hint.empty() && (ring.error().code == EPERM || ring.error().code == ENOMEM);
+    if (!lacks_memory) return ring.take_error();
+    if (ring.error().code == EPERM && raise_soft_limit(RLIMIT_MEMLOCK)) continue;
+    if (bytes <= page_size())
+      return fail("cannot lock memory for even the smallest ring buffer")
+          .with_hint("stop this user's other recordings, or raise 'ulimit -l' or kernel.perf_event_mlock_kb");
+    bytes /= 2;
+    rings.clear();
+  }
+  return rings;
+}
+
+Result<Sampler> Sampler::open(std::vector<Event> events, const Target& target, SamplingOptions options) {
+  const std::vector<int> cpus = SONDE_TRY(target.system_wide() ? online_cpus() : present_cpus());
+  std::map<int, uint64_t> generations;
+  if (target.system_wide())
+    for (const int cpu : SONDE_TRY(present_cpus())) generations[cpu] = cpu_generation(cpu);
+  uint64_t bytes = std::max(preferred_ring_bytes(options, cpus.size()), page_size());
+  auto rings = SONDE_TRY(make_rings(cpus, bytes, options.clock));
+
+  if (options.copies_stacks()) {
+    if (options.stack_bytes == 0) options.stack_bytes = stack_window(bytes);
+    if (options.stack_bytes >= bytes)
+      return fail("a stack copy of {} does not fit in a ring of {}", format_size(options.stack_bytes),
+                  format_size(bytes))
+          .with_hint("give --call-graph a smaller size, or raise -m and 'ulimit -l'");
+  }
+  configure_sampling(events, target, options);
+  Sampler sampler(SONDE_TRY(EventSet::open(std::move(events), target, EventSet::Purpose::kSample, !options.delayed)));
+  sampler.options_ = options;
+  sampler.layout_ = RecordLayout(sampler.events()[0].attr.sample_type);
+  sampler.ring_bytes_ = bytes;
+  sampler.rings_ = std::move(rings);
+  sampler.cpu_generations_ = std::move(generations);
+  for (const Counter& counter : sampler.set_.counters()) SONDE_TRY(sampler.connect(counter));
+  const std::vector<Counter>& counters = sampler.set_.counters();
+  if (std::all_of(counters.begin(), counters.end(),
+                  [&](const Counter& c) { return sampler.events()[c.event].tracking; }))
+    return fail("none of the chosen CPUs has '{}'", sampler.events()[0].name).with_hint("drop or widen -C");
+  sampler.share_ids();
+  return sampler;
+}
+
+// In pipe mode an event's ids must fit in one record, so the counters of thousands of threads go by a single id.
+void Sampler::share_ids() {
+  constexpr size_t kMostIds = 2500;  // the first event also lists those of up to two hidden ones
+  for (size_t event = 0; event < events().size(); ++event) {
+    const std::vector<uint64_t> all = ids(event);
+    if (all.size() <= kMostIds) continue;
+    for (const uint64_t id : std::span(all).subspan(1)) known_ids_[id] = all.front();
+    for (auto& entry : rings_) entry.second.has_unlisted_ids = layout_.has_id();
+  }
+}
+
+Status Sampler::connect(const Counter& counter) {
+  if (!rings_.contains(counter.cpu))
+    rings_.emplace(counter.cpu, SONDE_TRY(make_ring(counter.cpu, ring_bytes_, options_.clock)));
+  if (::ioctl(counter.fd.get(), PERF_EVENT_IOC_SET_OUTPUT, rings_.at(counter.cpu).owner.get()) == 0) return {};
+  return system_error(errno, "cannot connect '{}' to the ring of CPU {}", events()[counter.event].name, counter.cpu);
+}
+
+std::vector<uint64_t> Sampler::ids(size_t event) const {
+  std::vector<uint64_t> ids;
+  for (const Counter& counter : set_.counters())
+    if (counter.event == event && !known_ids_.contains(counter.id)) ids.push_back(counter.id);
+  return ids;
+}
+
+Status Sampler::start() {
+  SONDE_TRY(set_.enable_tracking());
+  return options_.delayed ? Status() : enable();
+}
+
+Status Sampler::enable() {
+  enabled_ = true;
+  return set_.enable();
+}
+
+Status Sampler::wait(uint64_t timeout_nanos, std::span<const int> others) {
+  std::vector<pollfd> fds;
+  fds.reserve(rings_.size() + others.size());
+  for (const auto& [cpu, ring] : rings_) fds.push_back({ring.owner.get(), POLLIN});
+  for (const int fd : others) fds.push_back({fd, POLLIN});
+  const timespec timeout{static_cast<time_t>(timeout_nanos / kNanosPerSecond),
+                         static_cast<long>(timeout_nanos % kNanosPerSecond)};
+  if (::ppoll(fds.data(), fds.size(), &timeout, nullptr) >= 0 || errno == EINTR) return {};
+  return system_error(errno, "cannot wait for events");
+}
+
+void Sampler::tally(std::string_view records) {
+  std::string_view last;
+  perfdata::for_each_record(records, [&](perfdata::Record record) {
+    if (record.type() == PERF_RECORD_LOST) losses_.records += perfdata::lost_count(record);
+    if (record.type() == PERF_RECORD_LOST_SAMPLES) hardware_losses_ += perfdata::lost_count(record);
+    losses_.throttles += record.type() == PERF_RECORD_THROTTLE;
+    last = record.bytes();
+  });
+  latest_time_ = std::max(latest_time_, layout_.origin(last).time);
+}
+
+std::string Sampler::with_known_ids(std::string_view records) const {
+  std::string copy(records);
+  perfdata::for_each_record(records, [&](perfdata::Record record) {
+    const size_t offset = record.data - records.data() + (record.type() == PERF_RECORD_SAMPLE ? 8 : record.size() - 8);
+    if (const auto known = known_ids_.find(load<uint64_t>(&copy[offset])); known != known_ids_.end())
+      copy.replace(offset, 8, bytes_of(known->second));
+  });
+  return copy;
+}
+
+Status Sampler::drain(RecordSink& sink) {
+  for (auto& entry : rings_) {
+    Ring& ring = entry.second;
+    SONDE_TRY(ring.reader.drain([&](std::string_view records) {
+      tally(records);
+      return ring.has_unlisted_ids ? sink.write(with_known_ids(records)) : sink.write(records);
+    }));
+  }
+  return {};
+}
+
+Result<std::vector<int>> Sampler::follow_hotplug() {
+  std::vector<int> resumed;
+  for (auto& [cpu, generation] : cpu_generations_) {
+    const uint64_t now = cpu_generation(cpu);
+    if (now == 0 || now == generation) continue;
+    const size_t before = set_.counters().size();
+    SONDE_TRY(resume_on(cpu));
+    if (set_.counters().size() == before) continue;  // it is still on its way up
+    generation = now;
+    resumed.push_back(cpu);
+  }
+  return resumed;
+}
+
+Status Sampler::resume_on(int cpu) {
+  const size_t before = set_.counters().size();
+  SONDE_TRY(set_.add_cpu(cpu));
+  for (const Counter& counter : std::span(set_.counters()).subspan(before)) {
+    SONDE_TRY(connect(counter));
+    const uint64_t known = ids(counter.event).front();
+    if (known != counter.id) known_ids_[counter.id] = known;
+    rings_.at(cpu).has_unlisted_ids = layout_.has_id();
+    if (enabled_ || events()[counter.event].tracking) SONDE_TRY(set_.enable(counter));
+  }
+  return {};
+}
+
+Status Sampler::stop(RecordSink& sink) {
+  SONDE_TRY(set_.disable());
+  SONDE_TRY(drain(sink));
+  uint64_t lost = 0;
+  for (const Counter& counter : set_.counters()) lost += SONDE_TRY(set_.read(counter)).lost;
+  const uint64_t unreported = lost - std::min(lost, losses_.records);
+  losses_.records += unreported + hardware_losses_;
+  if (unreported == 0) return {};
+  const uint64_t body[] = {set_.counters().front().id, unreported};
+  std::string record;
+  layout_.append(record, PERF_RECORD_LOST, 0, bytes_of(body), {.time = latest_time_, .id = body[0]});
+  return sink.write(record);
+}
+
+}  // namespace sonde::capture

@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <bit>
+
+#include "sonde/capture/sampler.h"
+
+namespace sonde::capture {
+namespace {
+
+constexpr uint64_t kKiB = 1024, kMiB = 1024 * kKiB;
+
+void set_rate(Event& event, const SamplingOptions& options) {
+  perf_event_attr& attr = event.attr;
+  if (attr.sample_period) return;
+  if (options.period || (event.is_tracepoint() && !options.frequency)) {
+    attr.sample_period = std::max<uint64_t>(options.period, 1);
+  } else {
+    attr.freq = true;
+    attr.sample_freq = options.frequency ? options.frequency : options.default_frequency;
+  }
+}
+
+void set_call_graph(perf_event_attr& attr, const SamplingOptions& options) {
+  if (options.call_graph == CallGraph::kNone) return;
+  attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  if (options.call_graph == CallGraph::kFramePointers) return;
+  attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  attr.exclude_callchain_user = options.call_graph == CallGraph::kStackCopy;
+  attr.sample_regs_user = options.user_registers;
+  attr.sample_stack_user = options.stack_bytes;
+}
+
+// Tasks and maps must be followed wherever the target runs, and from before sampling starts.
+bool can_track(const Event& event, const Target& target, const SamplingOptions& options) {
+  return !options.delayed && !target.system_wide() && target.cpus.empty() && event.cpus.empty() &&
+         event.cgroup.empty() && !event.per_cpu_only;
+}
+
+}  // namespace
+
+uint64_t preferred_ring_bytes(const SamplingOptions& options, size_t cpu_count) {
+  if (options.ring_bytes) return std::bit_ceil(options.ring_bytes);
+  const uint64_t rate = options.frequency ? options.frequency : options.default_frequency;
+  // Room for a tenth of a second of stack copies, or for a quarter of a second of ordinary samples.
+  const uint64_t wanted =
+      options.copies_stacks()
+          ? std::clamp(rate * (options.stack_bytes ? options.stack_bytes : 60 * kKiB) / 10, 2 * kMiB, 16 * kMiB)
+          : std::clamp(rate * 256 / 4, 512 * kKiB, 4 * kMiB);
+  return std::min(std::bit_ceil(wanted), std::max(std::bit_floor(512 * kMiB / cpu_count), 512 * kKiB));
+}
+
+uint32_t stack_window(uint64_t ring_bytes) {
+  // A sample takes its whole window in the ring, however little of it the stack fills. A record is under 64 KiB.
+  return ring_bytes >= 2 * kMiB ? 60 * kKiB : std::clamp(ring_bytes / 16, 1 * kKiB, 32 * kKiB);
+}
+
+void configure_sampling(std::vector<Event>& events, const Target& target, const SamplingOptions& options) {
+  uint64_t shared = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
+  if (events.size() > 1) shared |= PERF_SAMPLE_IDENTIFIER;
+  if (options.addresses) shared |= PERF_SAMPLE_ADDR;
+  if (options.cpu || options.raw || target.system_wide() || !target.cpus.empty() ||
+      std::any_of(events.begin(), events.end(), [](const Event& event) { return event.is_tracepoint(); }))
+    shared |= PERF_SAMPLE_CPU;
+
+  size_t tracker = 0;
+  if (!can_track(events[0], target, options)) {
+    tracker = events.size();
+    Event& dummy = events.emplace_back(software_event("dummy", PERF_COUNT_SW_DUMMY));
+    dummy.tracking = dummy.hidden = true;
+    dummy.attr.exclude_kernel = dummy.attr.exclude_hv = true;
+    dummy.attr.sample_period = 1;
+  }
+  for (Event& event : events) {
+    perf_event_attr& attr = event.attr;
+    attr.sample_type |= shared | (event.is_tracepoint() || options.raw ? PERF_SAMPLE_RAW : 0);
+    attr.sample_id_all = true;
+    attr.read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST;
+    attr.use_clockid = options.clock.has_value();
+    attr.clockid = options.clock.value_or(0);
+    set_rate(event, options);
+    if (!event.hidden) set_call_graph(attr, options);
+  }
+  perf_event_attr& attr = events[tracker].attr;
+  attr.mmap = attr.mmap2 = attr.build_id = attr.comm = attr.comm_exec = attr.task = true;
+  attr.ksymbol = true;
+  attr.mmap_data = options.addresses;
+  attr.context_switch = options.switch_events;
+}
+
+}  // namespace sonde::capture

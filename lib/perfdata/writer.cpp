@@ -1,0 +1,213 @@
+#include "sonde/perfdata/writer.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace sonde::perfdata {
+namespace {
+
+constexpr size_t kLargestBody = 65528 - sizeof(perf_event_header);
+constexpr size_t kWriteBufferSize = size_t{64} << 10;
+// perf expands each compressed record into a buffer of the size that the file states.
+constexpr size_t kCompressionPiece = size_t{256} << 10;
+constexpr uint32_t kStatedRingSize = 2 * kCompressionPiece + 4096;
+
+void append_padded_record(std::string& out, uint32_t type, std::string_view body) {
+  const size_t padded = align_up(body.size(), 8);
+  append_bytes(out, perf_event_header{type, 0, static_cast<uint16_t>(sizeof(perf_event_header) + padded)});
+  out.append(body).append(padded - body.size(), '\0');
+}
+
+std::string_view bytes_of_ids(const Event& event) {
+  return {reinterpret_cast<const char*>(event.ids.data()), event.ids.size() * sizeof(uint64_t)};
+}
+
+Result<std::string> attr_records(const Metadata& metadata) {
+  std::string out;
+  for (const Event& event : metadata.events) {
+    std::string body(bytes_of(event.attr));
+    body += bytes_of_ids(event);
+    if (body.size() > kLargestBody && metadata.events.size() > 1)
+      return fail("'{}' has too many ids for pipe mode", event.name).with_hint("write to a file instead");
+    append_padded_record(out, kRecordAttr, std::string_view(body).substr(0, kLargestBody));
+  }
+  return out;
+}
+
+std::string metadata_records(const Metadata& metadata) {
+  std::string out;
+  for (const auto& [feature, content] : encode_features(metadata)) {
+    if (feature == kFeatureTracingData || feature == kFeatureBuildId || content.size() + 8 > kLargestBody) continue;
+    append_padded_record(out, kRecordFeature, std::string(bytes_of(uint64_t{feature})) + content);
+  }
+  for (const Event& event : metadata.events) {
+    constexpr uint64_t kUpdateName = 2;
+    if (event.ids.empty() || event.name.empty()) continue;
+    const uint64_t update[] = {kUpdateName, event.ids.front()};
+    append_padded_record(out, kRecordEventUpdate, std::string(bytes_of(update)) + event.name.substr(0, 4096) + '\0');
+  }
+  if (const std::string& formats = metadata.tracing_data; !formats.empty()) {
+    const auto padded = static_cast<uint32_t>(align_up(formats.size(), 8));
+    append_padded_record(out, kRecordTracingData, bytes_of(padded));
+    out.append(formats).append(padded - formats.size(), '\0');
+  }
+  for (const BuildId& entry : metadata.build_ids) out += encode_build_id(entry);
+  return out;
+}
+
+}  // namespace
+
+void Writer::FreeCompressor::operator()(ZSTD_CCtx* compressor) const { ZSTD_freeCCtx(compressor); }
+
+Result<Writer> Writer::create(const std::string& path, Metadata metadata) {
+  if (path != "-")
+    return over(SONDE_TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0600)), path, std::move(metadata));
+  if (::isatty(STDOUT_FILENO))
+    return fail("will not write a recording to a terminal")
+        .with_hint("pipe it to 'sonde report -i -', or give -o FILE");
+  UniqueFd copy(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
+  if (!copy) return system_error(errno, "cannot use standard output");
+  return over(std::move(copy), "standard output", std::move(metadata), true);
+}
+
+Result<Writer> Writer::over(UniqueFd fd, std::string name, Metadata metadata, bool pipe_mode) {
+  Writer writer;
+  writer.pipe_mode_ = pipe_mode || ::lseek(fd.get(), 0, SEEK_CUR) < 0;
+  writer.fd_ = std::move(fd);
+  writer.name_ = std::move(name);
+  writer.metadata_ = std::move(metadata);
+  for (Event& event : writer.metadata_.events) event.attr.size = sizeof event.attr;
+  if (auto& compression = writer.metadata_.compression) {
+    compression->ring_size = kStatedRingSize;
+    writer.compressor_.reset(ZSTD_createCCtx());
+    if (!writer.compressor_ || ZSTD_isError(ZSTD_CCtx_setParameter(writer.compressor_.get(), ZSTD_c_compressionLevel,
+                                                                   static_cast<int>(compression->level))))
+      return fail("cannot compress at level {}", compression->level);
+  }
+  SONDE_TRY(writer.begin());
+  return writer;
+}
+
+std::string Writer::file_tables() {
+  std::string ids, attrs;
+  for (const Event& event : metadata_.events) {
+    append_bytes(attrs, event.attr);
+    append_bytes(attrs, Section{sizeof(FileHeader) + ids.size(), bytes_of_ids(event).size()});
+    ids += bytes_of_ids(event);
+  }
+  header_.attr_size = sizeof(perf_event_attr) + sizeof(Section);
+  header_.attrs = {sizeof(FileHeader) + ids.size(), attrs.size()};
+  header_.data.offset = header_.attrs.offset + attrs.size();
+  return ids + attrs;
+}
+
+Status Writer::begin() {
+  const std::string records = metadata_records(metadata_);
+  build_ids_written_ = metadata_.build_ids.size();
+  if (pipe_mode_) {
+    SONDE_TRY(emit(std::string(bytes_of(PipeHeader())) + SONDE_TRY(attr_records(metadata_)) + records));
+  } else {
+    const std::string tables = file_tables();
+    header_.data.size = records.size();
+    SONDE_TRY(emit(std::string(bytes_of(header_)) + tables + records));
+  }
+  records_offset_ = written_;
+  return {};
+}
+
+Status Writer::write(std::string_view records) {
+  record_bytes_ += records.size();
+  if (!compressor_ && records.size() >= kWriteBufferSize / 4) {
+    SONDE_TRY(spill());
+    return emit(records);
+  }
+  buffer_.append(records);
+  return buffer_.size() >= (compressor_ ? kCompressionPiece : kWriteBufferSize) ? spill() : Status();
+}
+
+Status Writer::end_round() {
+  if (record_bytes_ == bytes_at_round_) return {};
+  bytes_at_round_ = record_bytes_ + sizeof(perf_event_header);
+  return write(bytes_of(perf_event_header{kRecordFinishedRound, 0, sizeof(perf_event_header)}));
+}
+
+Status Writer::spill() {
+  if (buffer_.empty()) return {};
+  Status emitted = compressor_ ? emit_compressed(buffer_) : emit(buffer_);
+  buffer_.clear();
+  return emitted;
+}
+
+Status Writer::emit_compressed(std::string_view bytes) {
+  compressed_.clear();
+  for (; !bytes.empty(); bytes.remove_prefix(std::min(bytes.size(), kCompressionPiece))) {
+    ZSTD_inBuffer input{bytes.data(), std::min(bytes.size(), kCompressionPiece), 0};
+    for (size_t unflushed = 1; unflushed != 0;) {
+      char body[kLargestBody];
+      ZSTD_outBuffer output{body, sizeof body, 0};
+      unflushed = ZSTD_compressStream2(compressor_.get(), &output, &input, ZSTD_e_flush);
+      if (ZSTD_isError(unflushed)) return fail("cannot compress: {}", ZSTD_getErrorName(unflushed));
+      if (output.pos == 0) continue;
+      append_bytes(compressed_, perf_event_header{kRecordCompressed, 0, static_cast<uint16_t>(8 + output.pos)});
+      compressed_.append(body, output.pos);
+    }
+  }
+  return emit(compressed_);
+}
+
+Status Writer::emit(std::string_view bytes) {
+  const Status emitted = write_all(fd_.get(), bytes);
+  if (emitted) return written_ += bytes.size(), Status();
+  const int code = emitted.error().code;
+  // Neither of these needs room on the disk. Should they fail, readers find the last whole record by themselves.
+  const bool is_whole = !pipe_mode_ && records_offset_ && ::ftruncate(fd_.get(), written_) == 0 && write_header().ok();
+  Error error = system_error(code, "cannot write {}", name_);
+  if (code == ENOSPC || code == EDQUOT || code == EFBIG)
+    error.hint = fmt::format("{}make room, or record less with -z, a lower -F or --max-size",
+                             is_whole ? "what came before is there to be read; " : "");
+  return error;
+}
+
+Status Writer::write_header() {
+  header_.data.size = written_ - header_.data.offset;
+  if (::pwrite(fd_.get(), &header_, sizeof header_, 0) == sizeof header_) return {};
+  return system_error(errno, "cannot write {}", name_);
+}
+
+Status Writer::flush() {
+  SONDE_TRY(spill());
+  return pipe_mode_ || header_.data.offset + header_.data.size == written_ ? Status() : write_header();
+}
+
+Status Writer::finish() {
+  // perf takes a file with no data for a damaged one.
+  if (record_bytes_ == 0) SONDE_TRY(write(bytes_of(perf_event_header{kRecordFinishedRound, 0, 8})));
+  SONDE_TRY(flush());
+  if (pipe_mode_) {
+    for (size_t index = build_ids_written_; index < metadata_.build_ids.size(); ++index)
+      SONDE_TRY(emit(encode_build_id(metadata_.build_ids[index])));
+    return {};
+  }
+  if (metadata_.compression) metadata_.compression->ratio = record_bytes_ / (written_ - records_offset_);
+
+  FileHeader header = header_;
+  header.data = {records_offset_, written_ - records_offset_};
+  const std::map<unsigned, std::string> features = encode_features(metadata_);
+  std::string table, bodies;
+  for (const auto& [feature, body] : features) {
+    header.feature_bits[feature / 64] |= uint64_t{1} << feature % 64;
+    append_bytes(table, Section{written_ + features.size() * sizeof(Section) + bodies.size(), body.size()});
+    bodies += body;
+  }
+  SONDE_TRY(emit(table + bodies));
+  // Some file systems report a failed write only when the file is closed.
+  if (::pwrite(fd_.get(), &header, sizeof header, 0) != sizeof header || ::close(fd_.release()) != 0)
+    return system_error(errno, "cannot write {}", name_);
+  return {};
+}
+
+}  // namespace sonde::perfdata
