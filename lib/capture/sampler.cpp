@@ -201,12 +201,12 @@ Status Sampler::resume_on(int cpu) {
   return {};
 }
 
-Status Sampler::stop(RecordSink& sink) {
+Status Sampler::stop(RecordSink& sink, uint64_t dropped_elsewhere) {
   SONDE_TRY(set_.disable());
   SONDE_TRY(drain(sink));
   uint64_t lost = 0;
   for (const Counter& counter : set_.counters()) lost += SONDE_TRY(set_.read(counter)).lost;
-  const uint64_t unreported = lost - std::min(lost, losses_.records);
+  const uint64_t unreported = lost - std::min(lost, losses_.records) + dropped_elsewhere;
   losses_.records += unreported + hardware_losses_;
   if (unreported == 0) return {};
   const uint64_t body[] = {set_.counters().front().id, unreported};

@@ -22,6 +22,7 @@ void set_rate(Event& event, const SamplingOptions& options) {
 void set_call_graph(perf_event_attr& attr, const SamplingOptions& options) {
   if (options.call_graph == CallGraph::kNone) return;
   attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  attr.sample_max_stack = options.max_frames;
   if (options.call_graph == CallGraph::kFramePointers) return;
   attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   attr.exclude_callchain_user = options.call_graph == CallGraph::kStackCopy;
@@ -39,18 +40,33 @@ bool can_track(const Event& event, const Target& target, const SamplingOptions& 
 
 uint64_t preferred_ring_bytes(const SamplingOptions& options, size_t cpu_count) {
   if (options.ring_bytes) return std::bit_ceil(options.ring_bytes);
-  const uint64_t rate = options.frequency ? options.frequency : options.default_frequency;
+  constexpr uint64_t kHighRate = 100'000;
+  const uint64_t rate = options.bursts || options.period ? kHighRate
+                        : options.frequency              ? options.frequency
+                                                         : options.default_frequency;
   // Room for a tenth of a second of stack copies, or for a quarter of a second of ordinary samples.
   const uint64_t wanted =
       options.copies_stacks()
           ? std::clamp(rate * (options.stack_bytes ? options.stack_bytes : 60 * kKiB) / 10, 2 * kMiB, 16 * kMiB)
           : std::clamp(rate * 256 / 4, 512 * kKiB, 4 * kMiB);
-  return std::min(std::bit_ceil(wanted), std::max(std::bit_floor(512 * kMiB / cpu_count), 512 * kKiB));
+  return std::min(std::bit_ceil(std::max(wanted, options.desired_ring_bytes)),
+                  std::max(std::bit_floor(512 * kMiB / cpu_count), 512 * kKiB));
 }
 
 uint32_t stack_window(uint64_t ring_bytes) {
   // A sample takes its whole window in the ring, however little of it the stack fills. A record is under 64 KiB.
   return ring_bytes >= 2 * kMiB ? 60 * kKiB : std::clamp(ring_bytes / 16, 1 * kKiB, 32 * kKiB);
+}
+
+void copy_tracking(const perf_event_attr& from, perf_event_attr& to) {
+  to.mmap = from.mmap;
+  to.mmap2 = from.mmap2;
+  to.mmap_data = from.mmap_data;
+  to.build_id = from.build_id;
+  to.comm = from.comm;
+  to.comm_exec = from.comm_exec;
+  to.task = from.task;
+  to.ksymbol = from.ksymbol;
 }
 
 void configure_sampling(std::vector<Event>& events, const Target& target, const SamplingOptions& options) {
@@ -72,6 +88,8 @@ void configure_sampling(std::vector<Event>& events, const Target& target, const 
   for (Event& event : events) {
     perf_event_attr& attr = event.attr;
     attr.sample_type |= shared | (event.is_tracepoint() || options.raw ? PERF_SAMPLE_RAW : 0);
+    // The kernel gives a BPF program's samples a period of 0. Without the field, readers take the fixed period.
+    if (event.is_software(PERF_COUNT_SW_BPF_OUTPUT)) attr.sample_type &= ~uint64_t{PERF_SAMPLE_PERIOD};
     attr.sample_id_all = true;
     attr.read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST;
     attr.use_clockid = options.clock.has_value();

@@ -1,6 +1,7 @@
 #include "sonde/capture/target.h"
 
 #include <pwd.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -59,6 +60,17 @@ Result<std::vector<Thread>> list_threads(const Target& target) {
   std::sort(threads.begin(), threads.end());
   threads.erase(std::unique(threads.begin(), threads.end()), threads.end());
   return threads;
+}
+
+std::vector<int> with_descendants(std::vector<int> pids) {
+  std::vector<std::pair<int, int>> children;
+  for (const int pid : numbered_entries("/proc"))
+    children.emplace_back(parse_integer<int>(status_field(pid, "PPid")).value_or(0), pid);
+  for (size_t next = 0; next < pids.size(); ++next)
+    for (const auto& [parent, child] : children)
+      if (parent == pids[next] && child != ::getpid() && std::find(pids.begin(), pids.end(), child) == pids.end())
+        pids.push_back(child);
+  return pids;
 }
 
 bool is_alive(const Target& target) {

@@ -29,8 +29,11 @@ struct SamplingOptions {
   CallGraph call_graph = CallGraph::kNone;
   uint32_t stack_bytes = 0;  // 0 for as much as the ring can afford
   uint64_t user_registers = 0;
+  uint16_t max_frames = 0;  // of the kernel's call chain; 0 for its own limit
 
-  uint64_t ring_bytes = 0;  // for each CPU; 0 to choose. Less is taken where this much cannot be locked.
+  uint64_t ring_bytes = 0;          // for each CPU; 0 to choose. Less is taken where this much cannot be locked.
+  uint64_t desired_ring_bytes = 0;  // raises the choice, as far as the number of CPUs allows
+  bool bursts = false;              // some event fires at every hit, so there is no telling its rate
   std::optional<int> clock;
   bool addresses = false;
   bool cpu = false;
@@ -46,6 +49,9 @@ uint64_t preferred_ring_bytes(const SamplingOptions& options, size_t cpu_count);
 uint32_t stack_window(uint64_t ring_bytes);
 // Sets the attributes for sampling, and appends a hidden tracking event where the first event cannot do that job.
 void configure_sampling(std::vector<Event>& events, const Target& target, const SamplingOptions& options);
+
+// Makes `to` ask for the same records about tasks and maps as `from`.
+void copy_tracking(const perf_event_attr& from, perf_event_attr& to);
 
 struct Losses {
   uint64_t records = 0;
@@ -75,7 +81,8 @@ class Sampler {
   // For a system-wide target, resumes on CPUs that have come online, and returns them.
   Result<std::vector<int>> follow_hotplug();
   // Disables the events, drains, and adds a record for any loss that the kernel had no room to report.
-  Status stop(RecordSink& sink);
+  // `dropped_elsewhere` joins that loss.
+  Status stop(RecordSink& sink, uint64_t dropped_elsewhere = 0);
 
  private:
   struct Ring {

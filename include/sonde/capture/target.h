@@ -32,6 +32,8 @@ struct Thread {
 
 // The target's threads as of now, sorted. For a system-wide target, every thread there is.
 Result<std::vector<Thread>> list_threads(const Target& target);
+// Those processes, their children, and so on.
+std::vector<int> with_descendants(std::vector<int> pids);
 // False once every process and thread that was named with -p and -t has exited.
 bool is_alive(const Target& target);
 // The value of a line of /proc/TID/status, or "" where the thread has gone.
