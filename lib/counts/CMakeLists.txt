@@ -1,0 +1,1 @@
+sonde_library(counts USES base)
