@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// What the BPF program and its loader must agree on.
+#pragma once
+
+#include <linux/types.h>
+
+enum FileIoKind { kFileRead, kFileWrite, kFileFailure, kFileIoKinds };
+
+// The made-up tracepoint id of the first kind, far above the kernel's own.
+enum { kFirstFileIoId = 0xff00 };
+
+// A tracepoint's raw data. The path follows it.
+struct FileIoRecord {
+  __u16 type;
+  __u8 flags, preempt_count;
+  __s32 tid;
+  __u64 duration;
+  __u64 inode;
+  __u32 device;
+  __u32 path_location;  // length << 16 | offset
+  __s64 position;
+  union {
+    __u64 bytes;
+    struct {
+      __u32 error, is_write;
+    } failure;
+  };
+};
+
+enum FileIoState { kTaskIgnored, kTaskTraced, kTaskTracedAfterExec };
+
+struct FileIoTask {
+  __u64 state;
+  __u64 call_began;
+};
+
+struct FileIoSettings {
+  __u32 cpu_count;
+  __u32 trace_everyone;
+  __u32 follow_children;
+  __u32 all_files;
+};
