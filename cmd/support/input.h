@@ -21,7 +21,8 @@ struct InputOptions {
   void declare_filters(OptionTable& options, std::string_view letters = "cdSC");
   void declare_wall(OptionTable& options);  // --wall
 
-  // Opens -i, else standard input where that is a pipe with data and there is no perf.data, else perf.data.
+  // -i, else standard input where that is a pipe that brings data, else perf.data.
+  std::string chosen_path() const;
   Result<std::unique_ptr<replay::Recording>> open() const;
   Result<std::unique_ptr<replay::Recording>> open(const std::string& file) const;
   // Replays all of it into a finished profile, with inlined frames where --inline or the recording says so.

@@ -146,6 +146,11 @@ std::string_view directory_name(std::string_view path) {
   return slash == std::string_view::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
 }
 
+std::string temporary_directory() {
+  const std::string chosen = environment("TMPDIR");
+  return chosen.empty() ? "/tmp" : chosen;
+}
+
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value ? value : "";

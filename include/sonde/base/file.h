@@ -81,6 +81,8 @@ Result<std::vector<std::string>> list_directory(const std::string& path);
 Status make_directories(const std::string& path, mode_t mode = 0777);
 std::string_view base_name(std::string_view path);
 std::string_view directory_name(std::string_view path);
+// TMPDIR, else /tmp.
+std::string temporary_directory();
 // The variable's value, or "" where it is unset.
 std::string environment(const char* name);
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sonde/base/result.h"
+#include "sonde/perfdata/input.h"
 #include "sonde/perfdata/metadata.h"
 #include "sonde/perfdata/records.h"
 
@@ -22,15 +23,17 @@ struct FileFacts {
   bool pipe_mode = false;
   bool swapped = false;
   Section data;
-  uint64_t size = 0;  // 0 for a stream
-  int64_t modified_at = 0;
+  uint64_t size = 0;                           // 0 for a stream
+  int64_t modified_at = 0;                     // nanoseconds since 1970
   std::map<uint32_t, uint64_t> record_counts;  // by type; complete once the last record has been read
 };
 
 class Reader {
  public:
-  // "-" is standard input. The file may have been compressed with gzip or zstd.
+  // "-" is standard input. The file may have been compressed with gzip or zstd, or be the folder that
+  // `perf record --threads` writes.
   static Result<Reader> open(const std::string& path);
+  static Result<Reader> from_input(Input input);
   // `bytes` must outlive the reader.
   static Result<Reader> from_memory(std::string_view bytes, const std::string& name = "the recording");
   Reader(Reader&&) noexcept;
@@ -43,7 +46,8 @@ class Reader {
   // The kernel's records and FINISHED_ROUND; all others go into the metadata. Empty at the end.
   Result<Chunk> next();
   // Lets go of the pages of a mapped file that have been read. Their records stay valid.
-  void release_pages();
+  // `oldest_unused` is the first record that is still to be looked at, if any.
+  void release_pages(const char* oldest_unused = nullptr);
 
   uint64_t position() const;
   const FileFacts& facts() const;
@@ -55,8 +59,5 @@ class Reader {
 
   std::unique_ptr<State> state_;
 };
-
-// What a file that starts with `head` appears to be, such as "an ELF program or library".
-std::string describe_file_kind(std::string_view head);
 
 }  // namespace sonde::perfdata

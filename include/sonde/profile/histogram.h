@@ -69,6 +69,7 @@ class Histogram {
     uint32_t bucket;
     uint16_t outermost, innermost;
   };
+  static constexpr uint16_t kWholeChain = UINT16_MAX;
   std::vector<std::vector<Member>> members_;  // by row
   std::vector<replay::FrameId> chains_;       // each bucket's functions, leaf first, end to end
   std::vector<size_t> chain_starts_;          // by bucket, and one more

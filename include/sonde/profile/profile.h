@@ -83,7 +83,7 @@ class Profile : public replay::Consumer {
   std::vector<Totals> totals_;
   absl::flat_hash_map<std::tuple<uint32_t, int32_t, int32_t, int32_t, replay::CommId>, ContextId> context_ids_;
   absl::flat_hash_map<std::pair<uint64_t, ContextId>, uint32_t> bucket_ids_;
-  ContextId last_context_ = 0;
+  std::array<ContextId, 64> recent_contexts_{};
   std::vector<replay::FrameId> first_frames_;  // by frame
 };
 

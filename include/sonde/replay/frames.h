@@ -33,7 +33,8 @@ struct Frame {
   FunctionId function;
   bool kernel;
   bool after_call;                // a return address, so the call is at `address - 1`
-  symbols::SourceLocation where;  // only in the frames that with_inlined() makes: use Frames::location
+  bool expanded = false;          // made by with_inlined()
+  symbols::SourceLocation where;  // only where expanded: use Frames::location
 };
 
 class Frames {
@@ -69,8 +70,8 @@ class Frames {
   std::deque<Function> functions_;
   absl::flat_hash_map<std::tuple<const symbols::Object*, uint64_t, uint8_t>, FrameId> frame_ids_;
   absl::flat_hash_map<std::tuple<const void*, uint64_t, bool>, FunctionId> function_ids_;
-  absl::flat_hash_map<std::pair<const symbols::Object*, std::string_view>, FunctionId> inlined_by_mangled_,
-      inlined_by_name_;
+  absl::flat_hash_map<std::string_view, std::string> display_names_;
+  absl::flat_hash_map<std::pair<FunctionId, std::string>, FunctionId> inlined_ids_;
   absl::flat_hash_map<FrameId, Expansion> expansions_;
   std::vector<FrameId> expanded_;
 };

@@ -57,13 +57,15 @@ class Machine {
 
  private:
   void map(const perfdata::MapRecord& record);
+  void map_kernel(const MappedRange& range);
   void fork(const perfdata::TaskRecord& task, bool synthesised);
   void exit(const perfdata::TaskRecord& task);
   bool apply_kernel_symbol(perfdata::Record record);
+  void forget_oldest_exited();
   CommId intern_comm(std::string_view name);
 
   symbols::ObjectStore objects_;
-  std::vector<std::unique_ptr<symbols::Object>> kernel_programs_;
+  std::vector<MappedRange> modules_;
   AddressSpace kernel_;
   uint32_t last_generation_ = 1;
   absl::flat_hash_map<int32_t, Thread> threads_;

@@ -21,6 +21,8 @@ class Orderer {
   // The next record whose turn has come. It is valid until the next call.
   std::optional<perfdata::Record> pop();
 
+  // The first that is still waiting, of those without an owner.
+  const char* oldest_mapped_record() const;
   // Records that came too late for their place.
   uint64_t late_records() const { return late_; }
 
@@ -45,6 +47,7 @@ class Orderer {
   std::vector<Run> runs_;  // a heap, earliest first
   std::deque<Round> rounds_;
   std::shared_ptr<const void> last_owner_;
+  bool timed_ = false, has_rounds_ = false;
   uint64_t limit_ = 0, latest_pushed_ = 0, latest_popped_ = 0;
   uint64_t bytes_pushed_ = 0, bytes_held_ = 0, next_sequence_ = 0, late_ = 0;
 };

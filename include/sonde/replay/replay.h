@@ -34,6 +34,8 @@ class Consumer {
   virtual void on_sample(const Sample& sample) = 0;
   // Any other record of the kernel's, once it has taken effect. `when` has its time, CPU and thread.
   virtual void on_record(perfdata::Record /*record*/, const Sample& /*when*/) {}
+  // Between chunks, where reading may have to wait for a pipe.
+  virtual void on_pause() {}
   // Asked between chunks.
   virtual bool wants_more() const { return true; }
 };
@@ -75,6 +77,7 @@ class Replay {
   // Delivers the records whose turn has come. False where it stopped after `byte_budget` bytes with more to do.
   bool deliver(Consumer& consumer, uint64_t byte_budget = UINT64_MAX);
   void refresh_events();
+  const char* oldest_mapped_record() const { return orderer_.oldest_mapped_record(); }
 
   // For the sample being delivered. Nothing is resolved or unwound unless these are called.
   FrameId leaf(const Sample& sample);
@@ -108,6 +111,7 @@ class Replay {
   Sample sample_;
   uint32_t recorded_event_ = 0;  // of sample_, whose own `event` may be a group member or the wall clock
   bool filters_ = false;
+  std::optional<perf_event_attr> cpu_event_;
   std::vector<uint64_t> nanos_per_sample_;  // for the wall clock: 0 drops the event, 1 keeps its period
   absl::flat_hash_map<std::pair<uint64_t, int32_t>, uint64_t> last_counts_;
   Losses losses_;

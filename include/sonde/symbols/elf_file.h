@@ -44,7 +44,6 @@ class ElfFile {
  private:
   struct Segment {
     uint64_t offset, address, size;
-    bool executable;
   };
 
   ElfFile() = default;
@@ -52,14 +51,15 @@ class ElfFile {
 
   std::string path_, build_id_, owned_image_;
   Elf* elf_ = nullptr;
-  std::optional<Dwarf*> dwarf_;
+  Dwarf* own_dwarf_ = nullptr;
+  bool dwarf_tried_ = false;
   uint16_t machine_ = 0;
   std::vector<Segment> segments_;
 };
 
 // The GNU build id among ELF notes in this machine's byte order, or "".
 std::string build_id_in_notes(std::string_view notes);
-// Old recorders pad ids with zeros to 20 bytes.
+// Recordings keep 20 bytes of an id, and old ones pad shorter ids with zeros.
 bool same_build_id(std::string_view a, std::string_view b);
 
 }  // namespace sonde::symbols

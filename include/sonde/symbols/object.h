@@ -20,6 +20,7 @@ enum class ObjectKind { kUnknown, kFile, kVdso, kJit, kKernel, kModule };
 struct SourceFile {
   std::string role;  // its name in a build-id cache: "elf", "debug", "vdso", "kallsyms" or "map"
   std::string path;  // where it would be looked for if it had no build id
+  std::string build_id;
   std::string_view content;
 };
 
@@ -37,11 +38,13 @@ class Object {
   // An "offset" is the place in the object of a sampled address: a file offset for files, the address itself otherwise.
   // This gives the address that the symbols and DWARF use for it.
   virtual std::optional<uint64_t> address_of(uint64_t offset) { return offset; }
-  // A JIT may reuse an address. Then its offsets depend on the time, and must not be cached by address.
+  // A JIT may reuse an address. While that can still happen, what offset_at_time() gave must not be cached.
   virtual bool changes_with_time() { return false; }
   virtual uint64_t offset_at_time(uint64_t offset, uint64_t /*time*/) { return offset; }
+  // The offset as it is printed, which for a JIT is the sampled address again.
+  virtual uint64_t shown_offset(uint64_t offset) const { return offset; }
 
-  const SymbolTable& symbols();
+  virtual const SymbolTable& symbols();
   // The file with the code, once checked against the recording. Null where there is none.
   virtual ElfFile* elf() { return nullptr; }
   // The file with the DWARF, which may be elf() itself. Null where there is none.

@@ -1,0 +1,125 @@
+#include "support/input.h"
+
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "sonde/symbols/build_id_cache.h"
+#include "sonde/symbols/elf_file.h"
+
+namespace sonde::cmd {
+namespace {
+
+// perf's lists take "file://PATH" for a file with an entry on each line.
+Status append_names(std::string_view text, std::vector<std::string>& names) {
+  for (const std::string_view name : split(text, ',')) {
+    if (!name.starts_with("file://")) {
+      names.emplace_back(name);
+      continue;
+    }
+    const std::string content = SONDE_TRY(read_file(std::string(name.substr(7))));
+    for (const std::string_view line : split(content, '\n')) names.emplace_back(trim(line));
+  }
+  return {};
+}
+
+Result<std::string> existing_path(std::string_view text) {
+  std::string path(text);
+  if (::access(path.c_str(), R_OK) != 0) return system_error(errno, "cannot read {}", path).with_hint("check the path");
+  return path;
+}
+
+Result<std::string> existing_elf(std::string_view text) {
+  SONDE_TRY(symbols::ElfFile::open(std::string(text)));
+  return std::string(text);
+}
+
+// perf reads any pipe. Under ssh or a test runner, though, standard input is often one that nobody writes to, or is
+// empty, and then perf.data is meant. A recorder writes its header at once.
+bool recording_comes_by_pipe() {
+  constexpr int kPatienceMillis = 2000;
+  struct stat info {};
+  if (::fstat(STDIN_FILENO, &info) != 0 || !S_ISFIFO(info.st_mode)) return false;
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  return ::poll(&input, 1, path_exists("perf.data") ? kPatienceMillis : -1) > 0 && (input.revents & POLLIN);
+}
+
+}  // namespace
+
+InputOptions::InputOptions() { replay.search.cache = symbols::default_cache_directory(); }
+
+void InputOptions::declare_path(OptionTable& options) {
+  options.text({'i', "input", "FILE", "the recording or bundle to read; - is standard input (default: perf.data)"},
+               path);
+  options.action({'f', "force", "", "for perf's sake; sonde reads any file that it may"}, [] {});
+}
+
+void InputOptions::declare_symbols(OptionTable& options) {
+  symbols::SearchOptions& search = replay.search;
+  options.parsed({0, "symfs", "DIR", "look for programs and debug files under this folder"}, search.symfs,
+                 existing_path);
+  options.parsed({0, "kallsyms", "FILE", "take kernel symbols from this copy of /proc/kallsyms"}, search.kallsyms,
+                 existing_path);
+  options.parsed({0, "vmlinux", "FILE", "take kernel symbols and lines from this file"}, search.vmlinux, existing_elf);
+  options.parsed({0, "elf", "FILE", "name addresses from this file where the recording has no mappings"}, search.elf,
+                 existing_elf);
+  options.attached_value(
+      {0, "debuginfod", "URLS", "download missing files (default: from DEBUGINFOD_URLS)"},
+      [&search](std::optional<std::string_view> urls) -> Status {
+        // The client library takes its settings from the environment alone.
+        if (urls) ::setenv("DEBUGINFOD_URLS", std::string(*urls).c_str(), 1);
+        ::setenv("DEBUGINFOD_TIMEOUT", "10", 0);
+        search.debuginfod = true;
+        if (!environment("DEBUGINFOD_URLS").empty()) return {};
+        return fail("no server is named").with_hint("write --debuginfod=URL, or set DEBUGINFOD_URLS");
+      });
+  options.flag({0, "demangle", "", "show C++ and Rust names as in the source (the default)"}, search.demangle);
+  options.flag({0, "inline", "", "show inlined calls (the default for dwarf recordings)"}, inlined);
+  options.number({0, "max-stack", "N", "keep the innermost N frames of each stack"}, replay.max_stack);
+}
+
+void InputOptions::declare_filters(OptionTable& options, std::string_view letters) {
+  const auto letter = [&](char wanted) { return letters.find(wanted) == std::string_view::npos ? '\0' : wanted; };
+  const auto names = [](std::vector<std::string>& list) {
+    return [&list](std::string_view text) { return append_names(text, list); };
+  };
+  replay::Filter& filter = replay.filter;
+  options.value({letter('c'), "comms", "LIST", "only these commands"}, names(filter.comms));
+  options.value({letter('d'), "dsos", "LIST", "only these programs and libraries"}, names(filter.objects));
+  options.value({letter('S'), "symbols", "LIST", "only these functions"}, names(filter.symbols));
+  options.parsed({0, "pid", "LIST", "only these processes"}, filter.pids, parse_id_list);
+  options.parsed({0, "tid", "LIST", "only these threads"}, filter.tids, parse_id_list);
+  options.parsed({letter('C'), "cpu", "LIST", "only these CPUs"}, filter.cpus, parse_cpu_list);
+  options.text({0, "time", "RANGE", "only START,STOP in seconds, or a slice such as 10%/2 or 0%-50%"}, time_ranges);
+}
+
+void InputOptions::declare_wall(OptionTable& options) {
+  options.flag({0, "wall", "", "put CPU and off-CPU time on one scale (needs record --off-cpu)"}, replay.wall_clock);
+}
+
+std::string InputOptions::chosen_path() const {
+  return !path.empty() ? path : recording_comes_by_pipe() ? "-" : "perf.data";
+}
+
+Result<std::unique_ptr<replay::Recording>> InputOptions::open() const { return open(chosen_path()); }
+
+Result<std::unique_ptr<replay::Recording>> InputOptions::open(const std::string& file) const {
+  return replay::Recording::open(file, replay, time_ranges);
+}
+
+bool InputOptions::wants_inlined(replay::Recording& recording) const {
+  return inlined.value_or(recording.replay().inlines_by_default());
+}
+
+Result<std::unique_ptr<profile::Profile>> InputOptions::load(replay::Recording& recording,
+                                                             profile::ProfileOptions options) const {
+  options.inlined = options.stacks && wants_inlined(recording);
+  auto profile = std::make_unique<profile::Profile>(recording.replay(), options);
+  SONDE_TRY(recording.play(*profile));
+  profile->finish();
+  return profile;
+}
+
+}  // namespace sonde::cmd

@@ -1,0 +1,45 @@
+// A recording together with the files that its names come from: a zstd-compressed tar archive that holds
+// perf.data, .debug/.build-id/ for objects with a build id, and root/ for those without.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sonde/base/output.h"
+#include "sonde/symbols/object_store.h"
+
+namespace sonde::replay {
+
+struct BundleMember {
+  std::string name;
+  std::string_view content;
+};
+
+// The files of those objects, each once.
+std::vector<BundleMember> bundle_members(const std::vector<symbols::Object*>& objects);
+Status write_bundle(std::string_view recording, const std::vector<BundleMember>& members, Output& out);
+
+bool is_bundle(std::string_view bytes);
+// Regular files only. Names that could lead out of a folder are an error.
+Result<std::vector<BundleMember>> parse_bundle(std::string_view tar);
+
+// The members in a private temporary folder, for as long as this lives.
+class UnpackedBundle {
+ public:
+  static Result<std::unique_ptr<UnpackedBundle>> unpack(std::string_view tar);
+  UnpackedBundle(const UnpackedBundle&) = delete;
+  ~UnpackedBundle();
+
+  std::string_view recording() const { return recording_; }  // within `tar`
+  void direct_search_here(symbols::SearchOptions& options) const;
+
+ private:
+  UnpackedBundle() = default;
+
+  std::string folder_;
+  std::string_view recording_;
+};
+
+}  // namespace sonde::replay

@@ -1,0 +1,321 @@
+#include "sonde/perfdata/reader.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include <array>
+#include <cerrno>
+#include <deque>
+
+#include "byte_order.h"
+#include "file_header.h"
+#include "simpleperf.h"
+#include "sonde/base/text.h"
+#include "window.h"
+
+namespace sonde::perfdata {
+namespace {
+
+constexpr size_t kChunkSize = size_t{256} << 10;  // stays in the cache between the passes over it
+constexpr size_t kRecordHeaderSize = sizeof(perf_event_header);
+constexpr uint32_t kHighestRecordType = 65535;
+constexpr uint64_t kEventUpdateName = 2;
+
+bool passes_through(uint32_t type) { return type < kRecordAttr || type == kRecordFinishedRound; }
+
+bool is_plain_text(std::string_view bytes) {
+  return std::all_of(bytes.begin(), bytes.end(),
+                     [](char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\t'; });
+}
+
+}  // namespace
+
+class Reader::State {
+ public:
+  explicit State(Input input) : input_(std::move(input)) {}
+
+  Status start() {
+    contents.name = input_.name;
+    contents.facts.size = input_.bytes.size();
+    contents.facts.modified_at = input_.modified_at;
+    SONDE_TRY(read_file_header(input_.stream ? input_.stream_head : input_.bytes, contents));
+    const Section& data = contents.facts.data;
+    file_ = Window(input_.stream ? "" : input_.bytes.substr(data.offset, data.size), data.offset);
+    if (contents.facts.swapped) events_.update(contents.metadata.events);
+    // Pipes and unfinished files open with their metadata as records.
+    first_chunk_ = SONDE_TRY(next());
+    if (!contents.metadata.events.empty()) return {};
+    return fail("{} ends at byte {}, before it describes any event", contents.name, position())
+        .with_hint("record again");
+  }
+
+  Result<Chunk> next() {
+    if (!first_chunk_.records.empty()) return std::exchange(first_chunk_, {});
+    while (!ended_) {
+      Chunk chunk;
+      if (SONDE_TRY(take(expanded_, chunk)) || SONDE_TRY(decompress()) || SONDE_TRY(take(file_, chunk))) {
+        if (!chunk.records.empty()) return chunk;
+      } else if (!SONDE_TRY(read_more())) {
+        end_of_file();
+      }
+    }
+    for (uint32_t type = 0; type < common_counts_.size(); ++type)
+      if (common_counts_[type]) contents.facts.record_counts[type] += std::exchange(common_counts_[type], 0);
+    return Chunk{};
+  }
+
+  void release_pages(const char* oldest_unused) {
+    for (const Mapping& mapping : thread_files) drop_pages(mapping, 0, mapping.size());
+    const Mapping& mapping = input_.mapping;
+    drop_pages(mapping, released_, std::min<uint64_t>(position() + kChunkSize, mapping.size()));
+    const bool inside = oldest_unused >= mapping.data() && oldest_unused < mapping.data() + mapping.size();
+    released_ = inside ? oldest_unused - mapping.data() : position();
+  }
+
+  uint64_t position() const { return file_.offset(); }
+
+  std::vector<Notice> notices() const {
+    std::vector<Notice> all = contents.notices;
+    if (aux_bytes_)
+      all.push_back(
+          {fmt::format("skipped {} of AUX data (a processor trace, such as Intel PT)", format_size(aux_bytes_)),
+           "perf can decode it", false});
+    uint64_t records = 0, features = 0;
+    for (const auto& [type, count] : contents.facts.record_counts)
+      records += record_type_name(type).empty() ? count : 0;
+    for (const auto& [feature, body] : contents.metadata.other_features)
+      features +=
+          feature > kFeatureLastOfPerf && (feature < kFeatureSimpleperfFiles || feature > kFeatureSimpleperfFiles2);
+    if (records || features)
+      all.push_back({fmt::format("skipped {} records and {} features of unknown types", records, features), "", false});
+    if (malformed_) all.push_back({fmt::format("skipped {} malformed records of metadata", malformed_)});
+    return all;
+  }
+
+  FileContents contents;
+  uint64_t revision = 0;
+  std::deque<Mapping> thread_files;  // of `perf record --threads`: bare records
+
+ private:
+  static void drop_pages(const Mapping& mapping, uint64_t from, uint64_t to) {
+    // One fault can map a whole huge page, so the range is widened to those.
+    constexpr uint64_t kHugePage = uint64_t{2} << 20;
+    from -= std::min(from, from % kHugePage + kHugePage);
+    to = std::min<uint64_t>(align_up(to, kHugePage), mapping.size());
+    if (from < to) ::madvise(mapping.data() + from, to - from, MADV_DONTNEED);  // only advice, so failing is harmless
+  }
+
+  // Takes a run of the kernel's records into `chunk`, or one other record. False where the window needs more bytes.
+  Result<bool> take(Window& window, Chunk& chunk) {
+    const size_t skipped = std::min<uint64_t>(window.to_skip, window.bytes().size());
+    window.consume(skipped);
+    window.to_skip -= skipped;
+    const std::string_view bytes = window.bytes();
+    const bool swapped = contents.facts.swapped;
+    size_t length = 0;
+    auto native = swapped ? std::make_shared<std::string>() : nullptr;
+    while (length < kChunkSize && bytes.size() - length >= kRecordHeaderSize) {
+      const Record record{bytes.data() + length};
+      const uint32_t type = swapped ? byte_swap(record.type()) : record.type();
+      const size_t size = swapped ? byte_swap(record.size()) : record.size();
+      if (!passes_through(type) || size < kRecordHeaderSize || size > bytes.size() - length) break;
+      if (swapped) append_swapped(bytes.substr(length, size), events_, *native);
+      ++common_counts_[type];
+      length += size;
+    }
+    if (length == 0) return take_other(window);
+    chunk = swapped ? Chunk{*native, native} : Chunk{bytes.substr(0, length), window.owner()};
+    window.consume(length);
+    return true;
+  }
+
+  Result<bool> take_other(Window& window) {
+    ByteReader reader(window.bytes(), contents.facts.swapped);
+    const uint32_t type = reader.u32();
+    const uint16_t misc = reader.u16();
+    const uint64_t size = reader.u16() | (type > kSimpleperfRecords ? uint64_t{misc} << 16 : 0);
+    if (!reader.ok()) return false;
+    if (size < kRecordHeaderSize || type > kHighestRecordType) return stop_at_garbage(window), true;
+    if (size > kLargestFeature) return contents.past_limit("bytes in the record", kLargestFeature, position());
+    ByteReader body(reader.bytes(size - kRecordHeaderSize), reader.swapped());
+    if (!reader.ok()) return false;
+
+    uint64_t length = size;
+    if (type == kRecordTracingData) {
+      // The payload follows the record, except in simpleperf's files.
+      const uint32_t payload = body.u32();
+      if (payload > kLargestFeature) return contents.past_limit("bytes of tracing data", kLargestFeature, position());
+      const bool inside = payload <= body.remaining();
+      const std::string_view data = (inside ? body : reader).bytes(payload);
+      if (!reader.ok()) return false;
+      if (!contents.has_features || contents.metadata.tracing_data.empty()) contents.metadata.tracing_data = data;
+      length += inside ? 0 : payload;
+    } else if (type == kRecordAuxtrace) {
+      constexpr size_t kFieldsAfterSize = 32;
+      const uint64_t payload = body.u64();
+      aux_bytes_ += payload;
+      if (body.remaining() < kFieldsAfterSize || body.remaining() - kFieldsAfterSize < payload)
+        window.to_skip = payload;
+    } else if (type == kRecordCompressed || type == kRecordCompressed2) {
+      if (&window == &expanded_) return stop_at_garbage(window), true;
+      compressed_ = type == kRecordCompressed ? body.rest() : body.bytes(body.u64());
+      compressed_bytes_ += size;
+    } else {
+      SONDE_TRY(take_metadata(type, window.bytes().substr(0, size), body));
+    }
+    malformed_ += !body.ok();
+    ++contents.facts.record_counts[type];
+    window.consume(length);
+    return true;
+  }
+
+  Status take_metadata(uint32_t type, std::string_view record, ByteReader& body) {
+    Metadata& metadata = contents.metadata;
+    if (type == kRecordAttr) {
+      const uint32_t size = ByteReader(body.rest().substr(std::min<size_t>(4, body.remaining())), body.swapped()).u32();
+      const std::string_view attr = body.bytes(std::max<uint32_t>(size, PERF_ATTR_SIZE_VER0));
+      if (body.ok()) SONDE_TRY(contents.add_event(decode_attr(attr, body.swapped()), body, position()));
+    } else if (type == kRecordEventType) {
+      contents.name_tracepoint(body);
+    } else if (type == kRecordBuildId) {
+      contents.add_feature(kFeatureBuildId, record, position());
+    } else if (type == kRecordFeature) {
+      const uint64_t feature = body.u64();
+      if (!contents.has_features && feature < kFeatureBits) contents.add_feature(feature, body.rest(), position());
+    } else if (type == kRecordEventUpdate) {
+      const uint64_t what = body.u64(), id = body.u64();
+      events_.update(metadata.events);
+      const uint32_t event = events_.event_with_id(id);
+      if (what == kEventUpdateName && event != EventTable::kNoEvent)
+        metadata.events[event].name = until_nul(body.rest());
+    } else if (type > kSimpleperfRecords) {
+      malformed_ += !simpleperf_.decode(type, body, metadata);
+    }
+    if (type == kRecordAttr || type == kSimpleperfEventId) ++revision;
+    if (contents.facts.swapped) events_.update(metadata.events);
+    return {};
+  }
+
+  // All compressed records form one zstd stream, so a record can begin in one and end in the next.
+  Result<bool> decompress() {
+    if (compressed_.empty() && !output_pending_) return false;
+    if (!zstd_) zstd_.reset(ZSTD_createDCtx());
+    const std::span<char> room = expanded_.room();
+    ZSTD_inBuffer in{compressed_.data(), compressed_.size(), 0};
+    ZSTD_outBuffer out{room.data(), room.size(), 0};
+    const size_t result = ZSTD_decompressStream(zstd_.get(), &out, &in);
+    if (ZSTD_isError(result)) {
+      stop(fmt::format("the compressed data before offset {} is damaged ({})", position(), ZSTD_getErrorName(result)));
+      return true;
+    }
+    compressed_.remove_prefix(in.pos);
+    output_pending_ = out.pos == out.size;
+    expanded_.grow(out.pos);
+    SONDE_TRY(check_expansion(compressed_bytes_, expanded_bytes_ += out.pos, position()));
+    return true;
+  }
+
+  Result<bool> read_more() {
+    if (!input_.stream) return false;
+    const std::span<char> room = file_.room();
+    ssize_t count = 0;
+    while ((count = ::read(input_.stream.get(), room.data(), room.size())) < 0)
+      if (errno != EINTR) return system_error(errno, "cannot read {}", contents.name);
+    file_.grow(count);
+    return count > 0;
+  }
+
+  void stop_at_garbage(const Window& window) {
+    if (&window == &file_ && contents.facts.pipe_mode && is_plain_text(window.bytes())) {
+      contents.notices.push_back({"skipped text after the last record: the recorder's own messages", "", false});
+      ended_ = true;
+    } else {
+      stop(fmt::format("what stands at offset {} is not a record", position()));
+    }
+  }
+
+  void stop(const std::string& reason) {
+    ended_ = true;
+    warn(fmt::format("is damaged: {}. Every record before it was read, and the {} after it are missing", reason,
+                     input_.stream ? "records" : format_size(file_.bytes().size())));
+  }
+
+  void warn(std::string_view problem) {
+    contents.notices.push_back({fmt::format("{} {}", contents.name, problem),
+                                "'sonde repair -i IN -o OUT' writes what is there as a file that perf reads too"});
+  }
+
+  void end_of_file() {
+    const uint64_t partial = file_.bytes().size() + expanded_.bytes().size();
+    // sonde always ends an ordinary file with features, and repeats them among the first records in case it is killed.
+    const bool killed = !contents.facts.pipe_mode && !contents.has_features && contents.metadata.written_by_sonde();
+    if (contents.missing_bytes)
+      warn(
+          fmt::format("is cut short at byte {}: {} of records are missing, and so are its feature sections (build "
+                      "ids, event names, host details). Every whole record was read",
+                      contents.facts.size, format_size(contents.missing_bytes + file_.bytes().size())));
+    else if (contents.unfinished || killed)
+      warn(
+          "is unfinished: its recorder was killed, or is still running. Every whole record was read; its last moments "
+          "and its final feature sections are missing");
+    else if (partial || file_.to_skip || input_.compression_cut_short)
+      warn(
+          fmt::format("is cut short: it ends inside a record or block at offset {}, and what followed is missing. "
+                      "Every whole record was read",
+                      position()));
+    ended_ = thread_files_read_ == thread_files.size();
+    if (ended_) return;
+    contents.missing_bytes = 0;
+    contents.unfinished = false;
+    file_ = Window(thread_files[thread_files_read_++].bytes(), position());
+    expanded_ = {};
+    zstd_.reset();
+  }
+
+  Input input_;
+  Window file_, expanded_;
+  Chunk first_chunk_;
+  EventTable events_;
+  SimpleperfRecords simpleperf_;
+  std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> zstd_{nullptr, ZSTD_freeDCtx};
+  std::string_view compressed_;
+  std::array<uint64_t, kRecordFinishedRound + 1> common_counts_{};
+  uint64_t compressed_bytes_ = 0, expanded_bytes_ = 0, aux_bytes_ = 0, malformed_ = 0, released_ = 0;
+  size_t thread_files_read_ = 0;
+  bool output_pending_ = false, ended_ = false;
+};
+
+Reader::Reader(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Reader::Reader(Reader&&) noexcept = default;
+Reader::~Reader() = default;
+
+Result<Reader> Reader::open(const std::string& path) {
+  if (!path_exists(path + "/data")) return from_input(SONDE_TRY(open_input(path)));
+  auto state = std::make_unique<State>(SONDE_TRY(open_input(path + "/data")));
+  for (int index = 0; path_exists(fmt::format("{}/data.{}", path, index)); ++index)
+    state->thread_files.push_back(SONDE_TRY(Mapping::of_file(fmt::format("{}/data.{}", path, index))));
+  SONDE_TRY(state->start());
+  for (const Mapping& file : state->thread_files) state->contents.facts.size += file.size();
+  return Reader(std::move(state));
+}
+
+Result<Reader> Reader::from_input(Input input) {
+  auto state = std::make_unique<State>(std::move(input));
+  SONDE_TRY(state->start());
+  return Reader(std::move(state));
+}
+
+Result<Reader> Reader::from_memory(std::string_view bytes, const std::string& name) {
+  return from_input({.name = name, .bytes = bytes});
+}
+
+const Metadata& Reader::metadata() const { return state_->contents.metadata; }
+uint64_t Reader::revision() const { return state_->revision; }
+Result<Chunk> Reader::next() { return state_->next(); }
+void Reader::release_pages(const char* oldest_unused) { state_->release_pages(oldest_unused); }
+uint64_t Reader::position() const { return state_->position(); }
+const FileFacts& Reader::facts() const { return state_->contents.facts; }
+std::vector<Notice> Reader::notices() const { return state_->notices(); }
+
+}  // namespace sonde::perfdata

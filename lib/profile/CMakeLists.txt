@@ -1,0 +1,1 @@
+sonde_library(profile USES base symbols replay)
