@@ -1,0 +1,1 @@
+sonde_library(digest USES profile)
