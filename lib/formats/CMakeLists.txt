@@ -1,0 +1,1 @@
+sonde_library(formats USES digest LINKS z)
