@@ -1,0 +1,59 @@
+// One function's instructions and source lines, each with the samples that fell on it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sonde/base/output.h"
+#include "sonde/profile/profile.h"
+
+namespace sonde::annotate {
+
+struct AnnotationOptions {
+  bool source = true;
+  bool intel_syntax = false;
+  bool raw_bytes = false;
+  std::vector<std::string> source_directories;
+};
+
+struct Line {
+  bool is_source = false;
+  profile::Totals weight;
+  std::string place;             // "main.c:12", or the address in hex
+  std::string text;              // not escaped
+  uint64_t address = 0;          // of the instruction, or of the first one under a source line
+  std::optional<uint64_t> jump;  // where it leads, if that is inside this function
+};
+
+struct Annotation {
+  std::string function, object, event;
+  profile::Totals total, event_total;
+  // In the order of addresses. A source line comes before each run of its instructions, with that run's weight.
+  std::vector<Line> listing;
+  std::vector<Line> hot_lines;  // source lines with all of their weight, heaviest first
+  std::vector<std::string> notes;
+
+  double percent(const Line& line) const { return total.period ? 100.0 * line.weight.period / total.period : 0; }
+  // "heavy in truth: 4,800 samples, 60.00% of cpu-clock".
+  std::string heading() const;
+};
+
+// The profile must keep leaf addresses. An inlined function gives the function that it is in.
+Result<Annotation> annotate(const profile::Profile& profile, uint32_t event, const replay::Filter& threads,
+                            replay::FunctionId function, const AnnotationOptions& options);
+
+struct SampledFunction {
+  replay::FunctionId id;
+  uint64_t period;
+};
+// Those that pass the filter, heaviest first.
+std::vector<SampledFunction> sampled_functions(const profile::Profile& profile, uint32_t event,
+                                               const replay::Filter& filter);
+
+struct PrintOptions {
+  bool colour = false, samples = false, periods = false;
+};
+void print_annotation(const Annotation& annotation, const PrintOptions& options, Output& out);
+
+}  // namespace sonde::annotate

@@ -1,0 +1,6 @@
+if(SONDE_STATIC)
+  set(capstone capstone)
+else()
+  set(capstone ${CMAKE_DL_LIBS})
+endif()
+sonde_library(annotate USES profile LINKS ${capstone})

@@ -1,0 +1,44 @@
+#include "sonde/annotate/annotation.h"
+#include "sonde/base/escape.h"
+
+namespace sonde::annotate {
+namespace {
+
+constexpr double kLeastHotPercent = 0.5;
+
+void print_line(const Annotation& annotation, const Line& line, const PrintOptions& options, Output& out) {
+  const double percent = annotation.percent(line);
+  const auto painted = [&](std::string_view colour, const std::string& text) {
+    return options.colour && !colour.empty() ? fmt::format("\x1b[{}m{}\x1b[m", colour, text) : text;
+  };
+  const auto figure = [&](auto value) { return line.weight.period ? fmt::format("{}", value) : ""; };
+  out.write(painted(percent >= 5                  ? "31"
+                    : percent >= kLeastHotPercent ? "32"
+                                                  : "",
+                    fmt::format("{:>8}", figure(fmt::format("{:.2f}%", percent)))));
+  if (options.samples) out.print(" {:>9}", figure(line.weight.samples));
+  if (options.periods) out.print(" {:>14}", figure(line.weight.period));
+  if (line.is_source)
+    out.print("  {}\n", painted("36", printable(line.text.empty() ? line.place : line.place + "  " + line.text)));
+  else
+    out.print("  {:>10}:  {}\n", line.place, printable(line.text));
+}
+
+}  // namespace
+
+void print_annotation(const Annotation& annotation, const PrintOptions& options, Output& out) {
+  out.print("# {}\n", printable(annotation.heading()));
+  for (const std::string& note : annotation.notes) out.print("# {}\n", printable(note));
+  const auto print_heading = [&](std::string_view what) {
+    out.print("#\n#Percent{}{}  {}\n", options.samples ? "   Samples" : "", options.periods ? "         Period" : "",
+              what);
+  };
+  if (!annotation.hot_lines.empty()) print_heading("Hottest source lines");
+  for (const Line& line : annotation.hot_lines)
+    if (annotation.percent(line) >= kLeastHotPercent) print_line(annotation, line, options, out);
+  print_heading("Listing");
+  for (const Line& line : annotation.listing) print_line(annotation, line, options, out);
+  out.write("\n");
+}
+
+}  // namespace sonde::annotate

@@ -1,0 +1,1 @@
+sonde_library(tui USES annotate digest LINKS ncursesw tinfo)

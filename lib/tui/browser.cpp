@@ -1,0 +1,33 @@
+#include "sonde/tui/browser.h"
+
+#include "view.h"
+
+namespace sonde::tui {
+
+void keep_for_browser(profile::ProfileOptions& options) {
+  options.leaf_addresses = options.threads = options.cpus = true;
+}
+
+Result<Browser> Browser::open(const profile::Profile& profile, BrowserOptions options) {
+  std::unique_ptr<Screen> screen = SONDE_TRY(Screen::open());
+  return Browser(std::make_unique<Session>(std::move(screen), profile, std::move(options)));
+}
+
+Browser::Browser(std::unique_ptr<Session> session) : session_(std::move(session)) {}
+Browser::Browser(Browser&&) noexcept = default;
+Browser::~Browser() = default;
+
+void Browser::set_profile(const profile::Profile& profile) { session_->set_profile(profile); }
+void Browser::set_notices(std::vector<perfdata::Notice> notices) { session_->notices = std::move(notices); }
+void Browser::set_status(std::string status) { session_->status = std::move(status); }
+void Browser::annotate(replay::FunctionId function) { open_annotation(*session_, function); }
+const BrowserOptions& Browser::options() const { return session_->options; }
+bool Browser::step(int wait_millis) { return session_->step(wait_millis); }
+
+void Browser::run() {
+  // SIGWINCH may go to another thread, and then only a new read finds the new size.
+  constexpr int kResizeMillis = 250;
+  while (step(kResizeMillis)) continue;
+}
+
+}  // namespace sonde::tui

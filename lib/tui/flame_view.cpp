@@ -1,0 +1,205 @@
+// A flame graph in characters, walked with the arrow keys.
+#include <algorithm>
+#include <cmath>
+
+#include "sonde/digest/flame_tree.h"
+#include "view.h"
+
+namespace sonde::tui {
+namespace {
+
+class FlameView : public View {
+ public:
+  using View::View;
+
+  void rebuild() override {
+    const Path selected = path_to(selected_), zoomed = path_to(zoomed_);
+    const profile::Profile& profile = session_.profile();
+    const std::vector<bool> in_view = session_.contexts_in_view();
+    const replay::Filter filter = session_.filter();
+    digest::Digest digest;
+    digest.add(profile, "", [&](const profile::Bucket& bucket) {
+      return in_view[bucket.context] && filter.admits_function(profile.frames().function_of(bucket.leaf));
+    });
+    tree_.emplace(digest, digest::Matching::kCode);
+    totals_ = tree_->totals(digest, digest.entries.empty() ? 0 : digest.entries[0].event);
+    const bool counted = session_.event() < profile.totals().size();
+    whole_ = session_.options.relative || !counted ? totals_[0].period : profile.totals()[session_.event()].period;
+    selected_ = follow(selected);
+    zoomed_ = follow(zoomed);
+
+    matches_.clear();
+    for (const digest::Label& label : tree_->labels())
+      matches_.push_back(!matches_.empty() && !session_.search.empty() &&
+                         contains_ignoring_case(label.name, session_.search));
+    matched_ = 0;
+    for (uint32_t id = 0; id < tree_->size(); id = matches_[node(id).label] ? node(id).end : id + 1)
+      matched_ += matches_[node(id).label] ? totals_[id].period : 0;
+  }
+
+  void draw(Screen& screen) override {
+    lay_out(screen.columns());
+    while (!box_of(selected_)) selected_ = node(selected_).parent;
+    const int bottom = screen.rows() - 3;
+    scroller_.cursor = node(selected_).depth;
+    scroller_.draw(rows_.size(), bottom, [&](size_t depth, int row) {
+      for (const Box& box : rows_[depth]) {
+        const std::string& name = tree_->label_of(box.node).name;
+        const int width = box.right - box.left;
+        screen.put(bottom - row, box.left, width > 2 ? name : "", style_of(box.node), width - (width > 2));
+      }
+    });
+    const digest::Label& label = tree_->label_of(selected_);
+    std::string line = session_.search.empty() ? "" : fmt::format(" Matched {:.2f}% |", percent(matched_));
+    line += fmt::format(" {:.2f}%  {}", percent(totals_[selected_].period), label.name);
+    const int column = screen.put(bottom + 1, 0, line, Style::kHeading);
+    if (!label.module.empty())
+      screen.put(bottom + 1, column + 2, fmt::format("{} ({})", label.module, digest::kind_name(label.kind)),
+                 Style::kFaint);
+  }
+
+  bool on_key(int key) override {
+    const Box* box = box_of(selected_);
+    if (!box) return false;
+    const std::vector<Box>& row = rows_[node(selected_).depth];
+    if (key == kLeft || key == kRight) {
+      if (box != (key == kLeft ? &row.front() : &row.back())) selected_ = box[key == kLeft ? -1 : 1].node;
+    } else if (key == kUp) {
+      select_heaviest_callee();
+    } else if (key == kDown) {
+      selected_ = node(selected_).parent;
+      if (selected_ < zoomed_) zoomed_ = selected_;
+    } else if (key == kEnter) {
+      zoomed_ = selected_;
+    } else if (key == kHome || (key == kEscape && zoomed_)) {
+      zoomed_ = 0;
+      if (key == kHome) selected_ = 0;
+    } else if (key == '/') {
+      open_prompt(session_, "Highlight symbols that contain", [this](const std::string& text) {
+        session_.search = text;
+        session_.changed();
+      });
+    } else if (key == 'a' || key == 'c') {
+      open_function(key == 'a' ? open_annotation : open_relatives);
+    } else {
+      return closed_ = key == 'g';
+    }
+    return true;
+  }
+
+  std::string hints() const override { return "? help  Arrows move  Enter zoom  / search  a annotate  Esc back"; }
+  std::string_view help() const override {
+    return "Up, Down        to the heaviest callee, to the caller\n"
+           "Left, Right     along this level\n"
+           "Enter, Esc      zoom to this frame, zoom out\n"
+           "/               highlight symbols, and show their share\n"
+           "a, c            annotate, callers and callees\n"
+           "Orange is user code, blue kernel, violet inlined, green JIT.\n";
+  }
+
+ private:
+  using Path = std::vector<digest::Label>;
+  struct Box {
+    uint32_t node;
+    int left, right;
+  };
+
+  const digest::FlameTree::Node& node(uint32_t id) const { return (*tree_)[id]; }
+  double percent(uint64_t period) const { return whole_ ? 100.0 * period / whole_ : 0; }
+
+  Path path_to(uint32_t id) const {
+    Path path;
+    for (; id; id = node(id).parent) path.push_back(tree_->label_of(id));
+    std::reverse(path.begin(), path.end());
+    return path;
+  }
+
+  // As far along the path as the tree goes.
+  uint32_t follow(const Path& path) const {
+    uint32_t id = 0;
+    for (const digest::Label& label : path) {
+      uint32_t child = id + 1;
+      while (child < node(id).end && tree_->label_of(child) != label) child = node(child).end;
+      if (child >= node(id).end) break;
+      id = child;
+    }
+    return id;
+  }
+
+  void lay_out(int columns) {
+    rows_.assign(node(zoomed_).depth + 1, {});
+    for (uint32_t id = zoomed_; rows_[0].empty(); id = node(id).parent) rows_[node(id).depth] = {{id, 0, columns}};
+    const double scale = static_cast<double>(columns) / std::max<uint64_t>(totals_[zoomed_].period, 1);
+    std::vector<uint64_t> starts(rows_.size() + 1);  // by depth: the weight to the left of the next node
+    for (uint32_t id = zoomed_ + 1; id < node(zoomed_).end;) {
+      const uint32_t depth = node(id).depth;
+      const uint64_t start = std::exchange(starts[depth], starts[depth] + totals_[id].period);
+      const Box box{id, static_cast<int>(std::lround(start * scale)),
+                    static_cast<int>(std::lround(starts[depth] * scale))};
+      starts.resize(depth + 1);
+      starts.push_back(start);
+      // Rounding would give some frames that are far too light a whole column.
+      if (box.left == box.right || totals_[id].period * scale < 0.5) {
+        id = node(id).end;
+        continue;
+      }
+      if (rows_.size() <= depth) rows_.emplace_back();
+      rows_[depth].push_back(box);
+      ++id;
+    }
+  }
+
+  const Box* box_of(uint32_t id) const {
+    if (node(id).depth >= rows_.size()) return nullptr;
+    for (const Box& box : rows_[node(id).depth])
+      if (box.node == id) return &box;
+    return nullptr;
+  }
+
+  void select_heaviest_callee() {
+    uint32_t best = 0;
+    for (uint32_t child = selected_ + 1; child < node(selected_).end; child = node(child).end)
+      if (box_of(child) && (!best || totals_[child].period > totals_[best].period)) best = child;
+    if (best)
+      selected_ = best;
+    else if (node(selected_).end > selected_ + 1)
+      session_.say("Its callees are too narrow to show: Enter zooms in");
+  }
+
+  Style style_of(uint32_t id) const {
+    if (id == selected_) return Style::kSelected;
+    if (matches_[node(id).label]) return Style::kMatch;
+    const digest::Label& label = tree_->label_of(id);
+    const size_t shade = std::hash<std::string>()(label.name);
+    const Style user[] = {Style::kUser1, Style::kUser2, Style::kUser3};
+    const Style by_kind[] = {user[shade % 3], shade % 2 ? Style::kKernel1 : Style::kKernel2, Style::kInlined,
+                             Style::kJit, Style::kThread};
+    return by_kind[static_cast<size_t>(label.kind)];
+  }
+
+  void open_function(void (*open)(Session&, replay::FunctionId)) {
+    const digest::Label& label = tree_->label_of(selected_);
+    const replay::Frames& frames = session_.profile().frames();
+    for (replay::FunctionId id = 0; id < frames.function_count(); ++id) {
+      const replay::Function& function = frames.function(id);
+      if (function.name == label.name && function.object->name() == label.module &&
+          function.inlined == (label.kind == digest::CodeKind::kInlined))
+        return open(session_, id);
+    }
+    session_.say("This frame is not a function with a name");
+  }
+
+  std::optional<digest::FlameTree> tree_;
+  std::vector<profile::Totals> totals_;
+  std::vector<bool> matches_;  // by label
+  uint64_t whole_ = 0, matched_ = 0;
+  uint32_t selected_ = 0, zoomed_ = 0;
+  std::vector<std::vector<Box>> rows_;  // by depth
+  Scroller scroller_;
+};
+
+}  // namespace
+
+std::unique_ptr<View> make_flame_view(Session& session) { return std::make_unique<FlameView>(session); }
+
+}  // namespace sonde::tui

@@ -1,0 +1,151 @@
+// The loop, the title and the hints, and the keys that every view shares.
+#include <algorithm>
+
+#include "sonde/base/text.h"
+#include "view.h"
+
+namespace sonde::tui {
+namespace {
+
+constexpr std::string_view kSharedHelp =
+    "Tab, Shift-Tab  next or previous event; 0-9 choose one\n"
+    "i, w            information about the recording, warnings\n"
+    "q, Ctrl-C       leave this view, leave the browser\n";
+constexpr std::string_view kLiveHelp = "f, z            freeze the display, start each update from zero\n";
+
+std::string notices_text(const std::vector<perfdata::Notice>& notices) {
+  std::string text;
+  for (const perfdata::Notice& notice : notices)
+    text +=
+        (text.empty() ? "" : "\n") + notice.message + '\n' + (notice.hint.empty() ? "" : "hint: " + notice.hint + '\n');
+  return text.empty() ? "None." : text;
+}
+
+}  // namespace
+
+Session::Session(std::unique_ptr<Screen> screen, const profile::Profile& profile, BrowserOptions options)
+    : options(std::move(options)), screen_(std::move(screen)), profile_(&profile) {
+  push(make_table_view(*this));
+}
+
+void Session::set_profile(const profile::Profile& profile) {
+  profile_ = &profile;
+  changed();
+}
+
+void Session::changed() {
+  for (const auto& view : views_) view->stale_ = true;
+  needs_drawing_ = true;
+}
+
+replay::Filter Session::filter() const {
+  replay::Filter filter = options.histogram.filter;
+  if (zoom.tid) filter.tids = {*zoom.tid};
+  if (!zoom.comm.empty()) filter.comms = {zoom.comm};
+  if (!zoom.object.empty()) filter.objects = {zoom.object};
+  return filter;
+}
+
+std::vector<bool> Session::contexts_in_view() const {
+  const replay::Filter threads = filter();
+  std::vector<bool> in_view;
+  for (const profile::Context& context : profile().contexts())
+    in_view.push_back(context.event == event() &&
+                      threads.admits_thread(context.pid, context.tid, profile().replay().comm(context.comm)));
+  return in_view;
+}
+
+View& Session::fresh(size_t index) {
+  View& view = *views_[index];
+  if (std::exchange(view.stale_, false)) view.rebuild();
+  return view;
+}
+
+void Session::draw_title() {
+  const auto& totals = profile().totals();
+  const profile::Totals total = event() < totals.size() ? totals[event()] : profile::Totals{};
+  std::string title = fmt::format(" Event '{}'", profile().replay().event_name(event()));
+  const auto sampled = [](const profile::Totals& t) { return t.period > 0; };
+  if (const auto count = std::count_if(totals.begin(), totals.end(), sampled); count > 1 && sampled(total))
+    title += fmt::format(" ({} of {})", std::count_if(totals.begin(), totals.begin() + event(), sampled) + 1, count);
+  title += options.live
+               ? ": " + status
+               : fmt::format(": {} samples, count {}", format_count(total.samples), format_count(total.period));
+  if (zoom.tid || !zoom.comm.empty())
+    title += " | Thread: " + zoom.comm + (zoom.tid ? fmt::format("({})", *zoom.tid) : "");
+  if (!zoom.object.empty()) title += " | DSO: " + zoom.object;
+  if (!search.empty()) title += " | Search: " + search;
+  if (options.relative) title += " | relative";
+  if (options.zeroing) title += " | zeroing";
+  if (options.frozen) title += " | frozen";
+  screen_->put(0, 0, title, Style::kBar, screen_->columns());
+}
+
+void Session::draw() {
+  Screen& screen = *screen_;
+  screen.begin_frame();
+  size_t lowest = views_.size() - 1;
+  while (views_[lowest]->is_popup()) --lowest;
+  for (size_t index = lowest; index < views_.size(); ++index) fresh(index).draw(screen);
+  draw_title();
+  const int last = screen.rows() - 1;
+  screen.put(last, 0, ' ' + (message_.empty() ? views_.back()->hints() : message_),
+             message_.empty() ? Style::kBar : Style::kWarning, screen.columns());
+  const auto warnings = std::count_if(notices.begin(), notices.end(), [](const auto& n) { return n.is_warning; });
+  if (!notices.empty() && message_.empty()) {
+    const size_t count = warnings ? warnings : notices.size();
+    const std::string badge = fmt::format(" w: {} {}{} ", count, warnings ? "warning" : "note", count > 1 ? "s" : "");
+    screen.put(last, screen.columns() - badge.size(), badge, warnings ? Style::kWarning : Style::kBar);
+  }
+  screen.end_frame();
+}
+
+void Session::next_event(int direction) {
+  const auto& totals = profile().totals();
+  for (size_t step = 1; step <= totals.size(); ++step) {
+    const size_t next = (event() + (direction > 0 ? step : totals.size() - step)) % totals.size();
+    if (next == event() || !totals[next].period) continue;
+    options.histogram.event = next;
+    return changed();
+  }
+  say("No other event has samples");
+}
+
+bool Session::on_key(int key) {
+  if (key == kInterrupt) return false;
+  message_.clear();
+  View& view = fresh(views_.size() - 1);
+  if (view.on_key(key) || view.is_popup()) {
+    // The view has dealt with it.
+  } else if (key == 'q' || key == kEscape || (key == kLeft && views_.size() > 1)) {
+    view.closed_ = true;
+  } else if (key == '?' || key == 'h' || key == kHelp) {
+    open_text(*this, "Keys", fmt::format("{}{}{}", view.help(), options.live ? kLiveHelp : "", kSharedHelp));
+  } else if (key == kTab || key == kBackTab) {
+    next_event(key == kTab ? 1 : -1);
+  } else if (key >= '0' && key <= '9' && static_cast<size_t>(key - '0') < profile().totals().size()) {
+    options.histogram.event = key - '0';
+    changed();
+  } else if (key == 'i') {
+    open_text(*this, "Recording", options.information);
+  } else if (key == 'w') {
+    open_text(*this, "Warnings and notes", notices_text(notices));
+  } else if (options.live && (key == 'f' || key == 'z')) {
+    (key == 'f' ? options.frozen : options.zeroing) ^= true;
+  } else if (key != kLeft) {
+    say("That key does nothing here: ? lists the keys");
+  }
+  std::erase_if(views_, [](const auto& each) { return each->closed_; });
+  return !views_.empty();
+}
+
+bool Session::step(int wait_millis) {
+  if (std::exchange(needs_drawing_, false)) draw();
+  for (int key = screen_->read_key(wait_millis); key != kNoKey; key = screen_->read_key(0)) {
+    if (key != kRedraw && !on_key(key)) return false;
+    draw();
+  }
+  return true;
+}
+
+}  // namespace sonde::tui

@@ -1,0 +1,323 @@
+// The first view: the histogram, with perf's keys.
+#include <algorithm>
+#include <map>
+
+#include "outline.h"
+#include "sonde/base/text.h"
+
+namespace sonde::tui {
+namespace {
+
+using profile::SortKey;
+
+class TableView : public View {
+ public:
+  using View::View;
+
+  void rebuild() override {
+    // At the top of a live table, the cursor stays there rather than follow its row.
+    const bool follow = scroller_.cursor > 0 && current();
+    const uint64_t key = follow ? current()->key : 0;
+    outline_.rebuild(session_);
+    scroller_.cursor = follow ? outline_.find(key).value_or(0) : 0;
+
+    const auto& keys = outline_.histogram().options().keys;
+    widths_.clear();
+    for (const SortKey sort_key : keys) widths_.push_back(profile::sort_key_heading(sort_key).size());
+    for (const Outline::Line& line : outline_.lines())
+      for (size_t column = 0; !line.node && column < keys.size(); ++column)
+        widths_[column] = std::max(widths_[column], std::min(Screen::width_of(cell(line, column)), kWidestColumn));
+    widths_.back() = -1;
+  }
+
+  void draw(Screen& screen) override {
+    const profile::HistogramOptions& options = outline_.histogram().options();
+    std::string heading = options.children ? "  Children      Self" : "  Overhead";
+    if (session_.options.show_samples) heading += "     Samples";
+    if (session_.options.show_periods) heading += "          Period";
+    int column = screen.put(1, -scroller_.shift, heading, Style::kHeading);
+    for (size_t index = 0; index < options.keys.size(); ++index)
+      column =
+          screen.put(1, column + 2, profile::sort_key_heading(options.keys[index]), Style::kHeading, widths_[index]);
+    if (outline_.lines().empty())
+      screen.put(
+          3, 2,
+          outline_.histogram().total().period ? "Nothing matches. Esc undoes a search or a zoom." : "No samples yet.",
+          Style::kFaint);
+    scroller_.draw(outline_.lines().size(), screen.rows() - 3, [&](size_t index, int row) {
+      const Outline::Line& line = outline_.lines()[index];
+      const bool selected = index == scroller_.cursor;
+      if (selected) screen.put(row + 2, 0, "", Style::kSelected, screen.columns());
+      const auto put = [&](int at, std::string_view text, Style style, int width) {
+        return screen.put(row + 2, at, text, selected ? Style::kSelected : style, width);
+      };
+      line.node ? draw_chain_line(line, put) : draw_row(line, put);
+    });
+  }
+
+  bool on_key(int key) override {
+    if (scroller_.on_key(key, outline_.lines().size())) return true;
+    return on_option_key(key) || (current() && on_line_key(key, *current()));
+  }
+
+  std::string hints() const override {
+    return "? help  Enter unfold  a annotate  c callers  g flame  / search  s sort  q quit";
+  }
+
+  std::string_view help() const override {
+    return "Arrows, PgUp, PgDn, Space, Home, End  move and scroll\n"
+           "Enter, +        unfold or fold one level of the call chain\n"
+           "e, E, C         unfold this row wholly, unfold all, fold all\n"
+           "o               unfold towards callers or towards callees\n"
+           "c               callers and callees of this function\n"
+           "a               annotate this function\n"
+           "g               flame graph\n"
+           "/               show the symbols that contain some text\n"
+           "t, d, k         zoom to this thread, this object, the kernel\n"
+           "Esc             undo the search, then each zoom, then leave\n"
+           "m               menu for this line\n"
+           "s, x            sort keys, Children column\n"
+           "n, F, L         sample counts, relative percent, least percent\n";
+  }
+
+ private:
+  static constexpr int kWidestColumn = 48;
+  using Put = std::function<int(int, std::string_view, Style, int)>;
+
+  const Outline::Line* current() const {
+    return scroller_.cursor < outline_.lines().size() ? &outline_.lines()[scroller_.cursor] : nullptr;
+  }
+  const profile::Row& row_of(const Outline::Line& line) const { return outline_.histogram().rows()[line.row]; }
+  const replay::Frames& frames() const { return session_.profile().frames(); }
+  bool sorts_by(SortKey key) const {
+    const auto& keys = session_.options.histogram.keys;
+    return std::find(keys.begin(), keys.end(), key) != keys.end();
+  }
+
+  std::string cell(const Outline::Line& line, size_t column) const {
+    const profile::Row& row = row_of(line);
+    if (outline_.histogram().options().keys[column] != SortKey::kSymbol) return row.cells[column];
+    return (frames()[row.frame].kernel ? "[k] " : "[.] ") + row.cells[column];
+  }
+
+  void draw_row(const Outline::Line& line, const Put& put) const {
+    const profile::Row& row = row_of(line);
+    int column = put(-scroller_.shift, {&line.mark, 1}, Style::kPlain, -1);
+    const auto put_percent = [&](uint64_t period, int width) {
+      column =
+          put(column, fmt::format("{:{}.2f}%", outline_.percent(period), width), heat(outline_.percent(period)), -1);
+    };
+    put_percent(row.children, 8);
+    if (outline_.histogram().options().children) put_percent(row.self, 9);
+    if (session_.options.show_samples) column = put(column, fmt::format("{:12}", row.samples), Style::kPlain, -1);
+    if (session_.options.show_periods) column = put(column, fmt::format("{:16}", row.self), Style::kPlain, -1);
+    for (size_t index = 0; index < widths_.size(); ++index)
+      column = put(column + 2, cell(line, index), Style::kPlain, widths_[index]);
+  }
+
+  void draw_chain_line(const Outline::Line& line, const Put& put) const {
+    const replay::Function& function = frames().function_of(line.node->frame);
+    const double percent = outline_.percent(line.node->total.period);
+    int column = put(2 * line.depth + 1 - scroller_.shift, {&line.mark, 1}, Style::kPlain, -1);
+    column = put(column, line.has_percent ? fmt::format("{:7.2f}%", percent) : "", heat(percent), 9);
+    column = put(column, function.name, Style::kPlain, -1);
+    if (function.inlined) put(column, " (inlined)", Style::kFaint, -1);
+  }
+
+  bool on_option_key(int key) {
+    BrowserOptions& options = session_.options;
+    switch (key) {
+      case 'E':
+      case 'C':
+        keeping_row([&] { outline_.set_all(key == 'E'); });
+        return true;
+      case 'g':
+        session_.push(make_flame_view(session_));
+        return true;
+      case 's':
+        open_sort_menu();
+        return true;
+      case '/':
+        open_prompt(session_, "Show symbols that contain", [this](const std::string& text) {
+          session_.search = text;
+          scroller_.cursor = 0;
+          session_.changed();
+        });
+        return true;
+      case 'L':
+        open_prompt(session_, "Hide what is under this percentage",
+                    [this](const std::string& text) { set_limit(text); });
+        return true;
+      case 'o': {
+        const bool to_callers = outline_.order() == profile::CallOrder::kCallerFirst;
+        options.order = to_callers ? profile::CallOrder::kCalleeFirst : profile::CallOrder::kCallerFirst;
+        session_.say(to_callers ? "Call chains now lead to callers" : "Call chains now lead to callees");
+        break;
+      }
+      case 'x':
+        options.histogram.children ^= true;
+        break;
+      case 'n':
+        options.show_samples ^= true;
+        break;
+      case 'F':
+        options.relative ^= true;
+        break;
+      case 'k':
+        zoom_to_object(session_.zoom.object.empty() ? "[kernel.kallsyms]" : "");
+        break;
+      case kEscape:
+        return undo();
+      default:
+        return false;
+    }
+    session_.changed();
+    return true;
+  }
+
+  bool on_line_key(int key, Outline::Line line) {
+    const std::optional<replay::FunctionId> function = function_of(line);
+    if ((key == kEnter || key == '+') && line.mark != ' ') {
+      outline_.toggle(line);
+    } else if (key == kEnter || key == 'm') {
+      open_line_menu(line);
+    } else if (key == 'e') {
+      keeping_row([&] { outline_.toggle_deeply(line); });
+    } else if (key == 't') {
+      thread_zoomer(line)();
+    } else if (key == 'd') {
+      object_zoomer(line)();
+    } else if (key != 'a' && key != 'c') {
+      return key == '+';
+    } else if (!function) {
+      session_.say("This line is not a function: sort by symbol with s");
+    } else {
+      (key == 'a' ? open_annotation : open_relatives)(session_, *function);
+    }
+    return true;
+  }
+
+  std::optional<replay::FunctionId> function_of(const Outline::Line& line) const {
+    if (!line.node && !sorts_by(SortKey::kSymbol) && !sorts_by(SortKey::kSourceLine)) return std::nullopt;
+    return frames()[line.node ? line.node->frame : row_of(line).frame].function;
+  }
+
+  void keeping_row(const std::function<void()>& refold) {
+    const uint32_t row = current() ? current()->row : 0;
+    refold();
+    const auto& lines = outline_.lines();
+    scroller_.cursor =
+        std::find_if(lines.begin(), lines.end(), [&](const auto& l) { return l.row == row; }) - lines.begin();
+  }
+
+  bool undo() {
+    Session::Zoom& zoom = session_.zoom;
+    if (!session_.search.empty())
+      session_.search.clear();
+    else if (!zoom.object.empty())
+      zoom.object.clear();
+    else if (zoom.tid || !zoom.comm.empty())
+      zoom = {};
+    else
+      return false;
+    session_.changed();
+    return true;
+  }
+
+  void set_limit(const std::string& text) {
+    const std::optional<double> limit = parse_double(trim(text));
+    if (!limit || *limit < 0 || *limit > 100) return session_.say("Give a number from 0 to 100");
+    session_.options.row_limit = session_.options.chain_limit = *limit;
+    session_.changed();
+  }
+
+  void zoom_to_object(std::string name) {
+    session_.zoom.object = std::move(name);
+    session_.changed();
+  }
+  void zoom_to_thread(std::string comm, std::optional<int> tid) {
+    session_.zoom.comm = std::move(comm);
+    session_.zoom.tid = tid;
+    session_.changed();
+  }
+
+  // These two hold names and not lines, since a live table may be rebuilt while a menu is open.
+  std::function<void()> object_zoomer(const Outline::Line& line) {
+    if (!session_.zoom.object.empty()) return [this] { zoom_to_object(""); };
+    if (!function_of(line) && !sorts_by(SortKey::kObject))
+      return [this] { session_.say("This line is not in one object: sort by dso with s"); };
+    const std::string name = frames()[line.node ? line.node->frame : row_of(line).frame].object->name();
+    return [this, name] { zoom_to_object(name); };
+  }
+
+  std::function<void()> thread_zoomer(const Outline::Line& line) {
+    if (session_.zoom.tid || !session_.zoom.comm.empty()) return [this] { zoom_to_thread("", std::nullopt); };
+    const profile::Profile& profile = session_.profile();
+    const profile::Context own = profile.contexts()[row_of(line).context];
+    const std::vector<bool> in_view = session_.contexts_in_view();
+    const bool one_thread = sorts_by(SortKey::kPid) || sorts_by(SortKey::kTid);
+    std::map<std::pair<replay::CommId, int>, uint64_t> periods;  // of the threads that the row can stand for
+    for (const profile::Bucket& bucket : profile.buckets()) {
+      const profile::Context& context = profile.contexts()[bucket.context];
+      if (in_view[bucket.context] && (!one_thread || context.tid == own.tid) &&
+          (!sorts_by(SortKey::kComm) || context.comm == own.comm) &&
+          (!sorts_by(SortKey::kTgid) || context.pid == own.pid))
+        periods[{context.comm, context.tid}] += bucket.period;
+    }
+    std::multimap<uint64_t, std::pair<replay::CommId, int>, std::greater<>> heaviest_first;
+    for (const auto& [thread, period] : periods) heaviest_first.emplace(period, thread);
+    std::vector<MenuItem> items;
+    for (const auto& [period, thread] : heaviest_first) {
+      const std::string& comm = profile.replay().comm(thread.first);
+      items.push_back({fmt::format("{:6.2f}%  {} {}", outline_.percent(period), comm, thread.second),
+                       [this, comm, tid = thread.second] { zoom_to_thread(comm, tid); }});
+    }
+    if (items.size() == 1) return items[0].choose;
+    const std::string& comm = profile.replay().comm(own.comm);
+    items.push_back({"         every thread named " + comm, [this, comm] { zoom_to_thread(comm, std::nullopt); }});
+    return [this, items] { open_menu(session_, "Zoom to thread", items); };
+  }
+
+  void open_line_menu(const Outline::Line& line) {
+    std::vector<MenuItem> items;
+    if (const std::optional<replay::FunctionId> id = function_of(line)) {
+      const std::string& name = frames().function(*id).name;
+      items.push_back({"a  Annotate " + name, [this, id] { open_annotation(session_, *id); }});
+      items.push_back({"c  Callers and callees of " + name, [this, id] { open_relatives(session_, *id); }});
+    }
+    const bool in_thread = session_.zoom.tid || !session_.zoom.comm.empty();
+    items.push_back({in_thread ? "t  Zoom out of the thread" : "t  Zoom into the thread", thread_zoomer(line)});
+    items.push_back(
+        {session_.zoom.object.empty() ? "d  Zoom into the object" : "d  Zoom out of the object", object_zoomer(line)});
+    items.push_back({"g  Flame graph", [this] { session_.push(make_flame_view(session_)); }});
+    open_menu(session_, "Menu", std::move(items));
+  }
+
+  void sort_by(const std::string& text) {
+    auto keys = profile::parse_sort_keys(text);
+    if (!keys) return session_.say(keys.error().message + "; " + keys.error().hint);
+    session_.options.histogram.keys = keys.take();
+    session_.changed();
+  }
+
+  void open_sort_menu() {
+    std::vector<MenuItem> items;
+    for (const char* keys : {"comm,dso,sym", "sym", "dso", "dso,sym", "comm", "pid", "cpu", "srcline", "srcfile"})
+      items.push_back({keys, [this, keys] { sort_by(keys); }});
+    items.push_back({"other keys...", [this] {
+                       open_prompt(session_, "Sort keys, as for --sort",
+                                   [this](const std::string& text) { sort_by(text); });
+                     }});
+    open_menu(session_, "Sort by", std::move(items));
+  }
+
+  Outline outline_;
+  Scroller scroller_;
+  std::vector<int> widths_;  // by key; the last is not limited
+};
+
+}  // namespace
+
+std::unique_ptr<View> make_table_view(Session& session) { return std::make_unique<TableView>(session); }
+
+}  // namespace sonde::tui

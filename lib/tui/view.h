@@ -1,0 +1,115 @@
+// What the browser is made of: a stack of views over one shared session.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "screen.h"
+#include "sonde/tui/browser.h"
+
+namespace sonde::tui {
+
+// Views draw between the title, on the first row, and the key hints, on the last.
+class View {
+ public:
+  explicit View(Session& session) : session_(session) {}
+  virtual ~View() = default;
+
+  // Called before anything else once the profile or the options have changed.
+  virtual void rebuild() {}
+  virtual void draw(Screen& screen) = 0;
+  // False leaves the key to the session.
+  virtual bool on_key(int key) = 0;
+  virtual std::string hints() const = 0;
+  virtual std::string_view help() const { return ""; }
+  // A popup has the view below it drawn first, and takes every key.
+  virtual bool is_popup() const { return false; }
+
+ protected:
+  Session& session_;
+  bool closed_ = false;
+
+ private:
+  friend class Session;
+  bool stale_ = true;
+};
+
+class Session {
+ public:
+  Session(std::unique_ptr<Screen> screen, const profile::Profile& profile, BrowserOptions options);
+
+  const profile::Profile& profile() const { return *profile_; }
+  void set_profile(const profile::Profile& profile);
+  // Call after changing `options` or `zoom`.
+  void changed();
+  void push(std::unique_ptr<View> view) { views_.push_back(std::move(view)); }
+  // Shown until the next key.
+  void say(std::string message) { message_ = std::move(message); }
+  bool step(int wait_millis);
+
+  uint32_t event() const { return options.histogram.event; }
+  bool has_stacks() const { return profile().options().stacks && profile().replay().has_stacks(event()); }
+  // The command line's filter, narrowed by the zoom.
+  replay::Filter filter() const;
+  // By context: whether it is of this event and of the threads in view.
+  std::vector<bool> contexts_in_view() const;
+
+  struct Zoom {
+    std::optional<int> tid;
+    std::string comm, object;
+  };
+
+  BrowserOptions options;
+  Zoom zoom;
+  std::string search, status;
+  std::vector<perfdata::Notice> notices;
+
+ private:
+  View& fresh(size_t index);
+  void draw();
+  void draw_title();
+  bool on_key(int key);
+  void next_event(int direction);
+
+  std::unique_ptr<Screen> screen_;
+  const profile::Profile* profile_;
+  std::vector<std::unique_ptr<View>> views_;
+  std::string message_;
+  bool needs_drawing_ = true;
+};
+
+// The cursor of a list, and the part of the list that is in view.
+struct Scroller {
+  // False for a key that does not move the cursor.
+  bool on_key(int key, size_t size);
+  // Brings the cursor into `rows` rows, and calls `draw(index, row among them)` for each line in view.
+  void draw(size_t size, int rows, const std::function<void(size_t, int)>& draw_line);
+  // Moves the cursor, and shows what is around it.
+  void jump(size_t index);
+
+  size_t cursor = 0, top = 0, page = 1;
+  int shift = 0;  // columns scrolled sideways
+  bool centre = false;
+};
+
+// perf's colours: red from 5% and green from 0.5%.
+Style heat(double percent);
+bool contains_ignoring_case(std::string_view text, std::string_view part);
+
+std::unique_ptr<View> make_table_view(Session& session);
+std::unique_ptr<View> make_flame_view(Session& session);
+// These explain instead, where the view cannot be had.
+void open_relatives(Session& session, replay::FunctionId function);
+void open_annotation(Session& session, replay::FunctionId function);
+
+struct MenuItem {
+  std::string text;
+  std::function<void()> choose;
+};
+void open_menu(Session& session, std::string title, std::vector<MenuItem> items);
+void open_prompt(Session& session, std::string question, std::function<void(const std::string&)> answer);
+void open_text(Session& session, std::string title, std::string text);
+
+}  // namespace sonde::tui
