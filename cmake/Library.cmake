@@ -20,3 +20,13 @@ function(sonde_embed target function file)
   set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file} SKIP_UNITY_BUILD_INCLUSION ON)
   target_sources(${target} PRIVATE ${source})
 endfunction()
+
+# sonde_table(FILE MACRO PATTERN)
+# Writes FILE, in the current build folder, with a line MACRO(NAME) for each NAME.cpp that matches, except main.cpp.
+function(sonde_table file macro pattern)
+  file(GLOB sources CONFIGURE_DEPENDS ${pattern})
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(TRANSFORM sources REPLACE "^.*/([^/]*)\\.cpp$" "${macro}(\\1)\n")
+  string(JOIN "" table ${sources})
+  file(CONFIGURE OUTPUT ${file} CONTENT "${table}")
+endfunction()

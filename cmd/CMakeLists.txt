@@ -1,15 +1,8 @@
 # Each cmd/NAME.cpp but main.cpp defines `CommandInfo NAME_command()`. The command table is made from the file names.
-file(GLOB commands CONFIGURE_DEPENDS *.cpp)
-list(FILTER commands EXCLUDE REGEX "/main\\.cpp$")
-set(table "")
-foreach(command ${commands})
-  get_filename_component(name ${command} NAME_WE)
-  string(APPEND table "SONDE_COMMAND(${name})\n")
-endforeach()
-file(CONFIGURE OUTPUT command_table.inc CONTENT "${table}")
+sonde_table(command_table.inc SONDE_COMMAND *.cpp)
 
-file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
-add_executable(sonde main.cpp ${commands} ${support})
+file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+add_executable(sonde ${sources})
 get_property(libraries GLOBAL PROPERTY SONDE_LIBRARIES)
 target_link_libraries(sonde PRIVATE ${libraries})
 target_include_directories(sonde PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})

@@ -31,11 +31,6 @@ Result<std::string> existing_path(std::string_view text) {
   return path;
 }
 
-Result<std::string> existing_elf(std::string_view text) {
-  SONDE_TRY(symbols::ElfFile::open(std::string(text)));
-  return std::string(text);
-}
-
 // perf reads any pipe. Under ssh or a test runner, though, standard input is often one that nobody writes to, or is
 // empty, and then perf.data is meant. A recorder writes its header at once.
 bool recording_comes_by_pipe() {
@@ -47,6 +42,11 @@ bool recording_comes_by_pipe() {
 }
 
 }  // namespace
+
+Result<std::string> existing_elf(std::string_view text) {
+  SONDE_TRY(symbols::ElfFile::open(std::string(text)));
+  return std::string(text);
+}
 
 InputOptions::InputOptions() { replay.search.cache = symbols::default_cache_directory(); }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "sonde/base/console.h"
+#include "sonde/base/json.h"
 #include "sonde/base/options.h"
 #include "sonde/profile/profile.h"
 #include "sonde/replay/recording.h"
@@ -35,8 +36,17 @@ struct InputOptions {
   replay::ReplayOptions replay;
 };
 
+// The path, once it has opened as an ELF file.
+Result<std::string> existing_elf(std::string_view text);
+
 // Damage, lost samples, cut stacks and, given a profile, missing symbols: all that makes a result less than whole.
 std::vector<perfdata::Notice> shortcomings(replay::Recording& recording, const profile::Profile* profile);
+perfdata::Notice unnamed_code_notice(const profile::UnnamedCode& code, uint64_t samples);
 void print_notices(const Console& console, const std::vector<perfdata::Notice>& notices);
+// The same facts as fields of an open object.
+void write_shortcomings_json(replay::Recording& recording, const profile::Profile& profile,
+                             const std::vector<perfdata::Notice>& notices, JsonWriter& json);
+// For a replay that gave no sample. That is an error only where the file is damaged.
+Result<int> explain_no_samples(replay::Recording& recording, const Console& console);
 
 }  // namespace sonde::cmd

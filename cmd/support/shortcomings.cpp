@@ -1,4 +1,5 @@
 // Words for everything that makes a result less than whole.
+#include <algorithm>
 #include <numeric>
 
 #include "sonde/base/escape.h"
@@ -64,28 +65,34 @@ void add_cut_stacks(const replay::Losses& losses, std::vector<Notice>& notices) 
                          hint, is_material(count, stacks)});
 }
 
-void add_unnamed_code(const profile::Profile& profile, std::vector<Notice>& notices) {
-  uint64_t samples = 0;
-  for (const profile::Totals& totals : profile.totals()) samples += totals.samples;
-  for (const auto& [object, leaf_samples, stack_samples] : profile::unnamed_code(profile)) {
-    std::string extent = fmt::format("{} of samples", share_of(leaf_samples, samples));
-    if (stack_samples > leaf_samples)
-      extent = (leaf_samples ? extent + ", and " : "") +
-               fmt::format("frames in {} of stacks", share_of(stack_samples, samples));
-    notices.push_back({fmt::format("no symbols for {} in {}: {}", extent, object->path(), object->problem().message),
-                       object->problem().hint, is_material(leaf_samples, samples)});
-  }
+uint64_t sample_records(replay::Recording& recording) {
+  const auto& counts = recording.reader().facts().record_counts;
+  return counts.contains(PERF_RECORD_SAMPLE) ? counts.at(PERF_RECORD_SAMPLE) : 0;
 }
 
 }  // namespace
 
+Notice unnamed_code_notice(const profile::UnnamedCode& code, uint64_t samples) {
+  std::vector<std::string> extent;
+  if (code.leaf_samples) extent.push_back(share_of(code.leaf_samples, samples) + " of samples");
+  if (code.stack_samples > code.leaf_samples)
+    extent.push_back("frames of " + share_of(code.stack_samples, samples) + " of stacks");
+  const Error& problem = code.object->problem();
+  return {fmt::format("{}: no symbols for {}: {}", code.object->path(), join(extent, " and "), problem.message),
+          problem.hint, is_material(code.leaf_samples, samples)};
+}
+
 std::vector<Notice> shortcomings(replay::Recording& recording, const profile::Profile* profile) {
   std::vector<Notice> notices = recording.reader().notices();
   const replay::Losses losses = recording.replay().losses();
-  const auto& counts = recording.reader().facts().record_counts;
-  add_losses(losses, counts.contains(PERF_RECORD_SAMPLE) ? counts.at(PERF_RECORD_SAMPLE) : 0, notices);
+  add_losses(losses, sample_records(recording), notices);
   add_cut_stacks(losses, notices);
-  if (profile) add_unnamed_code(*profile, notices);
+  if (const auto& problem = recording.replay().tracepoints().problem()) notices.push_back({problem->message});
+  if (!profile) return notices;
+  uint64_t samples = 0;
+  for (const profile::Totals& totals : profile->totals()) samples += totals.samples;
+  for (const profile::UnnamedCode& code : profile::unnamed_code(*profile))
+    notices.push_back(unnamed_code_notice(code, samples));
   return notices;
 }
 
@@ -104,6 +111,39 @@ void print_notices(const Console& console, const std::vector<Notice>& notices) {
       console.note(printable(notice.message) + (hint.empty() ? "" : "\nhint: " + notice.hint));
   }
   if (shown < notices.size()) console.note(fmt::format("and {} more, which -v lists", notices.size() - shown));
+}
+
+void write_shortcomings_json(replay::Recording& recording, const profile::Profile& profile,
+                             const std::vector<Notice>& notices, JsonWriter& json) {
+  // In the order of StackEnd.
+  constexpr std::string_view kEnds[] = {
+      "", "whole", "window", "no_rule", "missing_object", "bad_address", "depth_limit", "frame_pointer"};
+  const replay::Losses losses = recording.replay().losses();
+  json.field("lost_samples", losses.lost).key("stacks").begin_object();
+  for (size_t end = 1; end < std::size(kEnds); ++end) json.field(kEnds[end], losses.stack_ends[end]);
+  json.end_object().key("missing_symbols").begin_array();
+  for (const profile::UnnamedCode& code : profile::unnamed_code(profile)) {
+    json.begin_object()
+        .field("path", code.object->path())
+        .field("samples", code.leaf_samples)
+        .field("stacks", code.stack_samples);
+    json.field("reason", code.object->problem().message).field("hint", code.object->problem().hint).end_object();
+  }
+  json.end_array().key("warnings").begin_array();
+  for (const Notice& notice : notices)
+    if (notice.is_warning) json.value(notice.message);
+  json.end_array();
+}
+
+Result<int> explain_no_samples(replay::Recording& recording, const Console& console) {
+  const std::vector<Notice> damage = recording.reader().notices();
+  if (sample_records(recording) > 0)
+    console.warn("no sample passes the filters", "'sonde script' without them shows what there is");
+  else if (std::any_of(damage.begin(), damage.end(), [](const Notice& notice) { return notice.is_warning; }))
+    return fail("no whole sample is left in the recording").with_hint("copy it again, or record again");
+  else
+    console.warn("the recording has no samples", "record for longer, or at a higher rate (-F)");
+  return 0;
 }
 
 }  // namespace sonde::cmd

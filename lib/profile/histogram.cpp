@@ -78,6 +78,8 @@ class Histogram::Builder {
         return fmt::format("{:7}:{}", context.pid, replay.comm(thread_names_[context.pid]));
       case SortKey::kCpu:
         return context.cpu < 0 ? "-001" : fmt::format("{:03}", context.cpu);
+      case SortKey::kTrace:
+        return std::string(profile_.payload(context.payload));
       case SortKey::kObject:
         return frames_[frame].object->name();
       case SortKey::kSymbol:

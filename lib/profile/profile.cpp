@@ -18,11 +18,20 @@ ContextId Profile::intern_context(const Context& context) {
   ContextId& recent =
       recent_contexts_[static_cast<uint32_t>(context.tid + context.cpu + context.comm) % recent_contexts_.size()];
   if (recent < contexts_.size() && contexts_[recent] == context) return recent;
-  const auto [entry, added] =
-      context_ids_.try_emplace({context.event, context.pid, context.tid, context.cpu, context.comm}, contexts_.size());
+  const auto [entry, added] = context_ids_.try_emplace(
+      {context.event, context.pid, context.tid, context.cpu, context.comm, context.payload}, contexts_.size());
   if (added) contexts_.push_back(context);
   if (context.event >= totals_.size()) totals_.resize(context.event + 1);
   return recent = entry->second;
+}
+
+uint32_t Profile::intern_payload(const replay::Sample& sample) {
+  if (sample.raw.empty()) return 0;
+  std::string text;
+  replay_.tracepoints().print(sample.event, sample.raw, text);
+  if (const auto found = payload_ids_.find(text); found != payload_ids_.end()) return found->second;
+  const std::string_view kept = payloads_.emplace_back(std::move(text));
+  return payload_ids_[kept] = payloads_.size();
 }
 
 StackId Profile::intern_stack(std::span<const FrameId> leaf_first) {
@@ -47,9 +56,9 @@ uint32_t Profile::count(ContextId context, FrameId leaf, StackId stack, Totals w
 }
 
 void Profile::on_sample(const replay::Sample& sample) {
-  const ContextId context =
-      intern_context({sample.event, options_.threads ? sample.pid : -1, options_.threads ? sample.tid : -1,
-                      options_.cpus ? sample.cpu : -1, sample.thread->comm});
+  const ContextId context = intern_context({sample.event, options_.threads ? sample.pid : -1,
+                                            options_.threads ? sample.tid : -1, options_.cpus ? sample.cpu : -1,
+                                            sample.thread->comm, options_.payloads ? intern_payload(sample) : 0});
   const FrameId leaf = replay_.leaf(sample);
   const StackId stack = options_.stacks ? intern_stack(replay_.stack(sample).frames) : kEmptyStack;
   const uint32_t bucket =
@@ -112,10 +121,7 @@ std::vector<UnnamedCode> unnamed_code(const Profile& profile) {
   }
   std::vector<UnnamedCode> all;
   for (const auto& [object, tally] : tallies) all.push_back(tally.code);
-  std::sort(all.begin(), all.end(), [](const UnnamedCode& a, const UnnamedCode& b) {
-    return std::tie(b.leaf_samples, b.stack_samples, a.object->path()) <
-           std::tie(a.leaf_samples, a.stack_samples, b.object->path());
-  });
+  std::sort(all.begin(), all.end());
   return all;
 }
 

@@ -11,7 +11,8 @@ struct KeyNames {
 // In the order of SortKey.
 constexpr KeyNames kKeyNames[] = {{"comm", "Command"},      {"pid", "Pid:Command"},     {"tid", "Tid:Command"},
                                   {"tgid", "Tgid:Command"}, {"dso", "Shared Object"},   {"symbol", "Symbol"},
-                                  {"cpu", "CPU"},           {"srcline", "Source:Line"}, {"srcfile", "Source File"}};
+                                  {"cpu", "CPU"},           {"srcline", "Source:Line"}, {"srcfile", "Source File"},
+                                  {"trace", "Trace output"}};
 
 }  // namespace
 
@@ -42,6 +43,7 @@ Result<std::vector<SortKey>> parse_sort_keys(std::string_view text) {
 
 void keep_for_keys(std::span<const SortKey> keys, ProfileOptions& options) {
   for (const SortKey key : keys) {
+    options.payloads |= key == SortKey::kTrace;
     options.cpus |= key == SortKey::kCpu;
     options.threads |= key == SortKey::kPid || key == SortKey::kTid || key == SortKey::kTgid;
     if (key == SortKey::kSourceLine || key == SortKey::kSourceFile)

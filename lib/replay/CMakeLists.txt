@@ -1,1 +1,1 @@
-sonde_library(replay USES base perfdata symbols unwind)
+sonde_library(replay USES base perfdata symbols unwind tracefs)

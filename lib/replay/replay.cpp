@@ -43,6 +43,7 @@ Replay::Replay(const perfdata::Metadata& metadata, ReplayOptions options)
       orderer_(events_, slack_for(metadata, options_)),
       machine_(metadata, options_.search),
       frames_(options_.search.demangle),
+      tracepoints_(metadata, machine_),
       resolver_(std::make_unique<StackResolver>(metadata, machine_, frames_)) {
   refresh_events();
   const Filter& filter = options_.filter;
@@ -153,7 +154,11 @@ Stack Replay::stack(const Sample& sample) {
 }
 
 std::string Replay::event_name(uint32_t event) const {
-  return options_.wall_clock ? "wall-clock" : metadata_.events[event].name;
+  if (options_.wall_clock) return "wall-clock";
+  const std::string& name = metadata_.events[event].name;
+  const bool unnamed = name == perfdata::generic_event_name(metadata_.events[event].attr);
+  const tracefs::EventFormat* format = unnamed ? tracepoints_.format(event) : nullptr;
+  return format ? format->system + ':' + format->name : name;
 }
 
 bool Replay::has_stacks(uint32_t event) const {

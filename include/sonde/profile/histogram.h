@@ -11,7 +11,7 @@
 namespace sonde::profile {
 
 // As in perf, kPid tells threads apart. kTgid is the process.
-enum class SortKey { kComm, kPid, kTid, kTgid, kObject, kSymbol, kCpu, kSourceLine, kSourceFile };
+enum class SortKey { kComm, kPid, kTid, kTgid, kObject, kSymbol, kCpu, kSourceLine, kSourceFile, kTrace };
 
 Result<std::vector<SortKey>> parse_sort_keys(std::string_view text);
 std::string_view sort_key_name(SortKey key);     // "dso"

@@ -18,6 +18,7 @@ struct ProfileOptions {
   bool stack_addresses = false;  // likewise for the frames of stacks
   bool cpus = false;             // otherwise Context::cpu is -1
   bool threads = true;           // otherwise Context::pid and tid are -1
+  bool payloads = false;         // otherwise Context::payload is 0
   bool timeline = false;         // keep each sample's time, which costs memory by the sample
 };
 
@@ -27,6 +28,7 @@ struct Context {
   uint32_t event;
   int32_t pid, tid, cpu;
   replay::CommId comm;
+  uint32_t payload = 0;  // a tracepoint's printed fields: see Profile::payload
   bool operator==(const Context&) const = default;
 };
 
@@ -62,6 +64,7 @@ class Profile : public replay::Consumer {
   const std::vector<Context>& contexts() const { return contexts_; }
   const std::vector<Bucket>& buckets() const { return buckets_; }
   const std::vector<TimedSample>& timeline() const { return timeline_; }
+  std::string_view payload(uint32_t id) const { return id ? std::string_view(payloads_[id - 1]) : ""; }
   // By event. Events after the last one that has samples are left out.
   const std::vector<Totals>& totals() const { return totals_; }
 
@@ -70,6 +73,7 @@ class Profile : public replay::Consumer {
 
  private:
   ContextId intern_context(const Context& context);
+  uint32_t intern_payload(const replay::Sample& sample);
   StackId intern_stack(std::span<const replay::FrameId> leaf_first);
   uint32_t count(ContextId context, replay::FrameId leaf, StackId stack, Totals weight);
   replay::FrameId whole_function(replay::FrameId frame);
@@ -81,7 +85,10 @@ class Profile : public replay::Consumer {
   std::vector<Bucket> buckets_;
   std::vector<TimedSample> timeline_;
   std::vector<Totals> totals_;
-  absl::flat_hash_map<std::tuple<uint32_t, int32_t, int32_t, int32_t, replay::CommId>, ContextId> context_ids_;
+  absl::flat_hash_map<std::tuple<uint32_t, int32_t, int32_t, int32_t, replay::CommId, uint32_t>, ContextId>
+      context_ids_;
+  std::deque<std::string> payloads_;
+  absl::flat_hash_map<std::string_view, uint32_t> payload_ids_;
   absl::flat_hash_map<std::pair<uint64_t, ContextId>, uint32_t> bucket_ids_;
   std::array<ContextId, 64> recent_contexts_{};
   std::vector<replay::FrameId> first_frames_;  // by frame
@@ -92,8 +99,13 @@ struct UnnamedCode {
   const symbols::Object* object;
   uint64_t leaf_samples = 0;   // samples taken at such an address
   uint64_t stack_samples = 0;  // samples with one anywhere
+
+  // Largest first.
+  bool operator<(const UnnamedCode& other) const {
+    return std::tie(other.leaf_samples, other.stack_samples, object->path()) <
+           std::tie(leaf_samples, stack_samples, other.object->path());
+  }
 };
-// Largest first.
 std::vector<UnnamedCode> unnamed_code(const Profile& profile);
 
 }  // namespace sonde::profile

@@ -12,6 +12,7 @@
 #include "sonde/replay/frames.h"
 #include "sonde/replay/machine.h"
 #include "sonde/replay/orderer.h"
+#include "sonde/replay/tracepoints.h"
 
 namespace sonde::replay {
 
@@ -93,6 +94,7 @@ class Replay {
   const Frames& frames() const { return frames_; }
   const std::string& comm(CommId id) const { return machine_.comm(id); }
   Machine& machine() { return machine_; }
+  Tracepoints& tracepoints() { return tracepoints_; }
   Losses losses() const;
 
  private:
@@ -107,6 +109,7 @@ class Replay {
   Orderer orderer_;
   Machine machine_;
   Frames frames_;
+  mutable Tracepoints tracepoints_;
   std::unique_ptr<StackResolver> resolver_;
   Sample sample_;
   uint32_t recorded_event_ = 0;  // of sample_, whose own `event` may be a group member or the wall clock

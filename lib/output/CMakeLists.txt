@@ -1,0 +1,1 @@
+sonde_library(output USES base perfdata symbols replay profile tracefs)
