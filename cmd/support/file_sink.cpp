@@ -147,7 +147,7 @@ Status FileSink::switch_file() {
 }
 
 Status FileSink::close_file(bool add_timestamp) {
-  SONDE_TRY(file_->finish());
+  SONDE_TRY(file_->finish(console_));
   if (add_timestamp)
     SONDE_TRY(file_->install(timestamped(options_.path, kept_paths_.empty() ? "" : kept_paths_.back())));
   ++files_;

@@ -9,6 +9,8 @@
 #include <cstdlib>
 
 #include "sonde/base/progress.h"
+#include "sonde/replay/object_collector.h"
+#include "sonde/symbols/object_store.h"
 
 namespace sonde::cmd {
 
@@ -27,6 +29,10 @@ OutputFile::~OutputFile() {
 Result<std::unique_ptr<OutputFile>> OutputFile::create(const FileOptions& options, perfdata::Metadata metadata) {
   std::unique_ptr<OutputFile> file(new OutputFile(options));
   file->layout_ = capture::RecordLayout(metadata.events.front().attr.sample_type);
+  if (!options.no_build_ids) file->objects_ = std::make_unique<replay::ObjectCollector>(metadata.events);
+  // Other objects' ids are in their map records. This one is not, and a killed recording needs it too.
+  if (std::string id = file->objects_ ? symbols::running_kernel_build_id() : ""; !id.empty())
+    metadata.build_ids.push_back({"[kernel.kallsyms]", std::move(id), PERF_RECORD_MISC_KERNEL});
   if (options.compression_level) metadata.compression = {static_cast<uint32_t>(options.compression_level)};
   if (is_stream(options.path)) {
     file->writer_.emplace(SONDE_TRY(perfdata::Writer::create(options.path, std::move(metadata))));
@@ -60,6 +66,7 @@ Status OutputFile::write(std::string_view records) {
     last_time_ = std::max(last_time_, time);
     ++samples_;
   });
+  if (objects_) objects_->observe(records);
   return writer_->write(records);
 }
 
@@ -71,12 +78,22 @@ Status OutputFile::end_round() {
   return writer_->flush();
 }
 
-Status OutputFile::finish() {
+Status OutputFile::finish(const Console& console) {
   SONDE_TRY(writer_->flush());
   perfdata::Metadata& metadata = writer_->metadata();
   if (samples_) {
     metadata.first_sample_time = first_time_;
     metadata.last_sample_time = last_time_;
+  }
+  if (objects_) {
+    replay::ObjectCollector::Collected collected = objects_->finish(!options_.no_build_id_cache);
+    // The kernel's is there from the start.
+    for (perfdata::BuildId& entry : collected.build_ids)
+      if (metadata.build_ids.empty() || entry.path != metadata.build_ids.front().path)
+        metadata.build_ids.push_back(std::move(entry));
+    if (!collected.cached)
+      console.note(fmt::format("the sampled programs were not cached, so report before rebuilding them ({})",
+                               collected.cached.error().message));
   }
   return writer_->finish();
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "sonde/base/console.h"
 #include "sonde/capture/record_layout.h"
 #include "sonde/perfdata/writer.h"
 #include "support/record_options.h"
@@ -28,7 +29,7 @@ class OutputFile {
   Status write(std::string_view records);
   Status end_round();
   Status flush() { return writer_->flush(); }
-  Status finish();
+  Status finish(const Console& console);
 
   const std::string& path() const { return path_; }
   uint64_t samples() const { return samples_; }
@@ -41,6 +42,7 @@ class OutputFile {
   std::string path_;
   bool is_temporary_ = false;
   std::optional<perfdata::Writer> writer_;
+  std::unique_ptr<replay::ObjectCollector> objects_;
   capture::RecordLayout layout_;
   uint64_t samples_ = 0, first_time_ = UINT64_MAX, last_time_ = 0;
   uint64_t flushed_at_ = 0;

@@ -129,7 +129,7 @@ def test_tracepoints_with_wildcards_and_filters(truth):
     sonde("record", "-e", "syscalls:sys_enter_pwrite6*", "--filter", "pos >= 7000", "-e", "syscalls:sys_exit_write",
           "--", truth, "files", ".")
     text = perf("script").stdout
-    assert re.findall(r"sys_enter_pwrite64: .* pos: (\w+)", text) == ["0x00001b58", "0x00001f40", "0x00002328"]
+    assert [int(pos, 0) for pos in re.findall(r"sys_enter_pwrite64: .* pos(?:: |=)(\w+)", text)] == [7000, 8000, 9000]
     assert text.count("sys_exit_write: 0x1000") == 1000
     assert "rejects the filter" in sonde("record", "-e", "sched:sched_switch", "--filter", "no_such == 1", "true",
                                          status=2).stderr
