@@ -130,7 +130,7 @@ Finding check_btf() {
 }
 
 Finding check_bpf() {
-  const Status usable = bpf::FileIoTracer::try_loading();
+  const auto usable = bpf::Tracer::load(bpf::file_io_program(true), {});  // loaded, but never attached
   if (usable) return {"bpf", Verdict::kOk, "filerw's program loads"};
   return {"bpf", Verdict::kNo, usable.error().message, usable.error().hint};
 }

@@ -102,7 +102,8 @@ void CountSession::make_rows(const capture::EventSet& set) {
       set.target().cpus.empty() ? capture::online_cpus().value_or({-1}) : set.target().cpus;
   for (size_t event = 0; event < cpus.size(); ++event) {
     counts::Count row = row_for(set.events()[event]);
-    console_.debug(fmt::format("{}: type {}, config {:#x}", row.event, set.events()[event].attr.type, set.events()[event].attr.config));
+    console_.debug(fmt::format("{}: type {}, config {:#x}", row.event, set.events()[event].attr.type,
+                               set.events()[event].attr.config));
     row.supported = !cpus[event].empty();
     if (!row.supported)
       options_.per_cpu ? cpus[event].insert(all_cpus.begin(), all_cpus.end()) : cpus[event].insert({-1});

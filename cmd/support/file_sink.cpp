@@ -25,7 +25,7 @@ std::string timestamped(const std::string& path, std::string_view previous) {
 }  // namespace
 
 Result<int> record_to_file(const RecordOptions& options, const std::vector<std::string>& command,
-                           Invocation& invocation, EventFeed* feed) {
+                           Invocation& invocation, const EventFeed* feed) {
   const FileOptions& file = options.file;
   SONDE_TRY(file.check());
   const bool has_many_files = file.switching.enabled() || file.overwrite;

@@ -12,7 +12,7 @@ namespace sonde::cmd {
 
 // Records `command`, or the options' other target, and returns the exit status.
 Result<int> record_to_file(const RecordOptions& options, const std::vector<std::string>& command,
-                           Invocation& invocation, EventFeed* feed = nullptr);
+                           Invocation& invocation, const EventFeed* feed = nullptr);
 
 class FileSink : public capture::RecordSink {
  public:

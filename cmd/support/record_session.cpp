@@ -28,7 +28,7 @@ void RecordSession::build_stages(capture::RecordSink& sink) {
         *first_stage_,
         capture::OffCpuStage::Setup{sampler_->layout(), sampler_->ids(*off_cpu_event_),
                                     wakeup_event_ ? sampler_->ids(*wakeup_event_) : std::vector<uint64_t>(),
-                                    wakeup_tid_offset_, options_.sampling.switch_events});
+                                    options_.sampling.switch_events});
     first_stage_ = off_cpu_.get();
   }
   if (off_cpu_ || options_.stacks == Stacks::kAuto) {
@@ -77,7 +77,7 @@ Status RecordSession::synthesize() {
     for (auto first = threads.begin(); first != threads.end();) {
       const auto last =
           std::find_if(first, threads.end(), [&](const auto& thread) { return thread.pid != first->pid; });
-      records += synthesizer.process({first, last}, options_.sampling.addresses);
+      records += synthesizer.process({first, last}, metadata_.events.front().attr.mmap_data);
       first = last;
     }
   }
@@ -127,7 +127,7 @@ Result<bool> RecordSession::handle_signals() {
 Result<bool> RecordSession::tick() {
   tick_at_ = monotonic_nanos() + kTickNanos;
   for (const int cpu : SONDE_TRY(sampler_->follow_hotplug())) {
-    if (setup_.feed) SONDE_TRY(setup_.feed->connect(*sampler_));
+    for (auto& entry : tracers_) SONDE_TRY(entry.second.reconnect(*sampler_));
     console_.note(fmt::format("CPU {} has come online, and is observed from now on", cpu));
   }
   return capture::is_alive(sampler_->event_set().target());
@@ -148,7 +148,9 @@ Result<bool> RecordSession::step(int wake_fd) {
 Status RecordSession::finish() {
   if (!synthesized_.empty()) SONDE_TRY(deliver_round());
   if (off_cpu_) off_cpu_->set_end_time(capture::clock_nanos(*options_.sampling.clock));
-  SONDE_TRY(sampler_->stop(*first_stage_, setup_.feed ? SONDE_TRY(setup_.feed->dropped()) : 0));
+  uint64_t dropped = 0;
+  for (const auto& entry : tracers_) dropped += SONDE_TRY(entry.second.dropped());
+  SONDE_TRY(sampler_->stop(*first_stage_, dropped));
   SONDE_TRY(first_stage_->finish());
   lost_ = sampler_->losses().records;
   warn_of_losses();

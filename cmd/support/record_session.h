@@ -12,6 +12,7 @@
 
 #include "sonde/base/signals.h"
 #include "sonde/base/workload.h"
+#include "sonde/bpf/tracer.h"
 #include "sonde/capture/description.h"
 #include "sonde/capture/off_cpu.h"
 #include "sonde/capture/queue.h"
@@ -21,21 +22,15 @@
 namespace sonde::cmd {
 
 // Events that a BPF program fills, in place of the default event.
-class EventFeed {
- public:
-  virtual ~EventFeed() = default;
-  virtual std::vector<capture::Event> events() const = 0;
-  // The sampler's first events are those of events(). It is called again whenever a CPU comes online.
-  virtual Status connect(const capture::Sampler& sampler) = 0;
-  // Changes what the recording says about them.
-  virtual void describe(perfdata::Metadata& metadata, capture::TracingData& tracing) const = 0;
-  // What it had to drop before it reached a ring.
-  virtual Result<uint64_t> dropped() const = 0;
+struct EventFeed {
+  bpf::Program program;
+  // Changes what the recording says about them. They are its first events.
+  void (*describe)(perfdata::Metadata& metadata, capture::TracingData& tracing);
 };
 
 struct SessionSetup {
   std::vector<std::string> command;  // may be empty
-  EventFeed* feed = nullptr;
+  const EventFeed* feed = nullptr;
   bool sink_is_slow = false;         // call the sink from a thread of its own, as stacks and --off-cpu do anyway
   bool output_takes_stdout = false;  // the command's standard output goes to standard error
 };
@@ -73,6 +68,7 @@ class RecordSession {
   Status choose_rate();
   Result<std::vector<capture::Event>> choose_events();
   Status open_events(const capture::Target& target);
+  void add_wakeups(const capture::Target& target, std::vector<capture::Event>& events);
   void explain_fallbacks() const;
   std::vector<perfdata::Event> events_as_opened() const;
   Status describe(const Invocation& invocation);
@@ -94,7 +90,7 @@ class RecordSession {
   perfdata::Metadata metadata_;
   bool lacks_cycles_ = false;
   std::optional<size_t> off_cpu_event_, wakeup_event_;
-  size_t wakeup_tid_offset_ = 0;
+  std::vector<std::pair<size_t, bpf::Tracer>> tracers_;  // each with the index of its first event
 
   // Records pass through these from the last to the first.
   std::unique_ptr<capture::OffCpuStage> off_cpu_;

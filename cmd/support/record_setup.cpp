@@ -89,7 +89,7 @@ Result<std::vector<capture::Event>> RecordSession::choose_events() {
     lacks_cycles_ = true;
   }
   if (setup_.feed) {
-    const std::vector<capture::Event> fed = setup_.feed->events();
+    const std::vector<capture::Event> fed = setup_.feed->program.events;
     events.insert(events.begin(), fed.begin(), fed.end());
   }
   if (options_.off_cpu) {
@@ -101,31 +101,34 @@ Result<std::vector<capture::Event>> RecordSession::choose_events() {
   return events;
 }
 
+void RecordSession::add_wakeups(const capture::Target& target, std::vector<capture::Event>& events) {
+  const auto program = bpf::wakeup_program();
+  auto tracer = program ? bpf::Tracer::load(*program, target) : program.error();
+  if (!tracer)
+    return console_.warn("the wait for a CPU after a wake-up will count as sleep: " + tracer.error().message,
+                         tracer.error().hint);
+  wakeup_event_ = events.size();
+  tracers_.emplace_back(events.size(), tracer.take());
+  events.push_back(program->events.front());
+}
+
 Status RecordSession::open_events(const capture::Target& target) {
   std::vector<capture::Event> events = SONDE_TRY(choose_events());
   capture::SamplingOptions sampling = options_.sampling;
-  std::optional<Error> no_wakeups;
+  if (setup_.feed) tracers_.emplace_back(0, SONDE_TRY(bpf::Tracer::load(setup_.feed->program, target)));
   if (options_.off_cpu) {
     if (!capture::may_observe_everything() && capture::kernel_setting("perf_event_paranoid").value_or(2) > 1)
       return fail("--off-cpu needs to see context switches, and kernel.perf_event_paranoid is above 1")
           .with_hint("run as root or with CAP_PERFMON, or after 'sysctl kernel.perf_event_paranoid=1'");
     sampling.switch_events = true;
-    if (auto wakeup = capture::wakeup_event(sources_)) {
-      wakeup_event_ = events.size();
-      wakeup_tid_offset_ = wakeup->tid_offset;
-      events.push_back(std::move(wakeup->event));
-    } else {
-      no_wakeups = wakeup.take_error();
-    }
+    add_wakeups(target, events);
   }
   sampling.bursts = setup_.feed || std::any_of(events.begin(), events.end(), [](const capture::Event& event) {
                       return event.is_tracepoint() || event.attr.sample_period == 1;
                     });
   sampler_.emplace(SONDE_TRY(capture::Sampler::open(std::move(events), target, sampling)));
-  if (no_wakeups)
-    console_.warn("the wait for a CPU after a wake-up will count as sleep: " + no_wakeups->message,
-                  "telling them apart needs the tracepoint sched:sched_wakeup, and so root on the host");
-  return setup_.feed ? setup_.feed->connect(*sampler_) : Status();
+  for (auto& [first_event, tracer] : tracers_) SONDE_TRY(tracer.attach(*sampler_, first_event));
+  return {};
 }
 
 void RecordSession::explain_fallbacks() const {

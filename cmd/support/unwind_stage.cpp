@@ -8,7 +8,8 @@ namespace {
 
 class UnwindStage : public capture::Stage {
  public:
-  UnwindStage(capture::RecordSink& next, std::vector<perfdata::Event> events) : Stage(next), unwinder_(std::move(events)) {}
+  UnwindStage(capture::RecordSink& next, std::vector<perfdata::Event> events)
+      : Stage(next), unwinder_(std::move(events)) {}
 
   Status write(std::string_view records) override {
     const auto copy = std::make_shared<std::string>(records);

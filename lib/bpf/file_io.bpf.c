@@ -1,15 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Reports each read and write as it returns. It hooks system calls, because that needs neither kprobes nor fentry.
-// Reports go to perf events, so that the kernel adds the thread, the time and the stack, and counts any loss.
-#include <linux/bpf.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#include "file_io_shared.h"
-#include "kernel_types.bpf.h"
-
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
+#include "tracer.bpf.h"
 
 enum {
   kLongestName = 1023,
@@ -18,9 +9,7 @@ enum {
 };
 enum { kTypeMask = 0170000, kRegular = 0100000, kFifo = 0010000, kSocket = 0140000 };
 enum { kOpenedToAppend = 02000, kCallAppends = 0x10, kCallDoesNotAppend = 0x20 };
-enum { kInterrupted = 4, kBusy = 16, kFirstRestartCode = 512, kAnonymousInodes = 0x09041934 };
-
-const volatile struct FileIoSettings settings SEC(".rodata.settings");
+enum { kInterrupted = 4, kFirstRestartCode = 512, kAnonymousInodes = 0x09041934 };
 
 struct Scratch {
   char bytes[kPathEnd + kLongestName + 1];
@@ -32,27 +21,6 @@ struct {
   __type(key, __u32);
   __type(value, struct Scratch);
 } scratch SEC(".maps");
-
-struct {
-  __uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-  __uint(map_flags, BPF_F_NO_PREALLOC);
-  __type(key, int);
-  __type(value, struct FileIoTask);
-} tasks SEC(".maps");
-
-// Indexed by kind * cpu_count + CPU.
-struct {
-  __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-  __uint(key_size, 4);
-  __uint(value_size, 4);
-} outputs SEC(".maps");
-
-struct {
-  __uint(type, BPF_MAP_TYPE_ARRAY);
-  __uint(max_entries, 1);
-  __type(key, __u32);
-  __type(value, __u64);
-} dropped SEC(".maps");
 
 enum Call { kNoCall, kRead, kWrite, kReadAt, kWriteAt, kReadAt2, kWriteAt2, kSendfile, kCopy };
 
@@ -88,27 +56,10 @@ static __always_inline enum Call call_numbered(long number) {
 #define IS_32_BIT(task) ((task)->thread_info.flags & (1 << 22))
 #endif
 
-static __always_inline void count_drop(void) {
-  const __u32 zero = 0;
-  __u64* count = bpf_map_lookup_elem(&dropped, &zero);
-  if (count) __sync_fetch_and_add(count, 1);
-}
-
-static __always_inline struct FileIoTask* start_tracing(struct task_struct* task) {
-  struct FileIoTask* own = bpf_task_storage_get(&tasks, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
-  if (own)
-    own->state = kTaskTraced;
-  else
-    count_drop();
-  return own;
-}
-
-// The loader can mark only main threads, so the others follow theirs. Null for a task that is not traced.
-static __always_inline struct FileIoTask* traced(struct task_struct* task) {
-  struct FileIoTask* own = bpf_task_storage_get(&tasks, task, 0, 0);
-  if (own) return own->state == kTaskTraced ? own : 0;
-  const struct FileIoTask* leader = bpf_task_storage_get(&tasks, task->group_leader, 0, 0);
-  return (leader ? leader->state == kTaskTraced : settings.trace_everyone) ? start_tracing(task) : 0;
+// Null for a task that is not traced.
+static __always_inline struct TaskMark* traced(struct task_struct* task) {
+  struct TaskMark* own = mark_of(task);
+  return !is_traced(task, own) ? 0 : own ? own : start_tracing(task);
 }
 
 // A path is built backwards from kPathEnd, as the walk goes from the file up to the root.
@@ -211,7 +162,8 @@ static __noinline int report(void* context, struct task_struct* task, const stru
   struct inode* inode = BPF_CORE_READ(file, f_inode);
   struct super_block* volume = BPF_CORE_READ(inode, i_sb);
   const __u32 type = BPF_CORE_READ(inode, i_mode) & kTypeMask;
-  if (!settings.all_files && (type != kRegular || BPF_CORE_READ(volume, s_magic) == kAnonymousInodes)) return 0;
+  const int all_files = settings.option;
+  if (!all_files && (type != kRegular || BPF_CORE_READ(volume, s_magic) == kAnonymousInodes)) return 0;
 
   const __u32 zero = 0;
   struct Scratch* space = bpf_map_lookup_elem(&scratch, &zero);
@@ -236,9 +188,7 @@ static __noinline int report(void* context, struct task_struct* task, const stru
     record.failure.is_write = transfer->is_write;
   }
   bpf_probe_read_kernel(space->bytes + start, sizeof record, &record);
-  // A full ring is counted by the kernel. Other failures mean that this CPU or cgroup is not being observed.
-  const __u32 output = kind * settings.cpu_count + bpf_get_smp_processor_id();
-  if (bpf_perf_event_output(context, &outputs, output, space->bytes + start, size) == -kBusy) count_drop();
+  emit(context, kind, space->bytes + start, size);
   return 0;
 }
 
@@ -252,18 +202,18 @@ static __always_inline __s64 offset_behind(__u64 pointer, __s64 result) {
 SEC("tp_btf/sys_enter")
 int on_call(__u64* context) {
   if (call_numbered(context[1]) == kNoCall) return 0;
-  struct FileIoTask* own = traced(bpf_get_current_task_btf());
+  struct TaskMark* own = traced(bpf_get_current_task_btf());
   if (own) own->call_began = bpf_ktime_get_ns();
   return 0;
 }
 
 SEC("tp_btf/sys_exit")
-int on_return(__u64* context) {
+int on_event(__u64* context) {
   const struct pt_regs* registers = (struct pt_regs*)context[0];
   const enum Call call = call_numbered(CALL_NUMBER(registers));
   if (call == kNoCall) return 0;
   struct task_struct* task = bpf_get_current_task_btf();
-  struct FileIoTask* own = IS_32_BIT(task) ? 0 : traced(task);
+  struct TaskMark* own = IS_32_BIT(task) ? 0 : traced(task);
   if (!own) return 0;
 
   const __u64 arguments[] = ARGUMENTS(registers);
@@ -282,18 +232,4 @@ int on_return(__u64* context) {
   }
   transfer.is_write = call != kRead && call != kReadAt && call != kReadAt2;
   return report(context, task, &transfer);
-}
-
-SEC("tp_btf/sched_process_fork")
-int on_fork(__u64* context) {
-  if (settings.follow_children && traced((struct task_struct*)context[0]))
-    start_tracing((struct task_struct*)context[1]);
-  return 0;
-}
-
-SEC("tp_btf/sched_process_exec")
-int on_exec(__u64* context) {
-  struct FileIoTask* own = bpf_task_storage_get(&tasks, (struct task_struct*)context[0], 0, 0);
-  if (own && own->state == kTaskTracedAfterExec) own->state = kTaskTraced;
-  return 0;
 }

@@ -26,6 +26,8 @@ bool means_unsupported(int code) {
 
 void restrict_to_user_space(Event& event) {
   event.attr.exclude_kernel = event.attr.exclude_hv = true;
+  // Recent kernels refuse a kernel call chain even where no sample could have one.
+  event.attr.exclude_callchain_kernel = (event.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
   const bool has_modifiers = event.name.find('/') != std::string::npos ||
                              (!event.is_tracepoint() && event.name.find(':') != std::string::npos);
   event.name += has_modifiers ? "u" : ":u";

@@ -34,7 +34,7 @@ bool OffCpuStage::take_sample(perfdata::Record record) {
   }
   if (wakeup_ids_.contains(origin.id)) {
     ByteReader raw(record.bytes());
-    raw.skip(setup_.layout.chain_offset() + sizeof(uint32_t) + setup_.wakeup_tid_offset);
+    raw.skip(setup_.layout.period_offset() + sizeof(uint32_t));
     if (const auto woken = absent_.find(raw.read<int32_t>()); woken != absent_.end() && !woken->second.runnable) {
       account(woken->second, origin.time);
       woken->second.runnable = true;

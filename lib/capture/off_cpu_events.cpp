@@ -4,9 +4,7 @@
 #include "sonde/base/file.h"
 #include "sonde/base/text.h"
 #include "sonde/capture/description.h"
-#include "sonde/capture/limits.h"
 #include "sonde/capture/off_cpu.h"
-#include "tracepoints.h"
 
 namespace sonde::capture {
 namespace {
@@ -44,20 +42,6 @@ Event off_cpu_event() {
   event.attr.sample_period = 1;
   event.levels_chosen = true;  // switches happen in the kernel, so user space alone would see none
   return event;
-}
-
-Result<WakeupEvent> wakeup_event(const EventSources& sources) {
-  if (!in_initial_pid_namespace()) return fail("the kernel's wake-up events do not use this container's thread ids");
-  Event event = SONDE_TRY(find_tracepoints(sources, "sched", "sched_wakeup")).front();
-  event.hidden = true;
-  event.attr.sample_period = 1;
-  const std::string format = SONDE_TRY(read_file(SONDE_TRY(tracepoint_folder(sources)) + "/sched/sched_wakeup/format"));
-  constexpr std::string_view kField = " pid;\toffset:";
-  const size_t found = format.find(kField);
-  std::string_view rest = found == std::string::npos ? "" : std::string_view(format).substr(found + kField.size());
-  const auto offset = parse_integer<size_t>(take_until(rest, ';'));
-  if (!offset) return fail("sched:sched_wakeup has no pid field");
-  return WakeupEvent{std::move(event), *offset};
 }
 
 std::string sample_sleeping_threads(std::span<const Thread> threads, const perf_event_attr& attr, uint64_t id) {

@@ -22,6 +22,7 @@ void set_rate(Event& event, const SamplingOptions& options) {
 void set_call_graph(perf_event_attr& attr, const SamplingOptions& options) {
   if (options.call_graph == CallGraph::kNone) return;
   attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  attr.exclude_callchain_kernel = attr.exclude_kernel;
   attr.sample_max_stack = options.max_frames;
   if (options.call_graph == CallGraph::kFramePointers) return;
   attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
@@ -100,7 +101,8 @@ void configure_sampling(std::vector<Event>& events, const Target& target, const 
   perf_event_attr& attr = events[tracker].attr;
   attr.mmap = attr.mmap2 = attr.build_id = attr.comm = attr.comm_exec = attr.task = true;
   attr.ksymbol = true;
-  attr.mmap_data = options.addresses;
+  // perf's unwinder finds .eh_frame through the data maps.
+  attr.mmap_data = options.addresses || options.call_graph == CallGraph::kStackCopy;
   attr.context_switch = options.switch_events;
 }
 

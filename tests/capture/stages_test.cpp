@@ -83,8 +83,8 @@ class OffCpu : public ::testing::Test {
     must(stage_.write(make_record(PERF_RECORD_SWITCH, misc, "", {tid, tid, time})));
   }
   void wake(int32_t tid, uint64_t time) {
-    const int32_t raw[] = {12, 0, 0, tid};
-    must(stage_.write(make_sample({9, 9, time, 0, kWakeup}, bytes_of(raw))));
+    const int32_t raw[] = {4, tid};  // where the period would be
+    must(stage_.write(make_sample({9, 9, time, 0, kWakeup}, "", load<uint64_t>(raw))));
   }
   void enter(int32_t tid, uint64_t time) {
     must(stage_.write(make_record(PERF_RECORD_SWITCH, 0, "", {tid, tid, time})));
@@ -106,7 +106,7 @@ class OffCpu : public ::testing::Test {
 
   RecordLayout layout_{kTestSampleType};
   KeepingSink sink_;
-  OffCpuStage stage_{sink_, {layout_, {kSwitch}, {kWakeup}, 8}};
+  OffCpuStage stage_{sink_, {layout_, {kSwitch}, {kWakeup}}};
 };
 
 TEST_F(OffCpu, TellsSleepFromWaitingForACpu) {

@@ -68,8 +68,8 @@ def test_a_target_that_exits_while_we_attach():
 
 def test_a_target_whose_threads_come_and_go():
     with background(workloads.build("tasks.c"), "churn") as target:
-        with recorder("-e", "cpu-clock", "-p", target.pid) as recording:
-            let_run(target.pid, 0.2)
+        with recorder("-e", "task-clock:u", "-c", "10000", "-p", target.pid) as recording:
+            let_run(target.pid, 0.1)
             recording.send_signal(signal.SIGINT)
             assert recording.wait() == 0
     assert len({sample.tid for sample in samples()}) > 10
@@ -82,7 +82,7 @@ def test_thousands_of_threads_in_pipe_mode():
         target.stdout.readline()
         # The command runs once the events are on.
         with background(SONDE, "record", *EVERY_FAULT, "-e", "major-faults", "-o", "-", "-p", target.pid, "--",
-                        "sh", "-c", "touch begun; sleep 100", stdout=file, stderr=subprocess.PIPE) as recording:
+                        "sh", "-c", "touch begun; exec sleep 100", stdout=file, stderr=subprocess.PIPE) as recording:
             wait_until(Path("begun").exists)
             target.communicate("go\n")
             assert summary(recording.communicate(timeout=60)[1])[1] == 0
@@ -140,7 +140,7 @@ def test_switching_on_a_signal_keeps_only_the_newest_files(truth):
 def test_the_flight_recorder_writes_its_last_moments(truth, options):
     with background(truth, "split", "100") as target, background(
             SONDE, "record", "-e", "cpu-clock", "--overwrite", "-m", "32K" if options else "8K", "-k", "mono", *options,
-            "-F", "1000", "-p", target.pid, "--", "sh", "-c", "touch begun; sleep 100", stderr=subprocess.PIPE) as recording:
+            "-F", "1000", "-p", target.pid, "--", "sh", "-c", "touch begun; exec sleep 100", stderr=subprocess.PIPE) as recording:
         wait_until(Path("begun").exists)
         began = time.monotonic()
         let_run(target.pid, 0.8 * os.cpu_count() if os.cpu_count() <= 4 else 3)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import workloads
-from harness import SONDE, needs_root, perf, sonde, sonde_as_user, wait_until
+from harness import SONDE, needs_root, perf, run, sonde, sonde_as_user, wait_until
 from recordings import background
 
 
@@ -25,7 +25,8 @@ def counts(text):
 def test_counts_agree_with_perf(tasks):
     arguments = ("stat", "-x,", "-e", "{faults,minor-faults},raw_syscalls:sys_enter,syscalls:sys_enter_getppid", "--",
                  tasks, "faults", "5000")
-    ours, theirs = counts(sonde(*arguments).stderr), counts(perf(*arguments).stderr)
+    # perf mounts tracefs, and would leave it mounted.
+    ours, theirs = counts(sonde(*arguments).stderr), counts(run("unshare", "-m", "perf", *arguments).stderr)
     assert ours.keys() == theirs.keys() and ours["syscalls:sys_enter_getppid"] == "5000"
     for event in ours:
         assert int(ours[event]) == pytest.approx(int(theirs[event]), rel=0.02)

@@ -21,13 +21,6 @@ constexpr std::string_view kOffCpuEventName = "offcpu-time";
 // Samples every context switch.
 Event off_cpu_event();
 
-struct WakeupEvent {
-  Event event;
-  size_t tid_offset;  // of the woken thread, in the raw data
-};
-// Without it, the wait for a CPU that follows a sleep counts as sleep.
-Result<WakeupEvent> wakeup_event(const EventSources& sources);
-
 // For threads that were asleep before `attr`, the off-CPU event, was enabled: the samples that it would have taken.
 std::string sample_sleeping_threads(std::span<const Thread> threads, const perf_event_attr& attr, uint64_t id);
 
@@ -35,8 +28,10 @@ class OffCpuStage : public Stage {
  public:
   struct Setup {
     RecordLayout layout;
-    std::vector<uint64_t> switch_ids, wakeup_ids;
-    size_t wakeup_tid_offset = 0;
+    std::vector<uint64_t> switch_ids;
+    // Of an event without periods whose raw data is the woken thread's id. Without it, the wait for a CPU that
+    // follows a sleep counts as sleep.
+    std::vector<uint64_t> wakeup_ids;
     bool keep_switch_records = false;
   };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// What the BPF program and its loader must agree on.
+// What the BPF programs and their loader must agree on.
 #pragma once
 
 #include <linux/types.h>
@@ -27,16 +27,16 @@ struct FileIoRecord {
   };
 };
 
-enum FileIoState { kTaskIgnored, kTaskTraced, kTaskTracedAfterExec };
+enum TaskState { kTaskIgnored, kTaskTraced, kTaskTracedAfterExec };
 
-struct FileIoTask {
+struct TaskMark {
   __u64 state;
   __u64 call_began;
 };
 
-struct FileIoSettings {
+struct TracerSettings {
   __u32 cpu_count;
   __u32 trace_everyone;
   __u32 follow_children;
-  __u32 all_files;
+  __u32 option;
 };

@@ -1,0 +1,59 @@
+// Loads one of our BPF programs, tells it whom to trace, and connects it to a sampler's rings.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "sonde/capture/sampler.h"
+
+struct bpf_object;
+struct bpf_link;
+
+namespace sonde::bpf {
+
+// Fails, saying what is missing, unless the kernel has BTF and this process may load tracing programs.
+Status check_requirements();
+
+struct Program {
+  std::string_view object;             // an ELF file
+  std::vector<capture::Event> events;  // those that it writes to
+  uint32_t option = 0;                 // its own to interpret
+};
+
+// Writes the id of each traced thread that is woken, as its event's raw data.
+Result<Program> wakeup_program();
+
+class Tracer {
+ public:
+  // Nothing is traced until attach().
+  static Result<Tracer> load(const Program& program, const capture::Target& target);
+
+  // The program's events are the sampler's from `first_event` on.
+  Status attach(const capture::Sampler& sampler, size_t first_event);
+  // Points the program at the sampler's counters again, after a CPU has come online.
+  Status reconnect(const capture::Sampler& sampler);
+  // What could not be reported, other than for a full ring.
+  Result<uint64_t> dropped() const;
+
+ private:
+  struct Release {
+    void operator()(bpf_object* object) const;
+    void operator()(bpf_link* link) const;
+  };
+
+  Tracer() = default;
+  Status mark(int pid, uint64_t state);
+  Status mark_target(const capture::EventSet& set);
+  int map(const char* name) const;
+
+  std::unique_ptr<bpf_object, Release> object_;
+  std::vector<std::unique_ptr<bpf_link, Release>> links_;
+  uint32_t cpu_count_ = 0;
+  size_t first_event_ = 0, event_count_ = 0;
+  size_t counters_connected_ = 0;
+};
+
+// An event for a program to write to.
+capture::Event output_event(std::string name);
+
+}  // namespace sonde::bpf

@@ -1,0 +1,140 @@
+#include "sonde/bpf/tracer.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "shared.h"
+#include "sonde/capture/limits.h"
+
+namespace sonde::embedded {
+std::string_view wakeup_program();
+}
+
+namespace sonde::bpf {
+namespace {
+
+Error load_failure(int code, std::string_view action) {
+  return system_error(code, "cannot {} the BPF program", action)
+      .with_hint(code == EPERM
+                     ? "BPF is forbidden here, by lockdown or a container's policy; see 'sonde doctor'"
+                     : "it needs Linux 5.17 or later with system call tracepoints; SONDE_BPF_LOG=1 shows why");
+}
+
+}  // namespace
+
+Status check_requirements() {
+#if !defined(__x86_64__) && !defined(__aarch64__)
+  return fail("sonde's BPF programs are for x86-64 and AArch64 only");
+#endif
+  if (!path_exists("/sys/kernel/btf/vmlinux"))
+    return fail("this kernel has no BTF: /sys/kernel/btf/vmlinux is missing")
+        .with_hint("use a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of the main distributions are");
+  if (capture::has_capability(CAP_SYS_ADMIN) ||
+      (capture::has_capability(CAP_BPF) && capture::has_capability(CAP_PERFMON)))
+    return {};
+  return fail("loading a BPF program needs privileges").with_hint("run as root, or with CAP_BPF and CAP_PERFMON");
+}
+
+capture::Event output_event(std::string name) {
+  capture::Event event = capture::software_event(std::move(name), PERF_COUNT_SW_BPF_OUTPUT);
+  event.attr.sample_type = PERF_SAMPLE_RAW;
+  event.attr.sample_period = 1;
+  event.per_cpu_only = event.levels_chosen = true;
+  return event;
+}
+
+Result<Program> wakeup_program() {
+  if (!capture::in_initial_pid_namespace())
+    return fail("the kernel reports wake-ups by the host's thread ids").with_hint("record from outside the container");
+  Program program{embedded::wakeup_program(), {output_event("wake-ups")}};
+  program.events[0].hidden = true;
+  return program;
+}
+
+void Tracer::Release::operator()(bpf_object* object) const { bpf_object__close(object); }
+
+void Tracer::Release::operator()(bpf_link* link) const { bpf_link__destroy(link); }
+
+int Tracer::map(const char* name) const { return bpf_object__find_map_fd_by_name(object_.get(), name); }
+
+Result<Tracer> Tracer::load(const Program& program, const capture::Target& target) {
+  SONDE_TRY(check_requirements());
+  if (environment("SONDE_BPF_LOG").empty()) libbpf_set_print(nullptr);
+  Tracer tracer;
+  tracer.object_.reset(bpf_object__open_mem(program.object.data(), program.object.size(), nullptr));
+  bpf_object* const object = tracer.object_.get();
+  if (!object) return load_failure(errno, "read");
+  const int cpus = libbpf_num_possible_cpus();
+  if (cpus <= 0) return system_error(-cpus, "cannot count the CPUs");
+  tracer.cpu_count_ = cpus;
+  tracer.event_count_ = program.events.size();
+
+  const TracerSettings settings{tracer.cpu_count_, target.system_wide(), target.inherit && !target.system_wide(),
+                                program.option};
+  bpf_map* const constants = bpf_object__find_map_by_name(object, ".rodata.settings");
+  if (!constants || bpf_map__set_initial_value(constants, &settings, sizeof settings) != 0 ||
+      bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "outputs"), tracer.event_count_ * cpus) != 0)
+    return load_failure(errno, "configure");
+  if (const int code = bpf_object__load(object)) return load_failure(-code, "load");
+  return tracer;
+}
+
+// A pidfd names the process in any PID namespace, and is never mistaken for a later one with its id.
+Status Tracer::mark(int pid, uint64_t state) {
+  const UniqueFd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+  const int key = process.get();
+  const TaskMark task{state};
+  if (process && bpf_map_update_elem(map("tasks"), &key, &task, BPF_ANY) == 0) return {};
+  return errno == ESRCH || errno == ENOENT ? Status() : system_error(errno, "cannot trace process {}", pid);
+}
+
+Status Tracer::mark_target(const capture::EventSet& set) {
+  if (set.target().child > 0) return mark(set.target().child, kTaskTracedAfterExec);
+  int previous = -1;
+  for (const capture::Thread& thread : set.threads())
+    if (std::exchange(previous, thread.pid) != thread.pid) SONDE_TRY(mark(thread.pid, kTaskTraced));
+  return mark(::getpid(), kTaskIgnored);
+}
+
+Status Tracer::reconnect(const capture::Sampler& sampler) {
+  const std::span counters(sampler.event_set().counters());
+  for (const capture::Counter& counter : counters.subspan(std::exchange(counters_connected_, counters.size()))) {
+    if (counter.event < first_event_ || counter.event >= first_event_ + event_count_) continue;
+    const uint32_t index = (counter.event - first_event_) * cpu_count_ + counter.cpu;
+    const int fd = counter.fd.get();
+    if (bpf_map_update_elem(map("outputs"), &index, &fd, BPF_ANY) != 0)
+      return system_error(errno, "cannot connect the BPF program to CPU {}", counter.cpu);
+  }
+  return {};
+}
+
+Status Tracer::attach(const capture::Sampler& sampler, size_t first_event) {
+  first_event_ = first_event;
+  SONDE_TRY(reconnect(sampler));
+  SONDE_TRY(mark_target(sampler.event_set()));
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, object_.get()) {
+    if (!links_.emplace_back(bpf_program__attach(program))) return load_failure(errno, "attach");
+  }
+  return {};
+}
+
+Result<uint64_t> Tracer::dropped() const {
+  const uint32_t zero = 0;
+  uint64_t count = 0;
+  // The kernel skips a program that is already running on that CPU.
+  bpf_prog_info info{};
+  uint32_t size = sizeof info;
+  if (bpf_map_lookup_elem(map("dropped"), &zero, &count) != 0 ||
+      bpf_obj_get_info_by_fd(bpf_program__fd(bpf_object__find_program_by_name(object_.get(), "on_event")), &info,
+                             &size) != 0)
+    return system_error(errno, "cannot read the BPF program's count of dropped events");
+  return count + info.recursion_misses;
+}
+
+}  // namespace sonde::bpf
