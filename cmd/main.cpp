@@ -46,7 +46,9 @@ int dispatch(const std::vector<std::string>& command_line) {
   Console console(info ? "sonde " + request.command : "sonde");
   console.pager_allowed = request.pager_allowed;
   Result<int> status = info ? run_guarded(*info, request, console, command_line) : info.error();
-  if (Status finished = console.finish(); status && !finished) status = finished.take_error();
+  // A verdict, such as diff's, stands even where nobody read the text.
+  if (Status finished = console.finish(); status && !finished && (*status == 0 || finished.error().code != EPIPE))
+    status = finished.take_error();
   if (status) return *status;
   if (status.error().code == EPIPE) return 0;  // the reader has all it wants
   console.report(status.error());

@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <cerrno>
+#include <cstdio>
 
 #include "sonde/output/header.h"
 #include "sonde/output/script_text.h"
+#include "sonde/script/python.h"
 #include "support/analyses.h"
 #include "support/command.h"
 #include "support/input.h"
@@ -26,6 +29,9 @@ class Script : public Command {
     options.flag({0, "show-lost-events", "", "print where records were lost"}, style_.show_lost);
     options.flag({0, "header", "", "print what the file says about the recording first"}, header_);
     options.flag({0, "header-only", "", "print only that"}, header_only_);
+    options.text({'s', "script", "FILE", "run a Python script written for perf"}, python_script_);
+    options.text({'g', "gen-script", "python", "write perf-script.py, a starter script for the recording's events"},
+                 starter_language_);
     options.flag({'l', "list", "", "list the built-in analyses and your own scripts"}, list_);
     input_.declare_filters(options, "cSC");
     input_.declare_symbols(options);
@@ -43,6 +49,9 @@ class Script : public Command {
   Result<int> run(Invocation& invocation) override {
     Console& console = invocation.console;
     if (list_) return list_analyses(console.out()), 0;
+    if (!starter_language_.empty()) return write_starter_script(invocation);
+    if (python_script_.empty() && !invocation.operands.empty()) SONDE_TRY(take_script_from(invocation.operands));
+    if (!python_script_.empty()) return run_python(invocation);
     if (!invocation.operands.empty()) return run_analysis(invocation, input_);
     const auto recording = SONDE_TRY(input_.open());
     SONDE_TRY(style_.fields.check(recording->metadata()));
@@ -52,6 +61,53 @@ class Script : public Command {
   }
 
  private:
+  // A user's own script is run by name, as `script NAME` or `script report NAME`, with -i anywhere after it.
+  Status take_script_from(std::vector<std::string>& operands) {
+    const auto name = operands.begin() + (operands[0] == "report" && operands.size() > 1);
+    if (find_user_script(*name).empty() && !(name->ends_with(".py") && path_exists(*name))) return {};
+    python_script_ = *name;
+    operands.erase(operands.begin(), name + 1);
+    const auto input = std::find(operands.begin(), operands.end(), "-i");
+    if (input == operands.end()) return {};
+    if (input + 1 == operands.end()) return usage_error("-i needs a value");
+    input_.path = input[1];
+    operands.erase(input, input + 2);
+    return {};
+  }
+
+  Result<int> run_python(Invocation& invocation) {
+    for (const std::string_view prefix : {"python:", "py:"})
+      if (python_script_.starts_with(prefix)) python_script_.erase(0, prefix.size());
+    if (python_script_.ends_with(".pl"))
+      return usage_error("sonde does not run Perl scripts").with_hint("stock perf can, on the same file");
+    const std::string path = path_exists(python_script_) ? python_script_ : find_user_script(python_script_);
+    if (path.empty())
+      return fail("cannot find the script {}", python_script_).with_hint("'sonde script -l' lists your scripts");
+    std::vector<std::string> arguments = invocation.operands;
+    arguments.insert(arguments.begin(), path);
+    const auto recording = SONDE_TRY(input_.open());
+    const int status = SONDE_TRY(script::run_python_script(arguments, *recording, input_.wants_inlined(*recording)));
+    print_notices(invocation.console, shortcomings(*recording, nullptr));
+    return status;
+  }
+
+  Result<int> write_starter_script(Invocation& invocation) const {
+    constexpr const char* kName = "perf-script.py";
+    SONDE_TRY(invocation.refuse_operands());
+    if (starter_language_ != "python" && starter_language_ != "py")
+      return usage_error("sonde writes no '{}' scripts", starter_language_).with_hint("write -g python");
+    const auto recording = SONDE_TRY(input_.open());
+    const std::string source = script::starter_script(recording->replay());
+    // The one that is there has probably been edited.
+    if (read_file(kName).value_or(source) != source) {
+      if (std::rename(kName, "perf-script.py.old") != 0) return system_error(errno, "cannot rename {}", kName);
+      invocation.console.note("the earlier perf-script.py is now perf-script.py.old");
+    }
+    SONDE_TRY(write_file(kName, source));
+    invocation.console.note("generated Python script: perf-script.py");
+    return 0;
+  }
+
   Result<int> print_samples(replay::Recording& recording, Console& console) {
     style_.inlined = input_.wants_inlined(recording);
     output::ScriptPrinter printer(recording.replay(), style_, console.out());
@@ -66,6 +122,7 @@ class Script : public Command {
 
   InputOptions input_;
   output::ScriptStyle style_;
+  std::string python_script_, starter_language_;
   bool header_ = false, header_only_ = false, list_ = false;
 };
 

@@ -48,6 +48,16 @@ Result<std::string> existing_elf(std::string_view text) {
   return std::string(text);
 }
 
+Status refuse_to_overwrite(const std::string& input, const std::string& output) {
+  struct stat in {
+  }, out{};
+  if ((input == "-" ? ::fstat(STDIN_FILENO, &in) : ::stat(input.c_str(), &in)) != 0 ||
+      ::stat(output.c_str(), &out) != 0 || !S_ISREG(in.st_mode) || in.st_dev != out.st_dev || in.st_ino != out.st_ino)
+    return {};
+  return usage_error("{} is the input too, and writing it would destroy the recording", output)
+      .with_hint("give -o another name");
+}
+
 InputOptions::InputOptions() { replay.search.cache = symbols::default_cache_directory(); }
 
 void InputOptions::declare_path(OptionTable& options) {

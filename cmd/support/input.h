@@ -36,11 +36,15 @@ struct InputOptions {
   replay::ReplayOptions replay;
 };
 
+// Fails where the two paths are one file.
+Status refuse_to_overwrite(const std::string& input, const std::string& output);
 // The path, once it has opened as an ELF file.
 Result<std::string> existing_elf(std::string_view text);
 
 // Damage, lost samples, cut stacks and, given a profile, missing symbols: all that makes a result less than whole.
 std::vector<perfdata::Notice> shortcomings(replay::Recording& recording, const profile::Profile* profile);
+// The same for a live replay, which has no file to be damaged.
+std::vector<perfdata::Notice> shortcomings(replay::Replay& replay, uint64_t samples, const profile::Profile* profile);
 perfdata::Notice unnamed_code_notice(const profile::UnnamedCode& code, uint64_t samples);
 void print_notices(const Console& console, const std::vector<perfdata::Notice>& notices);
 // The same facts as fields of an open object.

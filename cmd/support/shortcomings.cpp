@@ -82,17 +82,23 @@ Notice unnamed_code_notice(const profile::UnnamedCode& code, uint64_t samples) {
           problem.hint, is_material(code.leaf_samples, samples)};
 }
 
+std::vector<Notice> shortcomings(replay::Replay& replay, uint64_t samples, const profile::Profile* profile) {
+  std::vector<Notice> notices;
+  add_losses(replay.losses(), samples, notices);
+  add_cut_stacks(replay.losses(), notices);
+  if (const auto& problem = replay.tracepoints().problem()) notices.push_back({problem->message});
+  if (!profile) return notices;
+  uint64_t counted = 0;
+  for (const profile::Totals& totals : profile->totals()) counted += totals.samples;
+  for (const profile::UnnamedCode& code : profile::unnamed_code(*profile))
+    notices.push_back(unnamed_code_notice(code, counted));
+  return notices;
+}
+
 std::vector<Notice> shortcomings(replay::Recording& recording, const profile::Profile* profile) {
   std::vector<Notice> notices = recording.reader().notices();
-  const replay::Losses losses = recording.replay().losses();
-  add_losses(losses, sample_records(recording), notices);
-  add_cut_stacks(losses, notices);
-  if (const auto& problem = recording.replay().tracepoints().problem()) notices.push_back({problem->message});
-  if (!profile) return notices;
-  uint64_t samples = 0;
-  for (const profile::Totals& totals : profile->totals()) samples += totals.samples;
-  for (const profile::UnnamedCode& code : profile::unnamed_code(*profile))
-    notices.push_back(unnamed_code_notice(code, samples));
+  for (Notice& notice : shortcomings(recording.replay(), sample_records(recording), profile))
+    notices.push_back(std::move(notice));
   return notices;
 }
 

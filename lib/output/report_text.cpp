@@ -117,7 +117,7 @@ size_t rows_shown(const profile::Histogram& histogram, const ReportStyle& style)
   const auto shown = [&](const profile::Row& row) {
     return percent_of(row.children, histogram.total().period) >= style.percent_limit;
   };
-  return std::partition_point(rows.begin(), rows.end(), shown) - rows.begin();
+  return std::min<size_t>(std::partition_point(rows.begin(), rows.end(), shown) - rows.begin(), style.row_limit);
 }
 
 void print_report_table(const profile::Histogram& histogram, const ReportStyle& style, Output& out) {

@@ -90,10 +90,13 @@ class CompressedTar {
 
 }  // namespace
 
-std::vector<BundleMember> bundle_members(const std::vector<symbols::Object*>& objects) {
+std::vector<BundleMember> bundle_members(const Frames& frames) {
   std::vector<BundleMember> members;
   std::set<std::string> names;
-  for (symbols::Object* object : objects) {
+  std::set<const symbols::Object*> seen;
+  for (FunctionId function = 0; function < frames.function_count(); ++function) {
+    symbols::Object* object = frames.function(function).object;
+    if (!seen.insert(object).second) continue;
     for (const symbols::SourceFile& file : object->source_files()) {
       std::string name =
           file.build_id.size() < 2

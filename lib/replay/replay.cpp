@@ -98,8 +98,7 @@ void Replay::deliver_sample(perfdata::Record record, Consumer& consumer) {
 void Replay::deliver_counters(Consumer& consumer) {
   const perfdata::SampleLayout& layout = events_.layout(recorded_event_);
   const auto counters = layout.counters(sample_);
-  // simpleperf reads counters beside an ordinary sample.
-  if (counters.empty() || metadata_.version.starts_with("simpleperf")) return offer(consumer);
+  if (counters.empty()) return offer(consumer);
   for (const auto& [id, value] : counters) {
     sample_.period = value - std::exchange(last_counts_[{id, layout.attr().inherit ? sample_.tid : -1}], value);
     sample_.event = events_.event_with_id(id);

@@ -15,7 +15,10 @@ void add_kallsyms(std::string_view text, std::string_view module, SymbolTable& t
     std::string_view name = line.substr(2);
     if (!module.empty()) name = trim(name.substr(0, name.rfind('[')));
     if ((type != 't' && type != 'w' && type != 'd' && type != 'b') || name.starts_with('$')) continue;
-    table.add({*address, 0, name});
+    table.add({*address, 0, name,
+               line[0] == 'W'    ? Symbol::Binding::kWeak
+               : line[0] == type ? Symbol::Binding::kLocal
+                                 : Symbol::Binding::kGlobal});
   }
 }
 

@@ -100,7 +100,7 @@ std::optional<uint64_t> KernelImage::shift_into(const SymbolTable& table) const 
 
 KernelObject::KernelObject(KernelImage& image, const perfdata::MapRecord& map, std::string path, std::string name,
                            std::string build_id)
-    : Object(name == "[kernel.kallsyms]" ? ObjectKind::kKernel : ObjectKind::kModule, std::move(path), name,
+    : Object(name.starts_with("[kernel.") ? ObjectKind::kKernel : ObjectKind::kModule, std::move(path), name,
              std::move(build_id)),
       image_(image),
       start_(map.start),
@@ -176,8 +176,8 @@ void KernelObject::load_module_symbols(SymbolTable& table) {
 }
 
 std::vector<SourceFile> KernelObject::source_files() {
-  if (kind() != ObjectKind::kKernel || image_.symbols().empty()) return {};
-  return {{"kallsyms", "/proc/kallsyms", build_id(), image_.module_kallsyms()}};
+  if (image_.symbols().empty()) return {};
+  return {{"kallsyms", "/proc/kallsyms", image_.build_id(), image_.module_kallsyms()}};
 }
 
 }  // namespace sonde::symbols

@@ -32,6 +32,7 @@ class KernelImage {
   std::string_view module_kallsyms();
   // Added to a sampled address, gives the address in `table`.
   std::optional<uint64_t> shift_into(const SymbolTable& table) const;
+  const std::string& build_id() const { return build_id_; }
   const SearchContext& context() const { return context_; }
 
  private:
@@ -51,7 +52,7 @@ class KernelImage {
 
 class KernelObject : public Object {
  public:
-  // `name` is "[kernel.kallsyms]", or a module's "[ext4]".
+  // `name` is "[kernel.kallsyms]" or "[kernel.vmlinux]", or a module's "[ext4]".
   KernelObject(KernelImage& image, const perfdata::MapRecord& map, std::string path, std::string name,
                std::string build_id);
 

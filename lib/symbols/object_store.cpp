@@ -66,6 +66,7 @@ std::string ObjectStore::recorded_build_id(const perfdata::MapRecord& map, std::
     const perfdata::BuildId& entry = listed[build_ids_taken_];
     // perf lists the kernel under the path of its vmlinux, where it found one.
     const bool is_kernel = entry.cpu_mode == PERF_RECORD_MISC_KERNEL && base_name(entry.path).starts_with("vmlinux");
+    kernel_was_vmlinux_ |= is_kernel;
     if (is_set(entry.id))
       build_id_by_path_.emplace(is_kernel ? kKernelName : without_deleted_mark(entry.path), entry.id);
   }
@@ -91,7 +92,12 @@ Object* ObjectStore::kernel_object_for(const perfdata::MapRecord& map) {
     if (prefetch_kernel_) kernel_->prefetch();
   }
   return intern(path, build_id, is_kernel ? 0 : map.start, [&] {
-    return std::make_unique<KernelObject>(*kernel_, map, path, is_kernel ? path : module_name(path), build_id);
+    const bool vmlinux = kernel_was_vmlinux_ || !context_.options.vmlinux.empty();
+    return std::make_unique<KernelObject>(*kernel_, map, path,
+                                          !is_kernel ? module_name(path)
+                                          : vmlinux  ? "[kernel.vmlinux]"
+                                                     : path,
+                                          build_id);
   });
 }
 

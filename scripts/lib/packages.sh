@@ -4,19 +4,25 @@
 # shellcheck disable=SC2034  # read by the scripts that source this file
 BUILD_PACKAGES=(
   g++ cmake ninja-build pkg-config clang llvm bpftool libbpf-dev libelf-dev libdw-dev liblzma-dev libzstd-dev zlib1g-dev
-  libbz2-dev libiberty-dev libtraceevent-dev libabsl-dev libfmt-dev libprotobuf-dev protobuf-compiler libprotozero-dev
+  libbz2-dev libiberty-dev libabsl-dev libfmt-dev libprotozero-dev
   libncurses-dev libcapstone-dev libpfm4-dev python3-dev asciidoctor
 )
 # shellcheck disable=SC2034
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio e2fsprogs xz-utils)
 # shellcheck disable=SC2034
-PEER_PACKAGES=(linux-perf trace-cmd strace time python3 nodejs)
+PEER_PACKAGES=(linux-perf trace-cmd strace time python3 chromium)
 # shellcheck disable=SC2034
 TEST_PACKAGES=(
   libgtest-dev libclang-rt-14-dev clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist git
-  lld gdb binutils elfutils libdebuginfod1 g++-aarch64-linux-gnu rustc golang-go chromium tmux sqlite3 zstd zsh less
+  lld gdb binutils elfutils libdebuginfod1 g++-aarch64-linux-gnu rustc golang-go chromium tmux sqlite3 zstd zsh less protobuf-compiler
   file dpkg-dev util-linux procps
 )
+
+# Node.js is often installed from elsewhere, with an npm of its own that Debian's would conflict with.
+install_node_modules() {
+  command -v npm >/dev/null || install_packages nodejs npm
+  [ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --no-audit --no-fund >&2
+}
 
 as_root() {
   if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi

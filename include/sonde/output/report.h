@@ -30,6 +30,7 @@ struct CallGraphStyle {
 struct ReportStyle {
   CallGraphStyle graph;
   double percent_limit = 0;
+  size_t row_limit = SIZE_MAX;
   std::string separator;
   bool show_samples = false;
   bool show_period = false;
@@ -38,7 +39,7 @@ struct ReportStyle {
   std::vector<profile::SortKey> elided;  // columns that a filter has made the same in every row
 };
 
-// How many rows, from the top, reach --percent-limit.
+// How many rows, from the top, are within the limits.
 size_t rows_shown(const profile::Histogram& histogram, const ReportStyle& style);
 double percent_of(uint64_t part, uint64_t whole);
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sonde/base/output.h"
+#include "sonde/replay/frames.h"
 #include "sonde/symbols/object_store.h"
 
 namespace sonde::replay {
@@ -17,8 +18,8 @@ struct BundleMember {
   std::string_view content;
 };
 
-// The files of those objects, each once.
-std::vector<BundleMember> bundle_members(const std::vector<symbols::Object*>& objects);
+// The files of the objects that these frames are in, each once.
+std::vector<BundleMember> bundle_members(const Frames& frames);
 Status write_bundle(std::string_view recording, const std::vector<BundleMember>& members, Output& out);
 
 bool is_bundle(std::string_view bytes);

@@ -66,7 +66,7 @@ class ObjectStore {
   std::map<std::tuple<std::string, std::string, uint64_t>, Object*> by_identity_;
   std::map<std::string, std::string, std::less<>> build_id_by_path_;
   size_t build_ids_taken_ = 0;
-  bool prefetch_kernel_ = false;
+  bool prefetch_kernel_ = false, kernel_was_vmlinux_ = false;
 };
 
 // True for memory with no file behind it, where only a JIT puts code.

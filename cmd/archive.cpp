@@ -1,0 +1,51 @@
+#include "sonde/replay/bundle.h"
+#include "support/command.h"
+#include "support/input.h"
+
+namespace sonde::cmd {
+namespace {
+
+class Archive : public Command {
+ public:
+  void declare(OptionTable& options) override {
+    input_.declare_path(options);
+    options.text({'o', "output", "FILE", "the bundle to write (default: the input's name with .tar.zst)"}, output_);
+    input_.declare_symbols(options);
+    options.allow_options_after_operands();
+  }
+
+  Result<int> run(Invocation& invocation) override {
+    if (input_.path.empty() && invocation.operands.size() == 1) input_.path = std::exchange(invocation.operands, {})[0];
+    SONDE_TRY(invocation.refuse_operands());
+    const std::string path = input_.path.empty() ? "perf.data" : input_.path;
+    if (output_.empty()) output_ = path + ".tar.zst";
+    SONDE_TRY(refuse_to_overwrite(path, output_));
+    const perfdata::Input file = SONDE_TRY(perfdata::open_input(path));
+    if (file.modified_at == 0) return usage_error("only a file can be bundled, not a pipe").with_hint("save it first");
+    if (replay::is_bundle(file.bytes)) return fail("{} is a bundle already", path);
+
+    input_.inlined = false;
+    const auto recording = SONDE_TRY(input_.open(path));
+    const auto profile = SONDE_TRY(input_.load(*recording, {.threads = false}));
+    const std::vector<replay::BundleMember> members = replay::bundle_members(recording->replay().frames());
+    Output out = SONDE_TRY(Output::create(output_, 0600));
+    SONDE_TRY(replay::write_bundle(file.bytes, members, out));
+    print_notices(invocation.console, shortcomings(*recording, profile.get()));
+    invocation.console.note(fmt::format("wrote {} with {} files of symbols; read it with 'sonde report -i {}'", output_,
+                                        members.size(), output_));
+    return 0;
+  }
+
+ private:
+  InputOptions input_;
+  std::string output_;
+};
+
+}  // namespace
+
+CommandInfo archive_command() {
+  return {"archive", "Bundle a recording with the files that its report needs", "[-i FILE] [-o BUNDLE]",
+          create<Archive>};
+}
+
+}  // namespace sonde::cmd
