@@ -8,6 +8,8 @@ if(SONDE_FUZZ)
     target_link_libraries(${name} PRIVATE ${libraries})
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
     target_include_directories(${name} PRIVATE support)
+    string(REGEX REPLACE "_fuzzer$" "" subject ${name})
+    add_test(NAME ${name} COMMAND ${name} -runs=0 ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs/${subject})
   endforeach()
 endif()
 

@@ -1,4 +1,5 @@
 """What a benchmark needs: timing a command, and printing a figure beside its target."""
+import shutil
 import subprocess
 import tempfile
 import time
@@ -27,7 +28,7 @@ def measure(*command: Word, runs: int = 1, limit: Optional[int] = None) -> Cost:
             timeout = ["timeout", str(limit)] if limit else []
             start = time.perf_counter()
             done = subprocess.run(["/usr/bin/time", "-q", "-o", figures.name, "-f", "%U %S %M", *timeout, *command],
-                                  stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+                                  stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
             wall = time.perf_counter() - start
             if done.returncode != 0 and not (limit and done.returncode == 124):
                 raise RuntimeError(f"{command} failed:\n{done.stderr.decode(errors='replace')}")
@@ -48,10 +49,35 @@ class Bench:
             "tangle.cpp", *workloads.PLAIN, "-fno-omit-frame-pointer"), "20", "2")
 
     def perf_recording(self, name: str, *arguments: Word) -> Path:
+        return self._recording("perf", name, *arguments)
+
+    def sonde_recording(self, name: str, *arguments: Word) -> Path:
+        return self._recording(SONDE, name, *arguments)
+
+    def _recording(self, recorder: Word, name: str, *arguments: Word) -> Path:
         path = Path(name).resolve()
         if not path.exists():
-            measure("perf", "record", "-o", path, *arguments)
+            measure(recorder, "record", "-o", path, *arguments)
         return path
+
+    def floor(self, path: Path) -> None:
+        """What reading the file costs, with nothing done to it."""
+        self.figure(f"cat {path.name} ({path.stat().st_size >> 20} MB)", measure("cat", path, runs=5).wall, "s")
+
+    def against_perf(self, work: str, *arguments: Word, time: Optional[float] = None, memory: Optional[float] = None,
+                     peer_runs: int = 1) -> Cost:
+        """Gives both tools the same arguments. `time` and `memory` are the ratios to reach."""
+        ours, theirs = measure(SONDE, *arguments, runs=5), measure("perf", *arguments, runs=peer_runs)
+        self.ratio(work, ours.wall, theirs.wall, "s", time)
+        self.ratio(f"{work}, memory", ours.memory, theirs.memory, "MB", memory)
+        return ours
+
+    def against_samply(self, work: str, ours: Cost, recording: Path, target: Optional[float]) -> None:
+        if not shutil.which("samply"):
+            print(f"{work}: not compared, since samply is not on PATH (conda-forge has it)")
+            return
+        theirs = measure("samply", "import", "--save-only", "-o", "samply.json.gz", recording, runs=3)
+        self.ratio(work, ours.wall, theirs.wall, "s", target, peer="samply")
 
     def ratio(self, work: str, ours: float, theirs: float, unit: str, target: Optional[float],
               peer: str = "perf") -> None:
