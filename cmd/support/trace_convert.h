@@ -1,0 +1,19 @@
+// The part of `sonde convert` that writes timelines: from kernel traces, and from perf.data.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sonde/timeline/write.h"
+#include "support/input.h"
+
+namespace sonde::cmd {
+
+// Whether the file is ftrace text, systrace HTML or a trace.dat rather than a perf recording. False for a stream.
+bool is_trace_file(const std::string& path);
+
+// Merges the inputs by time. "-" is standard input or output.
+Status convert_trace(timeline::TraceFormat format, const std::vector<std::string>& inputs, const std::string& output,
+                     const InputOptions& options, const Console& console);
+
+}  // namespace sonde::cmd

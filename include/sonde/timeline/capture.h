@@ -1,0 +1,100 @@
+// Records kernel events in a tracefs instance of our own, on the boot clock, for both systrace and perfetto.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sonde/base/console.h"
+#include "sonde/timeline/trace.h"
+#include "sonde/tracefs/kernel_symbols.h"
+#include "sonde/tracefs/ring_reader.h"
+
+namespace sonde::timeline {
+
+// The kernel's events, as "system/name".
+class EventCatalog {
+ public:
+  static Result<EventCatalog> of(const tracefs::Tracefs& tracefs);
+  explicit EventCatalog(std::vector<std::string> names) : names_(std::move(names)) {}
+
+  // Takes "system/name", "system:name" or "name", each with wildcards.
+  std::vector<std::string> match(std::string_view pattern) const;
+  std::string suggestion(std::string_view pattern) const;
+
+ private:
+  std::vector<std::string> names_;
+};
+
+struct CaptureOptions {
+  std::vector<std::string> events;  // from EventCatalog::match; repeats do no harm
+  std::vector<int> tids;            // only these and their children; empty for all
+  std::string sched_filter;
+  uint64_t buffer_kb = 2048;  // for each CPU
+  bool markers = true;        // take what applications write to the top level's trace_marker
+  bool skip_failed_events = false;
+};
+
+class Capture {
+ public:
+  // `ring` tells apart the rings of one CPU, whose pages are each in order by themselves.
+  using PageHandler = std::function<void(uint32_t ring, uint32_t cpu, std::string_view page)>;
+
+  // Leaves everything ready, with tracing off.
+  static Result<Capture> open(tracefs::Session& session, CaptureOptions options, const Console& console);
+
+  // For the pages.
+  Decoder& add_decoder(Trace& trace);
+  const tracefs::KernelSymbols& symbols() const { return symbols_; }
+  const std::vector<std::string>& failed_events() const { return failed_events_; }
+
+  Status start();
+  std::vector<int> descriptors() const;
+  // True where more is waiting.
+  Result<bool> read_some(const PageHandler& handle);
+  // Adds a marker of our own.
+  Status mark(std::string_view text) const { return instance_.add("trace_marker", text); }
+  // Turns tracing off, reads the rest, and closes the rings.
+  Status stop(const PageHandler& handle);
+  // After stop().
+  const std::vector<tracefs::CpuStats>& stats() const { return stats_; }
+  uint64_t lost() const;
+
+ private:
+  Capture(tracefs::Buffer instance, const Console& console) : instance_(std::move(instance)), console_(&console) {}
+  Status configure(const CaptureOptions& options);
+  Status filter_sched_events(const CaptureOptions& options);
+  Status borrow_markers(tracefs::Session& session, uint64_t buffer_kb);
+  void give_way();
+
+  tracefs::Buffer instance_;
+  const Console* console_;
+  std::optional<tracefs::RingReader> rings_, marker_rings_;
+  std::vector<tracefs::CpuStats> marker_stats_before_, stats_;
+  tracefs::TracingData formats_;
+  tracefs::KernelSymbols symbols_ = tracefs::KernelSymbols::of_running_kernel();
+  std::vector<std::string> failed_events_;
+};
+
+uint64_t boot_nanos();
+
+// What the running system knows about its tasks, including some that have gone.
+class TaskDirectory {
+ public:
+  // Without tracefs, only the living are known.
+  explicit TaskDirectory(std::optional<tracefs::Tracefs> tracefs);
+
+  Task find(int32_t tid);
+  // Forgets what the kernel had remembered, so that tasks that have gone since are found.
+  void refresh() { saved_.reset(); }
+
+ private:
+  std::optional<tracefs::Tracefs> tracefs_;
+  bool proc_has_kernels_ids_;
+  std::optional<absl::flat_hash_map<int32_t, Task>> saved_;
+};
+
+// The value of a line of /proc/PID/status or /proc/meminfo, such as "Tgid"; empty where there is none.
+std::string_view status_value(std::string_view status, std::string_view key);
+
+}  // namespace sonde::timeline

@@ -1,0 +1,20 @@
+// Reads other tools' traces, and our own, into a Trace. The bytes must outlive it: Trace::keep sees to that.
+#pragma once
+
+#include <string_view>
+
+#include "sonde/base/result.h"
+#include "sonde/timeline/trace.h"
+
+namespace sonde::timeline {
+
+// ftrace text, systrace HTML or trace.dat, told apart by content. `name` is for messages.
+Status import_trace(std::string_view bytes, std::string_view name, Trace& trace);
+// Whether a file that starts with `head` is one of those.
+bool looks_like_trace(std::string_view head);
+
+Status import_text(std::string_view text, std::string_view name, Trace& trace);
+Status import_html(std::string_view html, std::string_view name, Trace& trace);
+Status import_trace_dat(std::string_view bytes, std::string_view name, Trace& trace);
+
+}  // namespace sonde::timeline

@@ -1,0 +1,37 @@
+// Kernel events as Perfetto's FtraceEventBundles.
+#pragma once
+
+#include <memory>
+
+#include "sonde/timeline/perfetto_packet.h"
+#include "sonde/timeline/trace.h"
+
+namespace sonde::timeline {
+
+struct FtraceEncoding {
+  bool compact_sched = true;
+  bool symbolize = true;
+  bool generic_events = true;
+  // Perfetto reads a task's state by the kernel's version. Where the trace will not say that, states are renumbered as
+  // Linux 4.4 had them, which is what it then assumes.
+  bool kernel_is_known = true;
+  size_t chunk_size = size_t{64} << 10;
+};
+
+class FtraceEncoder {
+ public:
+  FtraceEncoder(FtraceEncoding encoding, ChunkSink sink);
+  ~FtraceEncoder();
+
+  // Each CPU's events must come in order.
+  void add(const Event& event);
+  void flush();
+
+ private:
+  class Bundle;
+  struct Shared;
+  std::unique_ptr<Shared> shared_;
+  absl::flat_hash_map<uint32_t, std::unique_ptr<Bundle>> bundles_;
+};
+
+}  // namespace sonde::timeline

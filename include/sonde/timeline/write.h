@@ -1,0 +1,42 @@
+// The three forms in which a Trace is written.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "sonde/base/output.h"
+#include "sonde/timeline/trace.h"
+
+namespace sonde::timeline {
+
+enum class TraceFormat { kHtml, kText, kPerfetto };
+
+// By the file's extension.
+std::optional<TraceFormat> format_for_path(std::string_view path);
+
+// `title` heads the HTML page.
+void write_trace(Trace& trace, TraceFormat format, std::string_view title, Output& out);
+
+// ftrace's text, one line for each event.
+class TextWriter {
+ public:
+  using Sink = std::function<void(std::string_view)>;
+
+  TextWriter(Trace& trace, Sink sink);
+  void add(const Event& event);
+  void flush();
+
+ private:
+  Trace& trace_;
+  Sink sink_;
+  std::string text_, payload_;
+};
+
+void write_html(Trace& trace, std::string_view title, Output& out);
+void write_perfetto(Trace& trace, Output& out);
+
+// What the last pass over the trace found missing, after the trace's own warnings.
+std::vector<Warning> shortcomings(const Trace& trace);
+
+}  // namespace sonde::timeline

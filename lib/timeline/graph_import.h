@@ -1,0 +1,45 @@
+// Turns function_graph's indented text back into the entry and exit events that it was printed from.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <vector>
+
+#include "sonde/timeline/trace.h"
+#include "text_line.h"
+
+namespace sonde::timeline {
+
+class GraphImporter {
+ public:
+  // `text` is the whole input, because only a CPU's first switch says which task it ran before.
+  GraphImporter(std::string_view text, Trace& trace) : text_(text), trace_(trace) {}
+
+  void add(const GraphLine& line);
+  void add(const GraphSwitch& change) { running_[change.cpu] = change.to; }
+  // Whether some lines had no time, so that their calls were laid end to end.
+  bool invented_times() const { return invented_times_; }
+
+ private:
+  struct OpenCall {
+    std::string_view function;
+    uint64_t start;
+    uint32_t depth;
+  };
+  struct Thread {
+    std::vector<OpenCall> calls;
+    uint64_t now = 0;
+  };
+
+  TaskColumn task_on(uint32_t cpu);
+  void emit(bool entry, const OpenCall& call, Event event);
+
+  std::string_view text_;
+  Trace& trace_;
+  absl::flat_hash_map<uint32_t, TaskColumn> running_;
+  absl::flat_hash_map<int64_t, Thread> threads_;
+  absl::flat_hash_map<std::tuple<std::string_view, uint32_t, bool>, std::string_view> payloads_;
+  bool scanned_ = false, has_switches_ = false, invented_times_ = false;
+};
+
+}  // namespace sonde::timeline

@@ -1,0 +1,237 @@
+#include "sonde/timeline/model.h"
+
+#include "schedule_builder.h"
+#include "sonde/base/text.h"
+#include "span_builder.h"
+
+namespace sonde::timeline {
+
+uint32_t StringTable::intern(std::string_view text) {
+  if (const auto found = ids_.find(text); found != ids_.end()) return found->second;
+  const auto id = static_cast<uint32_t>(strings_.size());
+  ids_.emplace(strings_.emplace_back(text), id);
+  return id;
+}
+
+Track& Timeline::track(Track::Owner owner, int64_t id, Track::Kind kind, std::string_view name) {
+  Track*& known = index_[{owner, id, kind, name.empty() ? 0 : names.intern(name)}];
+  if (!known) known = &tracks.emplace_back(Track{owner, id, kind, std::string(name)});
+  return *known;
+}
+
+std::string cpu_load_marker(uint32_t cpu, unsigned percent) { return fmt::format("C|0|CPU {} load|{}", cpu, percent); }
+
+// Each handler returns false where it can make nothing of the event, which is then shown as an instant.
+struct TimelineBuilder::State {
+  using Owner = Track::Owner;
+  using Kind = Track::Kind;
+  using Handler = bool (State::*)(const Event&);
+
+  explicit State(Trace& source) : trace(source) {}
+
+  static Handler handler_for(const EventType& type) {
+    if (type.kind == EventType::Kind::kSwitch) return &State::on_switch;
+    if (type.kind == EventType::Kind::kMarker) return &State::on_marker;
+    if (type.kind == EventType::Kind::kLoss) return &State::on_loss;
+    constexpr std::pair<std::string_view, Handler> kHandlers[] = {
+        {"sched_waking", &State::on_wakeup},          {"sched_wakeup", &State::on_wakeup},
+        {"sched_wakeup_new", &State::on_wakeup},      {"cpu_frequency", &State::on_cpu_counter},
+        {"cpu_idle", &State::on_cpu_counter},         {"clock_set_rate", &State::on_counter},
+        {"clk_set_rate", &State::on_counter},         {"thermal_temperature", &State::on_counter},
+        {"block_rq_issue", &State::on_request},       {"block_rq_complete", &State::on_request},
+        {"ext4_sync_file_enter", &State::on_fsync},   {"ext4_sync_file_exit", &State::on_fsync},
+        {"f2fs_sync_file_enter", &State::on_fsync},   {"f2fs_sync_file_exit", &State::on_fsync},
+        {"workqueue_execute_start", &State::on_work}, {"workqueue_execute_end", &State::on_work},
+        {"irq_handler_entry", &State::on_interrupt},  {"irq_handler_exit", &State::on_interrupt},
+        {"softirq_entry", &State::on_interrupt},      {"softirq_exit", &State::on_interrupt},
+        {"funcgraph_entry", &State::on_call},         {"funcgraph_exit", &State::on_call}};
+    for (const auto& [name, handler] : kHandlers)
+      if (name == type.name) return handler;
+    return nullptr;
+  }
+
+  // Task 0 is a different task on each CPU.
+  Track& task_track(const Event& event, Kind kind) {
+    if (event.tid != 0) return timeline.track(Owner::kThread, event.tid, kind);
+    return timeline.track(Owner::kCpu, event.cpu, kind, kind == Kind::kInstants ? "events" : "idle task");
+  }
+
+  Slice slice(const Event& event, std::string_view name, bool with_text) {
+    text.clear();
+    if (with_text) append_event_text(event, text);
+    return {event.time, event.time, timeline.names.intern(name), timeline.details.intern(text), event.cpu};
+  }
+
+  void add_instant(const Event& event, std::string_view name) {
+    Track& track = task_track(event, Kind::kInstants);
+    track.lanes.resize(1);
+    track.lanes[0].push_back(slice(event, name, true));
+  }
+
+  bool add_point(Owner owner, int64_t id, std::string_view name, const Event& event, double value) {
+    return timeline.track(owner, id, Kind::kCounter, name).points.emplace_back(event.time, value), true;
+  }
+
+  bool on_switch(const Event& event) {
+    const auto change = read_switch(event);
+    if (change) schedule.on_switch(event, *change);
+    return change.has_value();
+  }
+
+  bool on_wakeup(const Event& event) {
+    const Fields fields(event);
+    const auto wakee = fields.number("pid");
+    if (!wakee) return false;
+    if (Task& task = trace.task(static_cast<int32_t>(*wakee)); task.name.empty()) task.name = fields.text("comm");
+    return schedule.on_wakeup(event, static_cast<int32_t>(*wakee)), true;
+  }
+
+  bool on_loss(const Event& event) {
+    schedule.on_loss(event);
+    nested.abandon(timeline.gaps.back().start, timeline.details.intern("its end may be among lost events"), event.cpu);
+    return true;
+  }
+
+  bool on_cpu_counter(const Event& event) {
+    const Fields fields(event);
+    const auto state = fields.number("state"), cpu = fields.number("cpu_id");
+    if (!state || !cpu) return false;
+    // The kernel writes "not idle" as an unsigned -1.
+    return add_point(Owner::kCpu, static_cast<uint32_t>(*cpu),
+                     event.type->name == "cpu_idle" ? "idle state" : "frequency (kHz)", event,
+                     static_cast<int32_t>(*state));
+  }
+
+  bool on_counter(const Event& event) {
+    const Fields fields(event);
+    const bool thermal = event.type->name == "thermal_temperature";
+    const auto value = fields.number(thermal ? "temp" : fields.has("rate") ? "rate" : "state");
+    const std::string name =
+        fmt::format("{} ({})", fields.text(thermal ? "thermal_zone" : "name"), thermal ? "m°C" : "Hz");
+    return value && add_point(Owner::kSystem, 0, name, event, static_cast<double>(static_cast<int64_t>(*value)));
+  }
+
+  bool on_request(const Event& event) {
+    const Fields fields(event);
+    const auto device = fields.number("dev"), sector = fields.number("sector"), count = fields.number("nr_sector");
+    const std::string_view flags = fields.text("rwbs");
+    if (!device || !sector || !count) return false;
+    Track& track = timeline.track(Owner::kDisk, static_cast<uint32_t>(*device), Kind::kSpans);
+    // A flush has no sectors, and the two events give it different numbers.
+    std::string key = *count != 0 ? std::to_string(*sector) : std::string(flags.substr(0, 1));
+    if (event.type->name == "block_rq_complete") return keyed.end(track, key, event.time);
+    const auto has = [&](char flag) { return flags.find(flag) != std::string_view::npos; };
+    const std::string_view name = has('W')   ? "disk write"
+                                  : has('R') ? "disk read"
+                                  : has('D') ? "disk discard"
+                                  : has('F') ? "disk flush"
+                                             : "disk request";
+    return keyed.begin(track, std::move(key), slice(event, name, true)), true;
+  }
+
+  bool on_fsync(const Event& event) {
+    Track& track = task_track(event, Kind::kSpans);
+    return event.type->name.ends_with("exit") ? nested.end(track, 'f', event.time)
+                                              : nested.begin(track, 'f', slice(event, "fsync", true));
+  }
+
+  bool on_work(const Event& event) {
+    Track& track = task_track(event, Kind::kSpans);
+    if (event.type->name.ends_with("end")) return nested.end(track, 'w', event.time);
+    return nested.begin(track, 'w', slice(event, Fields(event).function("function"), true));
+  }
+
+  bool on_interrupt(const Event& event) {
+    Track& track = timeline.track(Owner::kCpu, event.cpu, Kind::kSpans, "interrupts");
+    const char family = event.type->name[0];
+    if (event.type->name.ends_with("exit")) return nested.end(track, family, event.time);
+    // Both texts end with the name: "irq=24 name=nvme0q1", "vec=1 [action=TIMER]".
+    Slice span = slice(event, "", true);
+    std::string_view name = std::string_view(text).substr(text.rfind('=') + 1);
+    if (name.ends_with(']') && family == 's') name.remove_suffix(1);
+    span.name = timeline.names.intern(fmt::format("{} {}", family == 's' ? "softirq" : "irq", name));
+    return nested.begin(track, family, span);
+  }
+
+  bool on_call(const Event& event) {
+    const Fields fields(event);
+    const auto depth = fields.number("depth");
+    if (!depth) return false;
+    Track& track = task_track(event, Kind::kCalls);
+    const bool is_exit = event.type->name.ends_with("exit");
+    if (is_exit && nested.end(track, 'c', event.time, depth)) return true;
+    Slice call = slice(event, fields.function("func"), false);
+    if (!is_exit) return nested.begin(track, 'c', call, depth);
+    // With a threshold the kernel records exits only.
+    const uint64_t duration = fields.number("rettime").value_or(0) - fields.number("calltime").value_or(0);
+    call.start -= std::min(duration, call.start);
+    return nested.begin(track, 'c', call, depth) && nested.end(track, 'c', event.time, depth);
+  }
+
+  bool on_counter_marker(const Event& event, int32_t pid, std::string_view rest) {
+    const std::string_view name = take_until(rest, '|');
+    const auto value = parse_double(trim(take_until(rest, '|')));
+    if (!value) return false;
+    const auto words = pid == 0 ? split(name, ' ') : std::vector<std::string_view>();
+    if (const auto cpu = words.size() == 3 && words[0] == "CPU" && words[2] == "load"
+                             ? parse_integer<uint32_t>(words[1])
+                             : std::nullopt)
+      return add_point(Owner::kCpu, *cpu, "load (%)", event, *value);
+    return add_point(pid != 0 ? Owner::kProcess : Owner::kSystem, pid, name, event, *value);
+  }
+
+  // B|pid|name, E, C|pid|name|value, S|pid|name|cookie and F|pid|name|cookie.
+  bool read_marker(const Event& event, std::string_view rest) {
+    const std::string_view letter = take_until(rest, '|');
+    if (letter == "E") return nested.end(task_track(event, Kind::kSpans), 'm', event.time);
+    const auto pid = parse_integer<int32_t>(take_until(rest, '|'));
+    if (!pid) return false;
+    if (letter == "C") return on_counter_marker(event, *pid, rest);
+    if (letter == "B") {
+      if (Task& task = trace.task(event.tid); task.tgid == 0) task.tgid = *pid;
+      return nested.begin(task_track(event, Kind::kSpans), 'm', slice(event, rest, false));
+    }
+    if (letter != "S" && letter != "F") return false;
+    const std::string_view name = rest.substr(0, rest.rfind('|'));
+    Track& track = timeline.track(Owner::kProcess, *pid, Kind::kSpans, name);
+    if (letter == "F") return keyed.end(track, std::string(rest), event.time);
+    return keyed.begin(track, std::string(rest), slice(event, name, true)), true;
+  }
+
+  bool on_marker(const Event& event) {
+    if (!read_marker(event, marker_text(event))) add_instant(event, "marker");
+    return true;
+  }
+
+  Trace& trace;
+  Timeline timeline;
+  ScheduleBuilder schedule{timeline};
+  NestedSpans nested;
+  KeyedSpans keyed;
+  absl::flat_hash_map<const EventType*, Handler> handlers;
+  std::string text;
+  uint64_t last_time = 0;
+};
+
+TimelineBuilder::TimelineBuilder(Trace& trace) : state_(std::make_unique<State>(trace)) {}
+TimelineBuilder::~TimelineBuilder() = default;
+
+void TimelineBuilder::add(const Event& event) {
+  State& state = *state_;
+  state.last_time = event.time;
+  state.schedule.advance(event);
+  const auto [entry, is_new] = state.handlers.try_emplace(event.type);
+  if (is_new) entry->second = State::handler_for(*event.type);
+  if (!entry->second || !(state.*entry->second)(event)) state.add_instant(event, event.type->name);
+}
+
+Timeline TimelineBuilder::finish() {
+  State& state = *state_;
+  const uint32_t unfinished = state.timeline.details.intern("had not ended when the trace did");
+  state.schedule.finish(state.last_time);
+  state.nested.abandon(state.last_time, unfinished);
+  state.keyed.finish(state.last_time, unfinished);
+  return std::move(state.timeline);
+}
+
+}  // namespace sonde::timeline

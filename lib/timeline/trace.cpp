@@ -1,0 +1,153 @@
+#include "sonde/timeline/trace.h"
+
+#include <algorithm>
+
+#include "sonde/timeline/fields.h"
+
+namespace sonde::timeline {
+namespace {
+
+EventType::Kind kind_of_event(std::string_view name) {
+  using Kind = EventType::Kind;
+  return name == "sched_switch" ? Kind::kSwitch
+         : name == kMarkerEvent ? Kind::kMarker
+         : name == kLossEvent   ? Kind::kLoss
+                                : Kind::kOther;
+}
+
+// A ring's events, or the loose ones, one at a time.
+struct EventCursor {
+  const Trace::Ring* ring = nullptr;
+  const std::vector<Event>* loose = nullptr;
+  size_t next = 0;
+  PageEvents page;
+  Event head;
+
+  bool advance(uint64_t& undecodable) {
+    if (loose) return next < loose->size() && (head = (*loose)[next++], true);
+    while (!page.next(head)) {
+      undecodable += page.skipped();
+      if (next == ring->pages.size()) return false;
+      page = PageEvents(*ring->decoder, ring->cpu, ring->pages[next++]);
+    }
+    head.time = static_cast<uint64_t>(static_cast<unsigned __int128>(head.time) * ring->multiplier >> ring->shift) +
+                ring->offset;
+    return true;
+  }
+};
+
+}  // namespace
+
+Decoder::Decoder(tracefs::TracingData data, tracefs::SymbolLookup symbols)
+    : data_(std::move(data)),
+      context_{.symbols = std::move(symbols), .strings = &data_.strings, .kernel_spelling = true},
+      loss_{std::string(kLossEvent), EventType::Kind::kLoss} {}
+
+const EventType* Decoder::add_type(uint32_t id) {
+  const tracefs::EventFormat* format = id <= UINT16_MAX ? data_.find(id) : nullptr;
+  if (!format) return nullptr;
+  const std::string_view name = format->system == "ftrace" && format->name == "print" ? kMarkerEvent : format->name;
+  EventType type{std::string(name), kind_of_event(name), format, &context_};
+  if (type.kind == EventType::Kind::kSwitch)
+    for (const std::string_view field : kSwitchFields) type.switch_fields.push_back(format->field(field));
+  // A driver may have an event of the same name and another shape.
+  if (std::count(type.switch_fields.begin(), type.switch_fields.end(), nullptr) != 0 ||
+      (type.kind == EventType::Kind::kMarker && !format->field("buf")))
+    type.kind = EventType::Kind::kOther;
+  by_id_.resize(std::max<size_t>(by_id_.size(), id + 1));
+  by_id_[id] = std::make_unique<EventType>(std::move(type));
+  return by_id_[id].get();
+}
+
+PageEvents::PageEvents(Decoder& decoder, uint32_t cpu, std::string_view page)
+    : decoder_(&decoder),
+      page_(page, {decoder.data().abi.swapped, decoder.data().commit_size}),
+      cpu_(cpu),
+      loss_pending_(page_.lost().has_value()) {}
+
+bool PageEvents::next(Event& event) {
+  if (std::exchange(loss_pending_, false)) {
+    event = {.time = page_.time(), .cpu = cpu_, .type = decoder_->loss_type(), .lost = page_.lost().value_or(0)};
+    return true;
+  }
+  for (tracefs::RawEvent raw; page_.next(raw); ++unknown_) {
+    if (const EventType* type = decoder_->type(raw.type())) {
+      event = {raw.time, cpu_, raw.tid(), type, raw.payload};
+      return true;
+    }
+  }
+  return false;
+}
+
+Decoder& Trace::add_decoder(tracefs::TracingData data, tracefs::SymbolLookup symbols) {
+  for (const auto& [tid, name] : data.task_names) task(tid).name = name;
+  return decoders_.emplace_back(std::move(data), std::move(symbols));
+}
+
+const EventType* Trace::text_type(std::string_view name) {
+  auto found = text_types_.find(absl::string_view(name.data(), name.size()));
+  if (found == text_types_.end())
+    found =
+        text_types_
+            .emplace(std::string(name), std::make_unique<EventType>(EventType{std::string(name), kind_of_event(name)}))
+            .first;
+  return found->second.get();
+}
+
+Task& Trace::task(int32_t tid) {
+  std::unique_ptr<Task>& known = tasks_[tid];
+  if (!known) known = std::make_unique<Task>(find_task && tid != 0 ? find_task(tid) : Task());
+  return *known;
+}
+
+void Trace::name_tasks(Event& event) {
+  const auto rename = [this](int32_t tid, std::string_view name) {
+    Task& known = task(tid);
+    known.switched = true;
+    if (known.name != name && !name.empty() && name != "<...>") known.name = name;
+  };
+  if (const auto change = event.type->kind == EventType::Kind::kSwitch ? read_switch(event) : std::nullopt) {
+    rename(change->prev_tid, change->prev_name);
+    rename(change->next_tid, change->next_name);
+  }
+  if (event.tid == 0) {
+    event.task = "<idle>";
+  } else if (event.task.empty() || event.task == "<...>") {
+    const std::string& name = task(event.tid).name;
+    event.task = name.empty() ? std::string_view("<...>") : name;
+  }
+}
+
+const Trace::Totals& Trace::for_each(const std::function<void(const Event&)>& visit) {
+  const auto earlier = [](const Event& a, const Event& b) { return a.time < b.time; };
+  if (!std::is_sorted(events.begin(), events.end(), earlier)) std::stable_sort(events.begin(), events.end(), earlier);
+  totals_ = {.lost = lost_elsewhere};
+  std::vector<EventCursor> cursors{{.loose = &events}};
+  for (const Ring& ring : rings) cursors.push_back({.ring = &ring});
+  std::vector<EventCursor*> heap;
+  for (EventCursor& cursor : cursors)
+    if (cursor.advance(totals_.undecodable)) heap.push_back(&cursor);
+  const auto later = [](const EventCursor* a, const EventCursor* b) {
+    return std::pair(a->head.time, a) > std::pair(b->head.time, b);
+  };
+  std::make_heap(heap.begin(), heap.end(), later);
+  while (!heap.empty()) {
+    std::pop_heap(heap.begin(), heap.end(), later);
+    Event& event = heap.back()->head;
+    // Readers rely on the order, and only a damaged page breaks it.
+    event.time = std::max(event.time, totals_.last_time);
+    const bool is_loss = event.type->kind == EventType::Kind::kLoss;
+    name_tasks(event);
+    if (is_loss || !filter || filter(event)) {
+      if (totals_.events + totals_.gaps == 0) totals_.first_time = event.time;
+      totals_.last_time = event.time;
+      ++(is_loss ? totals_.gaps : totals_.events);
+      totals_.lost += event.lost;
+      visit(event);
+    }
+    heap.back()->advance(totals_.undecodable) ? std::push_heap(heap.begin(), heap.end(), later) : heap.pop_back();
+  }
+  return totals_;
+}
+
+}  // namespace sonde::timeline
