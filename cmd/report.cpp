@@ -3,8 +3,8 @@
 #include "sonde/base/escape.h"
 #include "sonde/output/header.h"
 #include "sonde/output/report.h"
+#include "support/browse.h"
 #include "support/command.h"
-#include "support/input.h"
 
 namespace sonde::cmd {
 namespace {
@@ -17,6 +17,7 @@ class Report : public Command {
   void declare(OptionTable& options) override {
     input_.declare_path(options);
     options.flag({0, "stdio", "", "print text, even on a terminal"}, stdio_);
+    options.flag({0, "tui", "", "open the browser (the default on a terminal)"}, tui_);
     options.flag({0, "json", "", "print JSON"}, json_);
     options.parsed({'s', "sort", "KEYS", "group by comm, pid, tid, tgid, dso, symbol, cpu, srcline, srcfile or trace"},
                    keys_, profile::parse_sort_keys);
@@ -42,6 +43,7 @@ class Report : public Command {
     options.flag({0, "header", "", "print what the file says about the recording first"}, header_);
     options.flag({0, "header-only", "", "print only that"}, header_only_);
     options.flag({0, "stats", "", "count the records by type"}, stats_);
+    declare_annotation(options, annotation_);
     input_.declare_wall(options);
     input_.declare_filters(options);
     input_.declare_symbols(options);
@@ -49,16 +51,12 @@ class Report : public Command {
     options.action({0, "no-group", "", "a table per event, which is what sonde always prints"}, [] {});
     options.action({0, "no-branch-stack", "", "count sampled addresses, not branches, as sonde always does"}, [] {});
     options.lacks(
-        "-b --branch-stack -D --dump-raw-trace -F --fields -I --show-info -M --disassembler-style -m --modules -p "
-        "--parent "
-        "-T --threads -U --hide-unresolved -w --column-widths -x --exclude-other --asm-raw --branch-history "
-        "--demangle-kernel --disable-order --full-source-path --group --group-sort-idx --gtk --hierarchy "
-        "--ignore-callees "
-        "--ignore-vmlinux --itrace --mem-mode --mmaps --ns --objdump --percent-type --percentage --prefix "
-        "--prefix-strip "
-        "--pretty --raw-trace --samples --show-cpu-utilization --show-on-off-events --show-ref-call-graph --skip-empty "
-        "--socket-filter --source --stdio-color --stitch-lbr --switch-off --switch-on --symbol-filter --tasks "
-        "--time-quantum --total-cycles");
+        "-b --branch-stack -D --dump-raw-trace -F --fields -I --show-info -m --modules -p --parent -T --threads -U "
+        "--hide-unresolved -w --column-widths -x --exclude-other --branch-history --demangle-kernel --disable-order "
+        "--full-source-path --group --group-sort-idx --gtk --hierarchy --ignore-callees --ignore-vmlinux --itrace "
+        "--mem-mode --mmaps --ns --objdump --percent-type --percentage --prefix --prefix-strip --pretty --raw-trace "
+        "--samples --show-cpu-utilization --show-on-off-events --show-ref-call-graph --skip-empty --socket-filter "
+        "--stdio-color --stitch-lbr --switch-off --switch-on --symbol-filter --tasks --time-quantum --total-cycles");
     options.allow_options_after_operands();
   }
 
@@ -69,10 +67,17 @@ class Report : public Command {
     const auto recording = SONDE_TRY(input_.open());
     if (header_only_ || stats_) return print_facts(*recording, console);
 
-    const auto profile = SONDE_TRY(input_.load(*recording, settle_options(*recording)));
+    // A field separator and --header are for text.
+    const bool interactive =
+        !stdio_ && !json_ && (tui_ || (style_.separator.empty() && !header_ && tui::terminal_is_usable()));
+    profile::ProfileOptions keep = settle_options(*recording);
+    if (interactive) tui::keep_for_browser(keep);
+    const auto profile = SONDE_TRY(input_.load(*recording, keep));
     const std::vector<perfdata::Notice> notices = shortcomings(*recording, profile.get());
     if (json_)
       write_json(*recording, *profile, notices, console.out());
+    else if (interactive && !profile->buckets().empty())
+      SONDE_TRY(browse(*recording, *profile, browser_options(*profile)));
     else
       print_text(*recording, *profile, console);
     SONDE_TRY(console.finish());
@@ -102,6 +107,16 @@ class Report : public Command {
                                     .threads = !filter.pids.empty() || !filter.tids.empty()};
     profile::keep_for_keys(keys_, options);
     return options;
+  }
+
+  tui::BrowserOptions browser_options(const profile::Profile& profile) const {
+    return {.histogram = {first_sampled_event(profile), keys_, children_, input_.replay.filter},
+            .order = style_.graph.order,
+            .row_limit = style_.percent_limit,
+            .chain_limit = style_.graph.threshold,
+            .show_samples = style_.show_samples,
+            .show_periods = style_.show_period,
+            .annotation = annotation_};
   }
 
   template <typename Print>
@@ -172,7 +187,8 @@ class Report : public Command {
   InputOptions input_;
   output::ReportStyle style_;
   std::vector<SortKey> keys_;
-  bool stdio_ = false, json_ = false, children_ = true, graph_asked_for_ = false;
+  annotate::AnnotationOptions annotation_;
+  bool stdio_ = false, tui_ = false, json_ = false, children_ = true, graph_asked_for_ = false;
   bool header_ = false, header_only_ = false, stats_ = false;
 };
 

@@ -34,7 +34,7 @@ class Labeller {
 }  // namespace
 
 std::string_view stable_name(std::string_view name) {
-  size_t end = name.find(" [clone .");
+  size_t end = std::min(name.find(" [clone ."), name.find("@@", 1));
   for (const std::string_view ending :
        {".isra", ".constprop", ".part", ".cold", ".lto_priv", ".llvm", ".localalias", ".__uniq"}) {
     for (size_t at = name.find(ending, 1); at < end; at = name.find(ending, at + 1)) {

@@ -74,9 +74,9 @@ class PprofWriter {
 
   std::string write(std::string_view producer) {
     write_types();
+    write_functions();
     write_samples();
     write_mappings();
-    write_functions();
     write_facts(producer);
     for (const auto& item : strings_) profile_.add_string(profile_field::kString, item.text);
     return std::move(bytes_);
@@ -172,7 +172,7 @@ class PprofWriter {
       const digest::Location& place = digest_.locations[index];
       if (!digest_.functions[place.function].resolved) continue;  // a store may have the symbols
       pbf_writer line(location, location_field::kLine);
-      line.add_uint64(line_field::kFunction, place.function + 1);
+      line.add_uint64(line_field::kFunction, function_ids_[place.function]);
       line.add_uint64(line_field::kLine, place.line);
     }
   }
@@ -210,11 +210,13 @@ class PprofWriter {
   }
 
   void write_functions() {
-    for (uint32_t id = 0; id < digest_.functions.size(); ++id) {
-      const digest::Function& source = digest_.functions[id];
+    // Ids have no gaps, because pprof numbers the functions that it finds itself from their count.
+    uint32_t count = 0;
+    for (const digest::Function& source : digest_.functions) {
+      function_ids_.push_back(source.resolved ? ++count : 0);
       if (!source.resolved) continue;
       pbf_writer function(profile_, profile_field::kFunction);
-      function.add_uint64(function_field::kId, id + 1);
+      function.add_uint64(function_field::kId, count);
       function.add_uint64(function_field::kName, strings_(source.name));
       // Where the two names are equal, pprof takes the name for raw and cuts out all that is in <> or ().
       if (source.mangled != source.name) function.add_uint64(function_field::kSystemName, strings_(source.mangled));
@@ -239,6 +241,7 @@ class PprofWriter {
   std::string bytes_;
   pbf_writer profile_{bytes_};
   StringTable strings_;
+  std::vector<uint32_t> function_ids_;
   std::vector<Link> links_;      // by stack
   std::vector<uint32_t> lines_;  // the digest's locations in one of pprof's, innermost first
   absl::flat_hash_map<std::vector<uint32_t>, uint32_t> location_ids_;

@@ -22,6 +22,7 @@ void Browser::set_notices(std::vector<perfdata::Notice> notices) { session_->not
 void Browser::set_status(std::string status) { session_->status = std::move(status); }
 void Browser::annotate(replay::FunctionId function) { open_annotation(*session_, function); }
 const BrowserOptions& Browser::options() const { return session_->options; }
+int Browser::key_fd() const { return session_->key_fd(); }
 bool Browser::step(int wait_millis) { return session_->step(wait_millis); }
 
 void Browser::run() {

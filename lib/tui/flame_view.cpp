@@ -43,6 +43,8 @@ class FlameView : public View {
     const int bottom = screen.rows() - 3;
     scroller_.cursor = node(selected_).depth;
     scroller_.draw(rows_.size(), bottom, [&](size_t depth, int row) {
+      for (const Box& box : slivers_[depth])
+        screen.put(bottom - row, box.left, std::string(box.right - box.left, '.'), Style::kFaint);
       for (const Box& box : rows_[depth]) {
         const std::string& name = tree_->label_of(box.node).name;
         const int width = box.right - box.left;
@@ -94,7 +96,8 @@ class FlameView : public View {
            "Enter, Esc      zoom to this frame, zoom out\n"
            "/               highlight symbols, and show their share\n"
            "a, c            annotate, callers and callees\n"
-           "Orange is user code, blue kernel, violet inlined, green JIT.\n";
+           "Orange is user code, blue kernel, violet inlined, green JIT.\n"
+           "Dots are frames too narrow to draw.\n";
   }
 
  private:
@@ -129,6 +132,7 @@ class FlameView : public View {
   void lay_out(int columns) {
     rows_.assign(node(zoomed_).depth + 1, {});
     for (uint32_t id = zoomed_; rows_[0].empty(); id = node(id).parent) rows_[node(id).depth] = {{id, 0, columns}};
+    slivers_.assign(rows_.size(), {});
     const double scale = static_cast<double>(columns) / std::max<uint64_t>(totals_[zoomed_].period, 1);
     std::vector<uint64_t> starts(rows_.size() + 1);  // by depth: the weight to the left of the next node
     for (uint32_t id = zoomed_ + 1; id < node(zoomed_).end;) {
@@ -139,13 +143,11 @@ class FlameView : public View {
       starts.resize(depth + 1);
       starts.push_back(start);
       // Rounding would give some frames that are far too light a whole column.
-      if (box.left == box.right || totals_[id].period * scale < 0.5) {
-        id = node(id).end;
-        continue;
-      }
-      if (rows_.size() <= depth) rows_.emplace_back();
-      rows_[depth].push_back(box);
-      ++id;
+      const bool narrow = box.left == box.right || totals_[id].period * scale < 0.5;
+      rows_.resize(std::max<size_t>(rows_.size(), depth + 1));
+      slivers_.resize(rows_.size());
+      if (box.left < box.right) (narrow ? slivers_ : rows_)[depth].push_back(box);
+      id = narrow ? node(id).end : id + 1;
     }
   }
 
@@ -194,7 +196,7 @@ class FlameView : public View {
   std::vector<bool> matches_;  // by label
   uint64_t whole_ = 0, matched_ = 0;
   uint32_t selected_ = 0, zoomed_ = 0;
-  std::vector<std::vector<Box>> rows_;  // by depth
+  std::vector<std::vector<Box>> rows_, slivers_;  // by depth; slivers are too narrow to choose
   Scroller scroller_;
 };
 

@@ -183,6 +183,8 @@ void Screen::frame(int top, int left, int height, int width) {
   mvwaddch(stdscr, bottom, right, ACS_LRCORNER);
 }
 
+int Screen::key_fd() const { return fileno(state_->keyboard.get()); }
+
 int Screen::read_key(int wait_millis) {
   constexpr int kControlL = 12, kControlZ = 26;
   constexpr std::pair<int, int> kKeys[] = {{KEY_UP, kUp},
@@ -202,7 +204,7 @@ int Screen::read_key(int wait_millis) {
   wtimeout(stdscr, wait_millis);
   const int key = wgetch(stdscr);
   if (key == ERR) {
-    pollfd keyboard{fileno(state_->keyboard.get()), 0, 0};
+    pollfd keyboard{key_fd(), 0, 0};
     return poll(&keyboard, 1, 0) > 0 ? kInterrupt : kNoKey;
   }
   for (const auto& [theirs, ours] : kKeys)

@@ -70,6 +70,7 @@ class Screen {
   void frame(int top, int left, int height, int width);
   void end_frame();
 
+  int key_fd() const;
   // kInterrupt also when the terminal has gone.
   int read_key(int wait_millis);
 

@@ -296,6 +296,8 @@ class TableView : public View {
   void sort_by(const std::string& text) {
     auto keys = profile::parse_sort_keys(text);
     if (!keys) return session_.say(keys.error().message + "; " + keys.error().hint);
+    if (std::count(keys->begin(), keys->end(), SortKey::kTrace) && !session_.profile().options().payloads)
+      return session_.say("Tracepoints' fields were not kept: start report with --sort trace");
     session_.options.histogram.keys = keys.take();
     session_.changed();
   }

@@ -48,6 +48,7 @@ class Session {
   // Shown until the next key.
   void say(std::string message) { message_ = std::move(message); }
   bool step(int wait_millis);
+  int key_fd() const { return screen_->key_fd(); }
 
   uint32_t event() const { return options.histogram.event; }
   bool has_stacks() const { return profile().options().stacks && profile().replay().has_stacks(event()); }

@@ -9,6 +9,7 @@ namespace sonde::embedded {
 std::string_view flame_html();
 std::string_view flame_css();
 std::string_view flame_dom_js();
+std::string_view flame_names_js();
 std::string_view flame_figures_js();
 std::string_view flame_model_js();
 std::string_view flame_trees_js();
@@ -24,8 +25,9 @@ namespace {
 // Joins the modules, each after those it imports, into one. Their top-level names must differ.
 void write_script(Output& out) {
   using namespace embedded;
-  for (std::string_view module : {flame_dom_js(), flame_figures_js(), flame_model_js(), flame_trees_js(),
-                                  flame_graph_js(), flame_strip_js(), flame_table_js(), flame_main_js()}) {
+  for (std::string_view module :
+       {flame_dom_js(), flame_names_js(), flame_figures_js(), flame_model_js(), flame_trees_js(), flame_graph_js(),
+        flame_strip_js(), flame_table_js(), flame_main_js()}) {
     while (!module.empty())
       if (const std::string_view line = take_until(module, '\n'); !line.starts_with("import ")) out.print("{}\n", line);
   }

@@ -34,6 +34,7 @@ std::string fitted(std::string_view name, double width) {
 struct SvgBox {
   uint32_t node;
   double left, width;
+  bool slivers = false;  // a run of siblings too narrow to draw, which must not pass for self time
 };
 
 std::vector<SvgBox> lay_out(const digest::FlameTree& tree, const std::vector<digest::Totals>& totals, double width) {
@@ -45,9 +46,15 @@ std::vector<SvgBox> lay_out(const digest::FlameTree& tree, const std::vector<dig
     next_left.resize(tree[id].depth + 1);
     next_left.back() += box.width;
     next_left.push_back(box.left);
-    if (box.width >= kNarrowestBox) boxes.push_back(box);
+    if (box.width >= kNarrowestBox)
+      boxes.push_back(box);
+    else if (!boxes.empty() && boxes.back().slivers && tree[boxes.back().node].parent == tree[id].parent)
+      boxes.back().width += box.width;
+    else
+      boxes.push_back({id, box.left, box.width, true});
     id = box.width >= kNarrowestBox ? id + 1 : tree[id].end;
   }
+  std::erase_if(boxes, [](const SvgBox& box) { return box.slivers && box.width < 1; });
   return boxes;
 }
 
@@ -73,7 +80,8 @@ void write_flame_svg(const digest::Digest& digest, const digest::FlameTree& tree
   std::set<digest::CodeKind> kinds;
   for (const SvgBox& box : boxes) {
     rows = std::max(rows, tree[box.node].depth + 1);
-    if (tree.label_of(box.node).kind != digest::CodeKind::kThread) kinds.insert(tree.label_of(box.node).kind);
+    if (!box.slivers && tree.label_of(box.node).kind != digest::CodeKind::kThread)
+      kinds.insert(tree.label_of(box.node).kind);
   }
   const auto amount = [&](const digest::Totals& sum) {
     return event.format(sum.period) + (sum.samples ? fmt::format(", {} samples", format_count(sum.samples)) : "");
@@ -97,6 +105,12 @@ void write_flame_svg(const digest::Digest& digest, const digest::FlameTree& tree
   for (const SvgBox& box : boxes) {
     const digest::Label& label = tree.label_of(box.node);
     const uint64_t top = bottom - uint64_t{tree[box.node].depth + 1} * kRowHeight;
+    if (box.slivers) {
+      out.print(R"(<path d="M{:.1f} {}h{:.1f}v{}H{:.1f}z" fill="#f1e7da"><title>too narrow to draw</title></path>)"
+                "\n",
+                box.left, top, box.width, kRowHeight - 1, box.left);
+      continue;
+    }
     out.print(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}"><title>{} ({:.2f}%, {})</title></rect>)",
               box.left, top, box.width > 3 ? box.width - 0.6 : box.width, kRowHeight - 1, frame_colour(label),
               xml_text(label.name), 100.0 * totals[box.node].period / totals[0].period, amount(totals[box.node]));

@@ -22,7 +22,8 @@ enum class Matching {
   kAcrossBuilds,
 };
 
-// Without the endings that compilers give to copies and parts of a function, such as ".isra.0" and ".cold".
+// Without the endings that compilers give to copies and parts of a function, such as ".isra.0" and ".cold",
+// and without a symbol version.
 std::string_view stable_name(std::string_view name);
 
 class FlameTree {

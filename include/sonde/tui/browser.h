@@ -47,6 +47,8 @@ class Browser {
   // As the user has changed them.
   const BrowserOptions& options() const;
 
+  // Readable when a key has been pressed.
+  int key_fd() const;
   // Draws, and handles the keys that come within the time. False once the user has left.
   bool step(int wait_millis);
   void run();

@@ -1,6 +1,7 @@
 // Draws a tree as a flame graph, and handles zooming and pointing. Only the rows in view are drawn.
 import { byId, freshContext, themed } from "./dom.js";
 import { SIDE } from "./figures.js";
+import { shortened } from "./names.js";
 /** @import { Frame } from "./trees.js" */
 
 const ROW = 18, NARROWEST = 0.4;
@@ -31,6 +32,8 @@ export class Graph {
     this.path = [];
     /** @type {Box[][]} */
     this.rows = [];
+    /** By depth: runs of frames too narrow to draw, which must not pass for self time. @type {number[][][]} */
+    this.slivers = [];
     this.zoomDepth = 0;
     this.height = 0;
     /** @type {Box | undefined} */
@@ -87,18 +90,23 @@ export class Graph {
     }
     this.zoomDepth = this.rows.length - 1;
     const scale = width / weightOf(zoomed.frame);
-    for (let row = [zoomed]; ;) {
+    this.slivers = [];
+    for (let row = [zoomed]; row.length;) {
       const callers = row;
+      /** @type {number[][]} */
+      const slivers = (this.slivers[this.rows.length] = []);
       row = [];
       for (const caller of callers) {
         let left = caller.left;
         for (const frame of caller.frame.children()) {
           const box = { frame, left, width: weightOf(frame) * scale, caller };
-          if (box.width >= NARROWEST) row.push(box);
+          const last = slivers.at(-1);
           left += box.width;
+          if (box.width >= NARROWEST) row.push(box);
+          else if (last && box.left - last[1] < 0.01) last[1] = left;
+          else slivers.push([box.left, left]);
         }
       }
-      if (!row.length) break;
       this.rows.push(row);
     }
 
@@ -132,11 +140,13 @@ export class Graph {
     const context = freshContext(this.canvas), height = this.canvas.clientHeight;
     context.font = `11.5px ${themed("mono")}`;
     context.strokeStyle = themed("text");
-    const characterWidth = context.measureText("m").width;
+    const characterWidth = context.measureText("m").width, sliverColour = themed("sliver");
     this.rows.forEach((row, depth) => {
       const top = this.topOf(depth);
       if (top <= -ROW || top >= height) return;
       context.globalAlpha = depth < this.zoomDepth ? 0.55 : 1;
+      context.fillStyle = sliverColour;
+      for (const [left, right] of this.slivers[depth] ?? []) context.fillRect(left, top, right - left, ROW - 1);
       for (const box of row) {
         const width = box.width > 3 ? box.width - 1 : box.width;
         context.fillStyle = scene.colour(box.frame);
@@ -149,22 +159,4 @@ export class Graph {
       }
     });
   }
-}
-
-/**
- * Cuts a name to `room` characters. Template arguments go first and then the scopes, since the last part says most.
- * @param {string} name
- * @param {number} room
- */
-function shortened(name, room) {
-  if (name.length <= room) return name;
-  const cut = (/** @type {string} */ text) => (text.length <= room ? text : `${text.slice(0, room - 1)}…`);
-  if (!name.includes("::") || name.startsWith("<") || /operator[<>-]/.test(name)) return cut(name);
-  let plain = name;
-  for (let last = ""; plain !== last;) plain = (last = plain).replace(/<[^<>]*>/g, "\0");
-  const outline = plain.replaceAll("\0", "<…>");
-  if (outline.length <= room) return outline;
-  const scopes = plain.replaceAll("\0", "").split("::");
-  while (scopes.length > 1 && scopes.join("::").length > room) scopes.shift();
-  return cut(scopes.join("::"));
 }

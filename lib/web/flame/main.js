@@ -138,6 +138,7 @@ class Page {
       ? [{ name: "more", colour: real(1) }, { name: "less", colour: real(-1) },
         { name: "within sampling noise", colour: UNCHANGED_COLOUR }]
       : data.kinds.filter(({ name }) => name !== "thread" && labels.some(({ kind }) => kind === name));
+    keys.push({ name: "too narrow to draw", colour: "var(--sliver)" });
     byId("legend").append(...keys.map(({ name, colour }) => element("span", {}, swatch(colour), name)));
   }
 

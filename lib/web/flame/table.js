@@ -1,6 +1,7 @@
 // The function table, and beside it the callers and callees of the chosen function.
 import { byId, element, swatch } from "./dom.js";
 import { costChange, percent, quantity, relativeText, shareChange, shareOf, signed, verdict } from "./figures.js";
+import { shortened } from "./names.js";
 /** @import { Change, Sheet } from "./figures.js" */
 /** @import { SampledEvent, Sums } from "./model.js" */
 
@@ -26,7 +27,7 @@ class Columns {
     const { labels } = this.sums.model;
     const cell = (/** @type {number} */ label) => {
       const { name, kind, colour } = labels[label];
-      return element("td", { className: "name", title: `${name} (${kind})` }, swatch(colour), name);
+      return element("td", { className: "name", title: `${name} (${kind})` }, swatch(colour), shortened(name, 64));
     };
     return { title: "Function", key: (label) => labels[label].name, cell };
   }

@@ -1,0 +1,188 @@
+"""The flame graph page and the differential one, in Chromium. The driver fails on any error or use of the network."""
+import base64
+import json
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+import scene
+import workloads
+from harness import sonde
+
+
+def show(page, arguments):
+    sonde("flamegraph", *arguments)
+    page.open("flamegraph.html")
+
+
+def place(page, name):
+    """The middle of the widest box of that name, in the window, and its share of the graph's width."""
+    return page.evaluate("""(() => {
+        const { graph, model } = sonde, origin = graph.canvas.getBoundingClientRect();
+        return graph.rows.flatMap((row, depth) => row.filter((box) => model.labels[box.frame.label].name === %s)
+            .map((box) => ({x: origin.left + box.left + box.width / 2, y: origin.top + graph.topOf(depth) + 9,
+                            share: box.width / origin.width}))).sort((a, b) => b.share - a.share)[0];
+    })()""" % json.dumps(name))
+
+
+def tooltip(page, name):
+    page.mouse.move(place(page, name)["x"], place(page, name)["y"])
+    return " ".join(page.innerText("#tooltip").split())
+
+
+def colour(page, name):
+    """What is really painted in that box, above its text."""
+    return page.evaluate("""(({x, y}) => {
+        const { canvas } = sonde.graph, origin = canvas.getBoundingClientRect();
+        return [...canvas.getContext("2d").getImageData(x - origin.left, y - origin.top - 8, 1, 1).data.slice(0, 3)];
+    })(%s)""" % json.dumps(place(page, name)))
+
+
+def table(page, selector):
+    return page.evaluate(f"[...document.querySelectorAll('{selector} tr')].map((r) => [...r.cells].map((c) => c.textContent))")
+
+
+def drag_over_time(page, start, end):
+    strip = page.evaluate("document.getElementById('strip').getBoundingClientRect().toJSON()")
+    page.mouse.move(strip["x"] + start * strip["width"], strip["y"] + 10)
+    page.mouse.down()
+    page.mouse.move(strip["x"] + end * strip["width"], strip["y"] + 10)
+    page.mouse.up()
+
+
+def test_flame_view_zooms_and_tells_kinds_apart(page):
+    show(page, scene.standard())
+    assert page.innerText("#selection") == "cpu-clock: 1.00 s, 875 samples"
+    assert "25 samples were lost" in page.innerText("#notices summary")
+    assert tooltip(page, "medium") == "medium truth · user Total 25.00% 250 ms, 125 samples Self 25.00% 250 ms, 125 samples"
+    assert "· kernel" in tooltip(page, "kernel_work") and "· JIT" in tooltip(page, "compiled")
+    painted = [colour(page, name) for name in ("heavy", "compiled", "kernel_work")]
+    assert [channels.index(max(channels)) for channels in painted] == [0, 1, 2]
+    worker = place(page, "worker")
+    assert worker["y"] > place(page, "medium")["y"]
+    page.mouse.click(worker["x"], worker["y"])
+    assert place(page, "medium")["share"] == pytest.approx(25 / 40) and place(page, "heavy") is None
+    page.click("#reset")
+    assert place(page, "medium")["share"] == pytest.approx(0.25)
+
+
+def test_inverted_view_merges_leaves(page):
+    recording = scene.Scene(workloads.build("truth.c")).sample(3, "main", "burn", "leaf").sample(1, "main", "nap", "leaf")
+    show(page, ["-i", recording.sample(1, "main").save()])
+    page.keyboard.press("2")
+    assert [place(page, name)["share"] for name in ("leaf", "burn", "nap")] == pytest.approx([0.8, 0.6, 0.2])
+    assert place(page, "leaf")["y"] < place(page, "burn")["y"]
+
+
+def test_search_counts_each_sample_once(page):
+    show(page, scene.standard())
+    before = colour(page, "heavy")
+    for query, share in ("DESC", "10.00%"), ("/^(burn|heavy|leaf)$/", "98.00%"), ("absent", "0.00%"), ("heav", "60.00%"):
+        page.fill("#search", query)
+        assert page.innerText("#matched") == f"Matched {share}"
+    assert colour(page, "heavy") != before
+    page.fill("#search", "/(/")
+    assert "Not a valid" in page.innerText("#matched")
+    page.keyboard.press("Escape")
+    assert colour(page, "heavy") == before
+
+
+def test_function_table_sorts_and_shows_callers_and_callees(page):
+    show(page, scene.standard())
+    page.click("#tab-functions")
+    assert table(page, "#list tbody")[0] == ["60.00%", "600 ms", "60.00%", "600 ms", "heavy", "truth"]
+    page.click("th:text-is('Total')")
+    totals = [(row[4], row[2]) for row in table(page, "#list tbody")]
+    assert totals[:3] == [("main", "100.00%"), ("burn", "88.00%"), ("heavy", "60.00%")] and ("descend", "10.00%") in totals
+    page.click("#list td:text-is('burn')")
+    assert table(page, "#callers") == [["88.00%", "880 ms", "main"]]
+    assert [(row[2], row[0]) for row in table(page, "#callees")] == [
+        ("heavy", "60.00%"), ("medium", "25.00%"), ("light", "3.00%")]
+    page.click("#list td:text-is('descend')")
+    assert {row[2]: row[0] for row in table(page, "#callers")} == {"main": "10.00%", "descend": "10.00%"}
+    page.click("text=Find in flame graph")
+    assert page.innerText("#matched") == "Matched 10.00%" and page.isVisible("#flames")
+
+
+def test_choice_of_thread_event_and_time(page):
+    show(page, scene.standard())
+    page.selectOption("#thread", {"label": f"worker {scene.PID + 1} (40.00%)"})
+    assert page.innerText("#selection") == "cpu-clock: 400 ms, 275 samples" and place(page, "heavy") is None
+    page.selectOption("#thread", {"label": "All threads"})
+    drag_over_time(page, 0.501, 0.699)
+    assert page.innerText("#selection") == "cpu-clock: 200 ms, 150 samples from 0.5 s to 0.7 s"
+    assert place(page, "medium")["share"] == pytest.approx(0.5)
+    page.click("#strip")
+    page.selectOption("#event", {"label": "page-faults"})
+    assert page.innerText("#selection") == "page-faults: 70, 10 samples" and place(page, "light")["share"] == 1
+
+
+def test_inlined_frames_are_marked(page):
+    program = workloads.build("inlined_loop.c")
+    show(page, ["--inline", "-i", scene.Scene(program).sample(5, "main", "outer", offset=8).save()])
+    assert "churn inlined_loop · inlined Total 100.00%" in tooltip(page, "churn")
+    assert colour(page, "churn")[2] > colour(page, "outer")[2]
+
+
+def test_uneven_periods_survive_packing(page):
+    chance, recording, total = random.Random(1), scene.Scene(workloads.build("truth.c")), 0
+    for _ in range(2000):
+        total += (period := chance.choice([1, chance.randrange(1, 2**20), chance.randrange(1, 2**38)]))
+        recording.sample(1, *chance.choices(["main", "burn", "light"], k=chance.randint(1, 5)), period=period)
+    show(page, ["-i", recording.save()])
+    assert page.evaluate("[...sonde.sums.whole.slice(0, 2)]") == [total, 2000]
+
+
+def test_very_deep_folded_stacks_scroll(page):
+    Path("deep").write_text(";".join(f"level{n}" for n in range(20_000)) + " 5\n")
+    show(page, ["-i", "deep"])
+    assert not page.isVisible("#strip") and "100.00% 5" in tooltip(page, "level3")
+    page.evaluate("document.getElementById('graph').scrollTop = 0")
+    assert "Self 100.00%" in tooltip(page, "level19999")
+
+
+def test_hostile_names_stay_text(page):
+    show(page, [*scene.hostile(), "--title", "</title><b>@data@"])
+    assert page.innerText("h1") == "</title><b>@data@"
+    for name in scene.HOSTILE_SHOWN:
+        assert tooltip(page, name).startswith(name)
+    page.click("#tab-functions")
+    assert [row[4] for row in table(page, "#list tbody")[:3]] == scene.HOSTILE_SHOWN
+    assert page.evaluate("document.querySelectorAll('img, i').length") == 0
+
+
+def test_differential_page_agrees_with_the_command(page):
+    for name, counts in ("old", (6000, 3000, 1000)), ("new", (9000, 3020, 500)):
+        recording = scene.Scene(workloads.build("truth.c"), comm=name)
+        for symbol, count in zip(("heavy", "medium", "light"), counts):
+            recording.sample(count, "main", symbol)
+        recording.sample(200 * (name == "old"), "main", "nap").save(name)
+    functions = json.loads(sonde("diff", "old", "new", "--html", "--json").stdout)["events"][0]["functions"]
+    page.open("diff.html")
+    (red, _, blue), grey, cheaper = (colour(page, name) for name in ("heavy", "medium", "light"))
+    assert red > blue + 50 and max(grey) - min(grey) < 15 and cheaper[2] > cheaper[0] + 50
+    assert "Cost +3.00 s (+50.0%) exceeds sampling noise" in tooltip(page, "heavy")
+    for function in functions[:2] + functions[3:]:
+        noise = re.findall(r"(exceeds|within) sampling", tooltip(page, function["symbol"]))
+        assert [word == "exceeds" for word in noise] == [function["cost_exceeds_noise"], function["share_exceeds_noise"]]
+    assert place(page, "nap") is None
+    page.selectOption("#side", "0")
+    assert "(gone)" in tooltip(page, "nap")
+    page.click("#tab-functions")
+    assert table(page, "#list tbody")[0][:4] == ["+3.00 s", "+13.06", "6.00 s", "9.00 s"]
+
+
+@pytest.mark.parametrize("arguments, rows", [
+    (scene.standard, ["600.00ms (100%)", "heavy"]), (scene.hostile, ["60.00ms (60%)", *scene.HOSTILE_SHOWN])])
+def test_speedscope_opens_the_export(page, arguments, rows):
+    # This is how speedscope's own command hands a file to its page.
+    profile = base64.b64encode(sonde("convert", "--to", "speedscope", *arguments(), text=False).stdout).decode()
+    Path("profile.js").write_text(f"speedscope.loadFileFromBase64('profile.json', '{profile}')")
+    page.open(workloads.ROOT / "node_modules/speedscope/dist/release/index.html",
+              f"#localProfilePath={Path.cwd() / 'profile.js'}")
+    page.click("text=Sandwich")
+    page.waitForSelector("text=burn")
+    text = page.innerText("body")
+    assert all(row in text for row in rows), text
