@@ -6,11 +6,15 @@
 
 #include "sonde/base/escape.h"
 #include "sonde/script/analysis.h"
+#include "support/record_filerw.h"
 
 namespace sonde::cmd {
 namespace {
 
 using Arguments = std::span<const std::string>;
+
+// The one analysis whose events come from a BPF program, and so has a recorder of its own.
+constexpr std::string_view kFilerw = "filerw";
 
 std::string user_script_folder() {
   const std::string config = environment("XDG_CONFIG_HOME");
@@ -44,12 +48,15 @@ Result<int> record_for(const script::AnalysisInfo& info, Arguments arguments, In
   std::vector<std::string> all;
   for (const std::string_view word : split(info.record_arguments, ' ')) all.emplace_back(word);
   all.insert(all.end(), arguments.begin(), arguments.end());
-  return run_command(SONDE_TRY(find_command("record")), all, invocation.console, invocation.command_line);
+  const CommandInfo recorder = info.name == kFilerw ? record_filerw_command() : SONDE_TRY(find_command("record"));
+  return run_command(recorder, all, invocation.console, invocation.command_line);
 }
 
-Status analyse(script::Analysis& analysis, const InputOptions& input, Console& console) {
+Status analyse(script::Analysis& analysis, const InputOptions& input, bool wants_stacks, Console& console) {
   const auto recording = SONDE_TRY(input.open());
   SONDE_TRY(analysis.begin(recording->replay()));
+  if (wants_stacks && !recording->replay().has_stacks(0))
+    return fail("this recording has no stacks").with_hint("record with -g");
   SONDE_TRY(recording->play(analysis));
   console.start_pager();
   SONDE_TRY(analysis.print(console.out()));
@@ -81,6 +88,8 @@ void declare_targets(OptionTable& options, std::vector<std::string>& forwarded) 
                  [&] { forwarded.emplace_back("-a"); });
   for (OptionName name :
        {OptionName{'p', "pid", "LIST", "trace these processes"}, OptionName{'C', "cpu", "LIST", "trace these CPUs"},
+        OptionName{'u', "uid", "USER", "trace this user's processes"},
+        OptionName{'G', "cgroup", "NAME", "trace this cgroup"},
         OptionName{'m', "mmap-pages", "SIZE", "the size of each ring"},
         OptionName{0, "duration", "TIME", "stop after this long"}})
     options.value(name, [&forwarded, word = name.word](std::string_view text) {
@@ -100,6 +109,11 @@ Result<int> report_or_run_live(const script::AnalysisInfo& info, bool live, Argu
     declare_targets(options, recording_arguments);
   else
     input.declare_filters(options, "");
+  bool wants_stacks = false;
+  if (info.name == kFilerw) options.flag({'g', "", "", "show the stacks that made the calls"}, wants_stacks);
+  if (info.name == kFilerw && live)
+    options.action({0, "all-files", "", "also pipes, sockets, terminals and devices"},
+                   [&] { recording_arguments.emplace_back("--all-files"); });
   input.declare_symbols(options);
   OptionTable::Parsed parsed = SONDE_TRY(options.parse(arguments));
   if (parsed.wants_help) {
@@ -116,13 +130,16 @@ Result<int> report_or_run_live(const script::AnalysisInfo& info, bool live, Argu
   std::optional<ScratchRecording> scratch;
   if (live && input.path.empty()) {
     input.path = scratch.emplace().path();
+    if (wants_stacks) recording_arguments.emplace_back("-g");
+    if (command == parsed.operands.end() && ::isatty(STDERR_FILENO))
+      invocation.console.note("tracing; Ctrl-C stops and prints");
     recording_arguments.insert(recording_arguments.end(), {"-q", "-o", input.path, "--"});
     recording_arguments.insert(recording_arguments.end(), command, parsed.operands.end());
     status = SONDE_TRY(record_for(info, recording_arguments, invocation));
   } else if (command != parsed.operands.end() || !recording_arguments.empty()) {
     return usage_error("-i names a recording, so there is nothing to trace").with_hint("drop either -i or the target");
   }
-  SONDE_TRY(analyse(*analysis, input, invocation.console));
+  SONDE_TRY(analyse(*analysis, input, wants_stacks, invocation.console));
   return status;
 }
 

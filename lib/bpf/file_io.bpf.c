@@ -7,7 +7,7 @@ enum {
   kPathEnd = 28 * 1024,  // seven times PATH_MAX; a per-CPU value holds at most 32 KiB
   kPathStart = sizeof(struct FileIoRecord) + 8,
 };
-enum { kTypeMask = 0170000, kRegular = 0100000, kFifo = 0010000, kSocket = 0140000 };
+enum { kTypeMask = 0170000, kRegular = 0100000, kBlockDevice = 0060000, kFifo = 0010000, kSocket = 0140000 };
 enum { kOpenedToAppend = 02000, kCallAppends = 0x10, kCallDoesNotAppend = 0x20 };
 enum { kInterrupted = 4, kFirstRestartCode = 512, kAnonymousInodes = 0x09041934 };
 
@@ -175,14 +175,15 @@ static __noinline int report(void* context, struct task_struct* task, const stru
   const __u64 size = kPathEnd + 1 - start;
 
   const enum FileIoKind kind = transfer->result < 0 ? kFileFailure : transfer->is_write ? kFileWrite : kFileRead;
-  struct FileIoRecord record = {.type = kFirstFileIoId + kind,
-                                .tid = task->pid,
-                                .duration = transfer->duration,
-                                .inode = number,
-                                .device = BPF_CORE_READ(volume, s_dev),
-                                .path_location = (size - sizeof record) << 16 | sizeof record,
-                                .position = position_of(transfer, file, inode),
-                                .bytes = transfer->result};
+  struct FileIoRecord record = {
+      .type = kFirstFileIoId + kind,
+      .tid = task->pid,
+      .duration = transfer->duration,
+      .inode = number,
+      .device = BPF_CORE_READ(volume, s_dev),
+      .path_location = (size - sizeof record) << 16 | sizeof record,
+      .position = type != kRegular && type != kBlockDevice ? -1 : position_of(transfer, file, inode),
+      .bytes = transfer->result};
   if (kind == kFileFailure) {
     record.failure.error = -transfer->result >= kFirstRestartCode ? kInterrupted : -transfer->result;
     record.failure.is_write = transfer->is_write;

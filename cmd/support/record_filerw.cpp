@@ -1,0 +1,47 @@
+#include "support/record_filerw.h"
+
+#include "sonde/bpf/file_io.h"
+#include "support/file_sink.h"
+
+namespace sonde::cmd {
+namespace {
+
+class RecordFilerw : public Command {
+ public:
+  void declare(OptionTable& options) override {
+    options.flag({0, "all-files", "", "also pipes, sockets, terminals and devices"}, all_files_);
+    options_.declare(options);
+  }
+
+  Result<int> run(Invocation& invocation) override {
+    CaptureOptions& capture = options_.capture;
+    capture::Target& target = capture.target.target;
+    if (!target.tids.empty())
+      return usage_error("filerw traces whole processes").with_hint("use -p, and report on the thread's id");
+    if (capture.events.all_user || capture.events.all_kernel)
+      return usage_error("--all-user and --all-kernel do not apply to filerw");
+    SONDE_TRY(bpf::check_requirements());
+    if (!target.pids.empty() && !capture.target.no_inherit) {
+      SONDE_TRY(capture::list_threads(target));
+      target.pids = capture::with_descendants(target.pids);
+    }
+    capture.sampling.cpu = true;
+    // A program can make a million calls a second, and with stacks each takes a whole window of the ring.
+    capture.sampling.desired_ring_bytes = uint64_t{capture.stacks == Stacks::kNone ? 16U : 128U} << 20;
+    const EventFeed feed{bpf::file_io_program(all_files_), bpf::describe_file_io};
+    return record_to_file(options_, invocation.operands, invocation, &feed);
+  }
+
+ private:
+  RecordOptions options_;
+  bool all_files_ = false;
+};
+
+}  // namespace
+
+CommandInfo record_filerw_command() {
+  return {"script record filerw", "Record reads and writes of files", "[OPTIONS] [-- COMMAND [ARGUMENT...]]",
+          create<RecordFilerw>};
+}
+
+}  // namespace sonde::cmd

@@ -1,0 +1,310 @@
+// Who reads and writes which files: a row for each file, or, for one process, a row for each access.
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "sonde/base/escape.h"
+#include "sonde/base/json.h"
+#include "sonde/script/analysis.h"
+
+namespace sonde::script {
+namespace {
+
+enum IoKind : uint8_t { kIoRead, kIoWrite, kIoFailed, kIoKinds };
+constexpr std::string_view kIoEvents[] = {"vfs:generic_file_aio_read", "vfs:generic_file_aio_write",
+                                          "vfs:file_io_failed"};
+constexpr std::string_view kIoWords[] = {"read", "write", "failed"};
+constexpr std::string_view kIoSortKeys[] = {"count", "bytes", "time", "file", "pid", "comm"};
+constexpr uint32_t kNoIoStack = UINT32_MAX;
+
+struct IoTotals {
+  uint64_t count = 0, bytes = 0, nanos = 0;
+  void add(const IoTotals& more) { count += more.count, bytes += more.bytes, nanos += more.nanos; }
+};
+
+// One process's reads of a file, or its writes, or its calls that failed in one way.
+struct FileRow {
+  int32_t pid;
+  std::string comm, path;
+  bool is_write;
+  uint32_t error;
+  IoTotals totals;
+  std::map<uint32_t, IoTotals> stacks;
+  uint64_t steps = 0, sequential_steps = 0;  // from one access to the next
+  uint64_t inode = 0;
+  int64_t next_position = -1;
+
+  std::string_view call() const { return kIoWords[is_write]; }
+  std::string_view pattern() const {
+    if (steps == 0) return "";
+    return sequential_steps * 10 >= steps * 9 ? "sequential" : sequential_steps * 10 <= steps ? "random" : "mixed";
+  }
+};
+
+// A line of the output: a whole FileRow, or one access of it.
+struct IoLine {
+  const FileRow* row;
+  IoTotals totals;
+  uint64_t time = 0;
+  int64_t position = -1;  // pipes, sockets and terminals have none
+  int32_t tid = 0, cpu = 0;
+  uint32_t stack = kNoIoStack;
+};
+
+struct IoFields {
+  uint32_t event = UINT32_MAX;
+  const tracefs::Field *position, *bytes, *name, *duration, *inode, *device, *error, *is_write;
+};
+
+class FileReadsAndWrites : public Analysis {
+ public:
+  void declare(OptionTable& options) override {
+    options.value(
+        {0, "sort", "KEY", "order rows by count, bytes, time, file, pid or comm"},
+        [this](std::string_view key) -> Status {
+          if (std::find(std::begin(kIoSortKeys), std::end(kIoSortKeys), key) == std::end(kIoSortKeys))
+            return usage_error("there is no key '{}'", key).with_hint("use count, bytes, time, file, pid or comm");
+          return sort_ = key, Status();
+        });
+    options.number({0, "top", "N", "print only the first N rows of each table"}, top_);
+    options.flag({0, "no-stacks", "", "leave out the stacks of a recording made with -g"}, hide_stacks_);
+    options.flag({0, "json", "", "print JSON"}, json_);
+    options.flag({0, "csv", "", "print comma-separated values"}, csv_);
+  }
+
+  Status take_operands(const std::vector<std::string>& operands) override {
+    if (json_ && csv_) return usage_error("--json and --csv exclude each other");
+    return choice_.take(operands);
+  }
+
+  Status begin(replay::Replay& replay) override {
+    replay_ = &replay;
+    for (size_t kind = 0; kind < kIoKinds; ++kind) {
+      const auto found = find_tracepoint(replay, kIoEvents[kind]);
+      if (!found) continue;
+      const auto field = [&](std::string_view name) { return found->format->field(name); };
+      if (!field("fname")) return fail("this recording's {} has no fname field", kIoEvents[kind]);
+      fields_[kind] = {
+          found->event,          field("pos"),           field("bytes"), field("fname"),   field("common_duration"),
+          field("common_inode"), field("common_device"), field("error"), field("is_write")};
+      with_stacks_ |= !hide_stacks_ && replay.has_stacks(found->event);
+    }
+    if (fields_[kIoRead].name || fields_[kIoWrite].name) return {};
+    return fail("this recording has no {} events", kIoEvents[kIoRead])
+        .with_hint("record with 'sonde script record filerw'");
+  }
+
+  void on_sample(const replay::Sample& sample) override {
+    size_t kind = 0;
+    while (kind < kIoKinds && fields_[kind].event != sample.event) ++kind;
+    if (kind == kIoKinds || !choice_.admits(sample.pid, sample.tid, replay_->comm(sample.thread->comm))) return;
+    const IoFields& fields = fields_[kind];
+    const auto number = [&](const tracefs::Field* field) { return field ? field->number(sample.raw) : 0; };
+    const std::string_view path = fields.name->text(sample.raw);
+    const bool is_write = kind == kIoWrite || number(fields.is_write);
+    const auto error = static_cast<uint32_t>(number(fields.error));
+    const uint64_t inode = number(fields.inode);
+
+    // A path that was too long to be told whole is known by its inode.
+    const uint64_t identity[] = {static_cast<uint64_t>(sample.pid) << 32 | sample.thread->comm,
+                                 uint64_t{error} << 1 | is_write, number(fields.device),
+                                 path.starts_with("...") ? inode : 0};
+    key_.assign(bytes_of(identity)).append(path);
+    FileRow*& known = rows_by_key_[key_];
+    if (!known)
+      known = &rows_[kind].emplace_back(
+          FileRow{sample.pid, replay_->comm(sample.thread->comm), std::string(path), is_write, error});
+    FileRow& row = *known;
+
+    const IoLine access{&row,
+                        {1, number(fields.bytes), number(fields.duration)},
+                        sample.time,
+                        static_cast<int64_t>(number(fields.position)),
+                        sample.tid,
+                        sample.cpu,
+                        with_stacks_ ? stack_of(sample) : kNoIoStack};
+    row.totals.add(access.totals);
+    if (with_stacks_) row.stacks[access.stack].add(access.totals);
+    if (row.next_position >= 0 && row.inode == inode) {
+      ++row.steps;
+      row.sequential_steps += access.position == row.next_position;
+    }
+    row.inode = inode;
+    row.next_position = access.position < 0 ? -1 : static_cast<int64_t>(access.position + access.totals.bytes);
+    ++counts_[kind];
+    if (choice_.chosen()) lines_[kind].push_back(access);
+  }
+
+  Status print(Output& out) override {
+    for (size_t kind = 0; kind < kIoKinds; ++kind) arrange(kind);
+    if (json_) return print_json(out), Status();
+    if (csv_) return print_csv(out), Status();
+    for (size_t kind = 0; kind < kIoKinds; ++kind)
+      if (kind != kIoFailed || counts_[kind]) print_table(kind, out);
+    return {};
+  }
+
+ private:
+  // The user's frames only: the kernel's are those of the tracing.
+  uint32_t stack_of(const replay::Sample& sample) {
+    std::vector<replay::FunctionId> functions;
+    for (const replay::FrameId frame : replay_->stack(sample).frames)
+      if (!replay_->frames()[frame].kernel) functions.push_back(replay_->frames()[frame].function);
+    const auto [entry, is_new] = stack_ids_.try_emplace(functions, stacks_.size());
+    if (is_new) {
+      std::vector<std::string>& names = stacks_.emplace_back();
+      for (const replay::FunctionId function : functions) names.push_back(replay_->frames().function(function).name);
+    }
+    return entry->second;
+  }
+
+  std::vector<std::pair<uint32_t, IoTotals>> stacks_of(const IoLine& line) const {
+    if (line.stack != kNoIoStack) return {{line.stack, line.totals}};
+    std::vector<std::pair<uint32_t, IoTotals>> stacks(line.row->stacks.begin(), line.row->stacks.end());
+    std::stable_sort(stacks.begin(), stacks.end(), [](auto& a, auto& b) { return a.second.count > b.second.count; });
+    return stacks;
+  }
+
+  // Ties, and so single accesses by default, stay in order of time.
+  void arrange(size_t kind) {
+    std::vector<IoLine>& lines = lines_[kind];
+    if (!choice_.chosen())
+      for (const FileRow& row : rows_[kind]) lines.push_back({&row, row.totals});
+    const auto order = [&](auto before) { std::stable_sort(lines.begin(), lines.end(), before); };
+    if (sort_ == "count") order([](auto& a, auto& b) { return a.totals.count > b.totals.count; });
+    if (sort_ == "bytes") order([](auto& a, auto& b) { return a.totals.bytes > b.totals.bytes; });
+    if (sort_ == "time") order([](auto& a, auto& b) { return a.totals.nanos > b.totals.nanos; });
+    if (sort_ == "file") order([](auto& a, auto& b) { return a.row->path < b.row->path; });
+    if (sort_ == "pid") order([](auto& a, auto& b) { return a.row->pid < b.row->pid; });
+    if (sort_ == "comm") order([](auto& a, auto& b) { return a.row->comm < b.row->comm; });
+    lines.resize(std::min(lines.size(), top_));
+  }
+
+  static std::string seconds(uint64_t nanos) {
+    return fmt::format("{}.{:09}", nanos / kNanosPerSecond, nanos % kNanosPerSecond);
+  }
+  static std::string failure_of(const FileRow& row) {
+    return fmt::format("{}: {}", row.call(), errno_text(static_cast<int>(row.error)));
+  }
+
+  void print_table(size_t kind, Output& out) const {
+    const bool each = choice_.chosen(), failed = kind == kIoFailed;
+    if (kind != kIoRead) out.write("\n");
+    if (each)
+      out.print("Number of {}: {}\n", failed ? "failed calls" : kIoWords[kind], counts_[kind]);
+    else
+      out.print("All {} {}: {}\n", kIoWords[kind], failed ? "calls" : "events", counts_[kind]);
+
+    // One very long path sticks out, and leaves the other rows as they are.
+    size_t width = 10;
+    for (const FileRow& row : rows_[kind]) width = std::max(width, std::min<size_t>(printable(row.path).size(), 72));
+    if (each)
+      out.print("{:>7} {:>3} {:>16}  {:<{}} {:>12} {:>10} {:>10}{}\n", "pid", "cpu", "timestamp", "file name", width,
+                "position", "Bytes", "time us", failed ? "  error" : "");
+    else
+      out.print("{:>7} {:<15} {:<{}} {:>8} {:>12} {:>10}  {}\n", "pid", "comm",
+                failed ? "file" : fmt::format("{} file", kIoWords[kind]), width, "count", "Bytes", "time ms",
+                failed ? "error" : "pattern");
+    for (const IoLine& line : lines_[kind]) {
+      const FileRow& row = *line.row;
+      const auto nanos = static_cast<double>(line.totals.nanos);
+      if (each)
+        out.print("{:7} {:3} {:>16}  {:<{}} {:>12} {:10} {:10.1f}{}\n", row.pid, line.cpu, seconds(line.time),
+                  printable(row.path), width, line.position < 0 ? "-" : std::to_string(line.position),
+                  line.totals.bytes, nanos / 1e3, failed ? "  " + failure_of(row) : "");
+      else
+        out.print("{:7} {:<15} {:<{}} {:8} {:12} {:10.3f}  {}\n", row.pid, printable(row.comm), printable(row.path),
+                  width, line.totals.count, line.totals.bytes, nanos / 1e6,
+                  failed ? failure_of(row) : std::string(row.steps ? row.pattern() : "-"));
+      for (const auto& [stack, totals] : stacks_of(line))
+        out.print("{:>16} {}\n", each ? "" : fmt::format("{} from", totals.count),
+                  printable(join(stacks_[stack], " < ")));
+    }
+  }
+
+  void print_json_line(const IoLine& line, bool failed, JsonWriter& json) const {
+    const FileRow& row = *line.row;
+    const auto add_totals = [&](const IoTotals& totals) {
+      json.field("count", totals.count).field("bytes", totals.bytes).field("time_ns", totals.nanos);
+    };
+    json.begin_object().field("pid", row.pid).field("comm", row.comm).field("file", row.path);
+    add_totals(line.totals);
+    if (choice_.chosen()) {
+      json.field("tid", line.tid).field("cpu", line.cpu).field("timestamp_ns", line.time).key("position");
+      line.position < 0 ? json.null() : json.value(line.position);
+    } else if (!failed) {
+      row.steps ? json.field("pattern", row.pattern()) : json.key("pattern").null();
+    }
+    if (failed) json.field("call", row.call()).field("errno", row.error);
+    if (with_stacks_) {
+      json.key("stacks").begin_array();
+      for (const auto& [stack, totals] : stacks_of(line)) {
+        json.begin_object();
+        add_totals(totals);
+        json.key("frames").begin_array();
+        for (const std::string& name : stacks_[stack]) json.value(name);
+        json.end_array().end_object();
+      }
+      json.end_array();
+    }
+    json.end_object();
+  }
+
+  void print_json(Output& out) const {
+    JsonWriter json(out);
+    json.begin_object().field("lost", replay_->losses().lost);
+    for (size_t kind = 0; kind < kIoKinds; ++kind) {
+      json.key(kIoWords[kind]).begin_object().field("events", counts_[kind]);
+      json.key(choice_.chosen() ? "accesses" : "files").begin_array();
+      for (const IoLine& line : lines_[kind]) print_json_line(line, kind == kIoFailed, json);
+      json.end_array().end_object();
+    }
+    json.end_object();
+    out.write("\n");
+  }
+
+  // With stacks, a file has a line for each.
+  void print_csv(Output& out) const {
+    out.print("call,errno,pid,comm,file,count,bytes,time_ns,{}{}\n",
+              choice_.chosen() ? "tid,cpu,timestamp_ns,position" : "pattern", with_stacks_ ? ",stack" : "");
+    for (const std::vector<IoLine>& lines : lines_) {
+      for (const IoLine& line : lines) {
+        const FileRow& row = *line.row;
+        const std::string rest = choice_.chosen() ? fmt::format("{},{},{},{}", line.tid, line.cpu, line.time,
+                                                                line.position < 0 ? "" : std::to_string(line.position))
+                                                  : std::string(row.error ? "" : row.pattern());
+        const auto print_line = [&](const IoTotals& totals, const std::string& stack) {
+          out.print("{},{},{},{},{},{},{},{},{}{}\n", row.call(), row.error, row.pid, csv_field(row.comm),
+                    csv_field(row.path), totals.count, totals.bytes, totals.nanos, rest, stack);
+        };
+        if (!with_stacks_) print_line(line.totals, "");
+        for (const auto& [stack, totals] : stacks_of(line))
+          print_line(totals, ',' + csv_field(join(stacks_[stack], ";")));
+      }
+    }
+  }
+
+  ProcessChoice choice_;
+  std::string sort_ = "count";
+  size_t top_ = SIZE_MAX;
+  bool hide_stacks_ = false, json_ = false, csv_ = false;
+
+  replay::Replay* replay_ = nullptr;
+  std::array<IoFields, kIoKinds> fields_{};
+  bool with_stacks_ = false;
+  std::array<uint64_t, kIoKinds> counts_{};
+  std::array<std::deque<FileRow>, kIoKinds> rows_;
+  std::array<std::vector<IoLine>, kIoKinds> lines_;
+  absl::flat_hash_map<std::string, FileRow*> rows_by_key_;
+  std::string key_;
+  std::vector<std::vector<std::string>> stacks_;  // leaf first
+  absl::flat_hash_map<std::vector<replay::FunctionId>, uint32_t> stack_ids_;
+};
+
+}  // namespace
+
+AnalysisInfo filerw_analysis() {
+  return {"filerw", "[comm|pid]", "reads and writes by process and file", "", create_analysis<FileReadsAndWrites>};
+}
+
+}  // namespace sonde::script
