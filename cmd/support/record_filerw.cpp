@@ -21,10 +21,7 @@ class RecordFilerw : public Command {
     if (capture.events.all_user || capture.events.all_kernel)
       return usage_error("--all-user and --all-kernel do not apply to filerw");
     SONDE_TRY(bpf::check_requirements());
-    if (!target.pids.empty() && !capture.target.no_inherit) {
-      SONDE_TRY(capture::list_threads(target));
-      target.pids = capture::with_descendants(target.pids);
-    }
+    target.descendants = !target.pids.empty() && !capture.target.no_inherit;
     capture.sampling.cpu = true;
     // A program can make a million calls a second, and with stacks each takes a whole window of the ring.
     capture.sampling.desired_ring_bytes = uint64_t{capture.stacks == Stacks::kNone ? 16U : 128U} << 20;

@@ -95,7 +95,8 @@ Status RecordSession::enable() {
   capture::Target sleepers = target;
   if (const pid_t child = std::exchange(sleepers.child, -1); child > 0) {
     if (options_.delay_nanos == 0) return {};
-    sleepers.pids = target.inherit ? capture::with_descendants({child}) : std::vector<int>{child};
+    sleepers.pids = {child};
+    sleepers.descendants = target.inherit;
   }
   synthesized_ += capture::sample_sleeping_threads(capture::list_threads(sleepers).value_or({}),
                                                    sampler_->events()[*off_cpu_event_].attr,

@@ -11,6 +11,16 @@ enum { kTypeMask = 0170000, kRegular = 0100000, kBlockDevice = 0060000, kFifo = 
 enum { kOpenedToAppend = 02000, kCallAppends = 0x10, kCallDoesNotAppend = 0x20 };
 enum { kInterrupted = 4, kFirstRestartCode = 512, kAnonymousInodes = 0x09041934 };
 
+extern int LINUX_KERNEL_VERSION __kconfig;
+extern void* bpf_rdonly_cast(void* object, __u32 type) __ksym __weak;
+
+// A field behind a pointer whose type the verifier does not know. From Linux 6.2 on we can tell it the type, and the
+// read is then one instruction instead of a call.
+#define FIELD(type, pointer, field)                                                            \
+  (LINUX_KERNEL_VERSION >= KERNEL_VERSION(6, 2, 0)                                             \
+       ? ((struct type*)bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(struct type)))->field \
+       : BPF_CORE_READ(pointer, field))
+
 struct Scratch {
   char bytes[kPathEnd + kLongestName + 1];
 };
@@ -87,18 +97,18 @@ static long walk_up(__u32 step, struct Walk* walk) {
   struct dentry* dentry = walk->dentry;
   if (dentry == walk->mount_root) {
     struct mount* mount = walk->mount;
-    struct mount* parent = BPF_CORE_READ(mount, mnt_parent);
+    struct mount* parent = FIELD(mount, mount, mnt_parent);
     if (parent == mount) return walk->is_whole = 1;
-    walk->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
-    walk->mount_root = BPF_CORE_READ(parent, mnt.mnt_root);
+    walk->dentry = FIELD(mount, mount, mnt_mountpoint);
+    walk->mount_root = FIELD(mount, parent, mnt.mnt_root);
     walk->mount = parent;
     return 0;
   }
-  struct dentry* parent = BPF_CORE_READ(dentry, d_parent);
+  struct dentry* parent = FIELD(dentry, dentry, d_parent);
   // It is its own parent yet no mount's root: a memfd or the like, which has a name but no folder.
   const int is_loose = parent == dentry;
   if (is_loose && step > 0) return walk->is_whole = 1;
-  if (!prepend(walk, BPF_CORE_READ(dentry, d_name.name), BPF_CORE_READ(dentry, d_name.len), is_loose ? 0 : '/'))
+  if (!prepend(walk, FIELD(dentry, dentry, d_name.name), FIELD(dentry, dentry, d_name.len), is_loose ? 0 : '/'))
     return 1;
   walk->dentry = parent;
   return walk->is_whole = is_loose;
@@ -106,13 +116,13 @@ static long walk_up(__u32 step, struct Walk* walk) {
 
 // Returns where the path starts in `bytes`. It is the path from the root of the task's mount namespace.
 static __always_inline __u64 build_path(char* bytes, struct file* file, __u32 type, __u64 inode) {
-  struct vfsmount* mounted = BPF_CORE_READ(file, f_path.mnt);
-  struct dentry* dentry = BPF_CORE_READ(file, f_path.dentry);
-  struct Walk walk = {bytes, dentry, BPF_CORE_READ(mounted, mnt_root),
+  struct vfsmount* mounted = FIELD(file, file, f_path.mnt);
+  struct dentry* dentry = FIELD(file, file, f_path.dentry);
+  struct Walk walk = {bytes, dentry, FIELD(vfsmount, mounted, mnt_root),
                       (void*)mounted - __builtin_preserve_field_info(((struct mount*)0)->mnt, BPF_FIELD_BYTE_OFFSET),
                       kPathEnd};
   bytes[kPathEnd] = 0;
-  if ((type == kFifo || type == kSocket) && BPF_CORE_READ(dentry, d_parent) == dentry && dentry != walk.mount_root) {
+  if ((type == kFifo || type == kSocket) && FIELD(dentry, dentry, d_parent) == dentry && dentry != walk.mount_root) {
     static const char kPipeName[] = "pipe:[%llu]", kSocketName[] = "socket:[%llu]";
     char name[32];
     const long size = type == kFifo ? bpf_snprintf(name, sizeof name, kPipeName, &inode, sizeof inode)
@@ -143,10 +153,10 @@ static __always_inline __s64 position_of(const struct Transfer* transfer, struct
   const __s64 moved = transfer->result > 0 ? transfer->result : 0;
   __s64 end = transfer->offset + moved;
   if (transfer->offset < 0) {
-    end = BPF_CORE_READ(file, f_pos);
+    end = FIELD(file, file, f_pos);
   } else if (transfer->is_write && !(transfer->flags & kCallDoesNotAppend) &&
-             ((transfer->flags & kCallAppends) || (BPF_CORE_READ(file, f_flags) & kOpenedToAppend))) {
-    end = BPF_CORE_READ(inode, i_size);  // on Linux, appending overrides the offset
+             ((transfer->flags & kCallAppends) || (FIELD(file, file, f_flags) & kOpenedToAppend))) {
+    end = FIELD(inode, inode, i_size);  // on Linux, appending overrides the offset
   }
   return end > moved ? end - moved : 0;
 }
@@ -159,16 +169,16 @@ static __noinline int report(void* context, struct task_struct* task, const stru
     if (transfer->result >= 0) count_drop();  // another thread has closed it meanwhile
     return 0;
   }
-  struct inode* inode = BPF_CORE_READ(file, f_inode);
-  struct super_block* volume = BPF_CORE_READ(inode, i_sb);
-  const __u32 type = BPF_CORE_READ(inode, i_mode) & kTypeMask;
+  struct inode* inode = FIELD(file, file, f_inode);
+  struct super_block* volume = FIELD(inode, inode, i_sb);
+  const __u32 type = FIELD(inode, inode, i_mode) & kTypeMask;
   const int all_files = settings.option;
-  if (!all_files && (type != kRegular || BPF_CORE_READ(volume, s_magic) == kAnonymousInodes)) return 0;
+  if (!all_files && (type != kRegular || FIELD(super_block, volume, s_magic) == kAnonymousInodes)) return 0;
 
   const __u32 zero = 0;
   struct Scratch* space = bpf_map_lookup_elem(&scratch, &zero);
   if (!space) return 0;
-  const __u64 number = BPF_CORE_READ(inode, i_ino);
+  const __u64 number = FIELD(inode, inode, i_ino);
   __u64 start = build_path(space->bytes, file, type, number) - sizeof(struct FileIoRecord);
   asm volatile("" : "+r"(start));
   if (start > kPathEnd - sizeof(struct FileIoRecord)) return 0;
@@ -180,7 +190,7 @@ static __noinline int report(void* context, struct task_struct* task, const stru
       .tid = task->pid,
       .duration = transfer->duration,
       .inode = number,
-      .device = BPF_CORE_READ(volume, s_dev),
+      .device = FIELD(super_block, volume, s_dev),
       .path_location = (size - sizeof record) << 16 | sizeof record,
       .position = type != kRegular && type != kBlockDevice ? -1 : position_of(transfer, file, inode),
       .bytes = transfer->result};
@@ -188,7 +198,7 @@ static __noinline int report(void* context, struct task_struct* task, const stru
     record.failure.error = -transfer->result >= kFirstRestartCode ? kInterrupted : -transfer->result;
     record.failure.is_write = transfer->is_write;
   }
-  bpf_probe_read_kernel(space->bytes + start, sizeof record, &record);
+  *(struct FileIoRecord*)(space->bytes + start) = record;
   emit(context, kind, space->bytes + start, size);
   return 0;
 }

@@ -28,6 +28,17 @@ Result<int> process_of(int tid, std::string_view what) {
   return *pid;
 }
 
+std::vector<int> with_descendants(std::vector<int> pids) {
+  std::vector<std::pair<int, int>> children;
+  for (const int pid : numbered_entries("/proc"))
+    children.emplace_back(parse_integer<int>(status_field(pid, "PPid")).value_or(0), pid);
+  for (size_t next = 0; next < pids.size(); ++next)
+    for (const auto& [parent, child] : children)
+      if (parent == pids[next] && child != ::getpid() && std::find(pids.begin(), pids.end(), child) == pids.end())
+        pids.push_back(child);
+  return pids;
+}
+
 bool is_running(int tid) {
   const std::string state = status_field(tid, "State");
   return !state.empty() && state[0] != 'Z' && state[0] != 'X';
@@ -50,6 +61,8 @@ Result<std::vector<Thread>> list_threads(const Target& target) {
   std::vector<Thread> threads;
   if (target.child > 0) threads.push_back({target.child, target.child});
   for (const int pid : target.pids) add_threads_of(SONDE_TRY(process_of(pid, "process")), threads);
+  if (target.descendants)
+    for (const int pid : with_descendants(target.pids)) add_threads_of(pid, threads);
   for (const int tid : target.tids) threads.push_back({SONDE_TRY(process_of(tid, "thread")), tid});
   if (target.uid || target.system_wide()) {
     const std::string owner = fmt::format("{}\t", target.uid.value_or(0));
@@ -60,17 +73,6 @@ Result<std::vector<Thread>> list_threads(const Target& target) {
   std::sort(threads.begin(), threads.end());
   threads.erase(std::unique(threads.begin(), threads.end()), threads.end());
   return threads;
-}
-
-std::vector<int> with_descendants(std::vector<int> pids) {
-  std::vector<std::pair<int, int>> children;
-  for (const int pid : numbered_entries("/proc"))
-    children.emplace_back(parse_integer<int>(status_field(pid, "PPid")).value_or(0), pid);
-  for (size_t next = 0; next < pids.size(); ++next)
-    for (const auto& [parent, child] : children)
-      if (parent == pids[next] && child != ::getpid() && std::find(pids.begin(), pids.end(), child) == pids.end())
-        pids.push_back(child);
-  return pids;
 }
 
 bool is_alive(const Target& target) {

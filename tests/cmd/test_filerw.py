@@ -62,7 +62,7 @@ def test_truth_files(truth, scratch):
 def test_python_handlers_get_exactly_pos_bytes_and_fname(truth, scratch):
     Path("last.py").write_text(
         "def vfs__generic_file_aio_write(event_name, context, common_cpu, common_secs, common_nsecs, common_pid,\n"
-        "                                common_comm, pos, bytes, fname):\n"
+        "                                common_comm, common_callchain, pos, bytes, fname):\n"
         "    print(common_comm, pos, bytes, fname)\n"
         "def trace_unhandled(event_name, context, fields):\n"
         "    pass\n")

@@ -9,12 +9,15 @@ from harness import SONDE, perf, wait_until
 
 Sample = namedtuple("Sample", "comm pid tid time period event stack")
 HEAD = re.compile(r"\s*(.*?)\s+(-?\d+)/(-?\d+)\s+([\d.]+):\s+(\d+)\s+(\S+):\s*(.*)")
+SCRIPT_OPTIONS = "--no-inline --max-stack 1024 -F comm,pid,tid,time,period,event,ip,sym"
 
 
 def samples(path="perf.data", reader=perf, *options):
     """Each sample, with its stack as function names, leaf first. Without call chains that is just the leaf."""
-    text = reader("script", "-i", path, "--no-inline", "--max-stack", "1024", *options,
-                  "-F", "comm,pid,tid,time,period,event,ip,sym").stdout
+    return parse_samples(reader("script", "-i", path, *options, *SCRIPT_OPTIONS.split()).stdout)
+
+
+def parse_samples(text):
     found = []
     for line in text.splitlines():
         if not line.startswith("\t") and (head := HEAD.match(line)):

@@ -19,6 +19,7 @@ struct Target {
   std::optional<uid_t> uid;
   pid_t child = -1;  // a Workload that has not been released yet
   bool inherit = true;
+  bool descendants = false;  // of `pids`: those that are there already
 
   bool attaches() const { return !pids.empty() || !tids.empty() || uid; }
   bool system_wide() const { return !attaches() && child < 0; }
@@ -32,8 +33,6 @@ struct Thread {
 
 // The target's threads as of now, sorted. For a system-wide target, every thread there is.
 Result<std::vector<Thread>> list_threads(const Target& target);
-// Those processes, their children, and so on.
-std::vector<int> with_descendants(std::vector<int> pids);
 // False once every process and thread that was named with -p and -t has exited.
 bool is_alive(const Target& target);
 // The value of a line of /proc/TID/status, or "" where the thread has gone.

@@ -1,0 +1,167 @@
+"""What needs a whole machine: -a, -C, -u, -G, hotplug, a full disk, and the kernels that users have."""
+import json
+import re
+
+import pytest
+
+import guest
+import workloads
+from file_io import assert_file_calls, assert_truth_files
+from harness import perf
+from recordings import SCRIPT_OPTIONS, assert_split, parse_samples, share, summary
+
+PRELUDE = f"""
+export HOME=/tmp
+dump() {{ sonde script {SCRIPT_OPTIONS} "$@"; }}
+cpu1() {{ echo $1 > /sys/devices/system/cpu/cpu1/online; }}
+"""
+
+CASES = {
+    "all": "sonde record -a -g -F 499 -o out/perf.data -- truth split 4 && dump -i out/perf.data",
+    "deep": """
+        truth deep 100 & sleep 0.5
+        sonde record -a -g -F 99 --duration 1 && kill $! && dump""",
+    "cpu": """
+        taskset -c 0 truth deep 100 & a=$!; taskset -c 1 truth split 100 & b=$!
+        sonde record -C 1 -F 99 --duration 1; kill $a $b; dump""",
+    "user": """
+        su user -c 'exec truth split 100' & a=$!; truth deep 100 & b=$!
+        await grep -q truth /proc/$a/comm
+        sonde record -u user -F 99 --duration 1; kill $a $b; dump""",
+    "cgroup": """
+        mkdir /sys/fs/cgroup/box
+        truth split 100 & a=$!; truth deep 100 & b=$!
+        echo $a > /sys/fs/cgroup/box/cgroup.procs
+        sonde stat -x, -e task-clock -G box -o out/stat -- sleep 0.5
+        sonde record -G box -F 99 --duration 1; kill $a $b; dump""",
+    "hotplug": """
+        cpu1 0
+        sonde record -C 1 -- true 2> out/offline
+        sonde record -e cpu-clock,faults -F 99 -o task.data -- sh -c '
+            echo 1 > /sys/devices/system/cpu/cpu1/online; taskset -c 1 truth split 0.5'
+        dump -i task.data -C 1 > out/task
+        cpu1 0
+        sonde record -a -e cpu-clock,faults -F 99 2> log & r=$!
+        await test -e perf.data
+        cpu1 1; await grep -q online log; taskset -c 1 truth deep 0.5
+        cpu1 0; cpu1 1; await sh -c '[ $(grep -c online log) = 2 ]'; taskset -c 1 truth split 0.5
+        cpu1 0; kill $r; wait $r; status=$?; cpu1 1
+        dump -C 1; exit $status""",
+    "full_disk": """
+        mkdir small; mount -t tmpfs -o size=64k none small
+        sonde record -a -g -F 199 -o small/perf.data -- truth deep 100; status=$?
+        cp small/perf.data out/; dump -i small/perf.data 2> /dev/null; umount small; exit $status""",
+    "stat": "sonde stat -a -A -x, -e cpu-clock,cs,cycles -- sleep 0.5; sonde stat -C 1 -e cpu-clock -- sleep 0.2",
+    "off_cpu": """
+        sonde record --off-cpu -F 199 -o task.data -- truth nap 2 && dump -i task.data > out/task
+        tasks stuck > ready & await test -s ready
+        sonde record -a --off-cpu -F 99 -- sleep 0.5 && kill $! && dump""",
+    "paranoid": """
+        chmod 777 .
+        su user -c 'sonde record true' 2> out/3; su user -c 'sonde doctor --json' > out/doctor3
+        sysctl -qw kernel.perf_event_paranoid=2
+        su user -c 'sonde record -a true' 2> out/2; su user -c 'sonde doctor --json' > out/doctor2
+        su user -c 'HOME=$PWD sonde record -g -F 99 truth deep 1' && dump
+        sysctl -qw kernel.perf_event_paranoid=1
+        su user -c 'sonde record -N --off-cpu sleep 0.1' 2> out/1
+        sonde doctor --json > out/doctor""",
+    "filerw": """
+        mkdir /mnt/disk/t /mnt/disk/c
+        sonde script filerw truth --json -- truth files /mnt/disk/t > out/truth
+        cd /mnt/disk/c; sonde script filerw file_calls --json -- file_calls > $OLDPWD/out/calls; cd -
+        sonde script record filerw & await test -e perf.data
+        echo outside > /tmp/note; sleep 0.5; kill $!; wait
+        sonde script report filerw --json > out/all""",
+}
+
+results = guest.fixture(CASES, prelude=PRELUDE, inputs=lambda: [
+    workloads.build(source, *workloads.PLAIN) for source in ("truth.c", "tasks.c", "file_calls.c")])
+
+
+def of_truth(text):
+    return [sample for sample in parse_samples(text) if sample.comm == "truth"]
+
+
+def leaves(text):
+    return {sample.stack[0] for sample in of_truth(text)}
+
+
+def test_the_whole_system_with_stacks(results):
+    case = results["all"].ok()
+    found = of_truth(case.stdout)
+    assert_split(found)
+    assert share(found, lambda sample: "main" in sample.stack) > 95
+    assert any("do_idle" in sample.stack for sample in parse_samples(case.stdout))
+    listed = perf("script", "-i", case.out / "perf.data", "-f", "-G", "-F", "tid,cpu").stdout
+    assert len(listed.splitlines()) == summary(case.stderr.split("sonde script")[0])[0]
+
+
+def test_a_deep_stack_of_a_process_that_was_there_before(results):
+    assert share(of_truth(results["deep"].ok().stdout), lambda sample: sample.stack.count("descend") == 100) > 90
+
+
+@pytest.mark.parametrize("name", ["cpu", "user", "cgroup"])
+def test_a_target_takes_one_program_and_leaves_the_other(results, name):
+    found = leaves(results[name].ok().stdout)
+    assert "heavy" in found and "leaf" not in found
+
+
+def test_cpus_that_come_and_go(results):
+    case = results["hotplug"].ok()
+    assert "CPU 1 is not online" in (case.out / "offline").read_text()
+    assert "heavy" in leaves((case.out / "task").read_text())
+    assert leaves(case.stdout) >= {"leaf", "heavy"}
+    assert {sample.event for sample in of_truth(case.stdout)} == {"cpu-clock", "faults"}
+
+
+def test_a_full_disk(results):
+    case = results["full_disk"].ok(1)
+    assert "No space left on device" in case.stderr and "leaf" in leaves(case.stdout)
+    listed = perf("script", "-i", case.out / "perf.data", "-f", "-G", "-F", "tid").stdout
+    assert len(listed.splitlines()) == len(parse_samples(case.stdout))
+
+
+def test_stat_by_cpu_and_cgroup(results):
+    text = results["stat"].ok().stderr
+    rows = [line.split(",") for line in text.splitlines() if line.startswith("CPU")]
+    assert [(row[0], row[3]) for row in rows] == [
+        (cpu, event) for event in ("cpu-clock", "cs", "cycles") for cpu in ("CPU0", "CPU1")]
+    assert all(float(row[1]) >= 500 for row in rows[:2]) and rows[-1][1] == "<not supported>"
+    assert "'CPU(s) 1'" in text and re.search(r"# +(0\.9|1\.0)\d\d CPUs utilized", text)
+    row = (results["cgroup"].out / "stat").read_text().splitlines()[-1].split(",")
+    assert row[3] == "box" and 0.1 < float(row[6]) < 1.2
+
+
+def test_off_cpu(results):
+    case = results["off_cpu"].ok()
+    assert "warning: the wait" not in case.stderr
+    assert share(of_truth((case.out / "task").read_text()), lambda sample: "nap" in sample.stack) == pytest.approx(50, abs=10)
+    assert sum(sample.period for sample in parse_samples(case.stdout) if "wait_for_ever" in sample.stack) > 0.5e9
+
+
+def test_each_paranoid_level_is_explained(results):
+    case = results["paranoid"].ok()
+    assert "perf_event_paranoid is 3" in (case.out / "3").read_text()
+    assert "perf_event_paranoid is 2" in (case.out / "2").read_text() and "drop -a" in (case.out / "2").read_text()
+    assert share(of_truth(case.stdout), lambda sample: sample.stack.count("descend") == 100) > 90
+    assert re.search("will count as sleep.*wrote", (case.out / "1").read_text(), re.S)
+
+
+def test_doctor(results):
+    def verdicts(name):
+        checks = json.loads((results["paranoid"].out / name).read_text())["checks"]
+        return {check["name"] for check in checks if check["status"] == "no"}
+    assert verdicts("doctor") == {"counters"}
+    unprivileged = {"counters", "kernel", "system-wide", "kernel-symbols", "tracefs", "tracers", "bpf"}
+    assert verdicts("doctor2") == unprivileged
+    assert verdicts("doctor3") == unprivileged | {"paranoid", "user-space"}
+    assert '"name":"tracers","status":"ok"' in (results["paranoid"].out / "doctor").read_text()
+
+
+def test_filerw(results):
+    out = results["filerw"].ok().out
+    assert_truth_files((out / "truth").read_text(), "/mnt/disk/t")
+    assert_file_calls((out / "calls").read_text(), "/mnt/disk/c")
+    written = json.loads((out / "all").read_text())["write"]["files"]
+    assert [(row["comm"], row["bytes"]) for row in written if row["file"] == "/tmp/note"] == [("sh", 8)]
+    assert "sonde" not in {row["comm"] for row in written}
