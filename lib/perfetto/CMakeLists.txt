@@ -1,0 +1,1 @@
+sonde_library(perfetto USES base tracefs timeline capture replay unwind)

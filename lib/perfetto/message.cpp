@@ -1,0 +1,193 @@
+#include "message.h"
+
+#include <algorithm>
+
+#include "sonde/base/bytes.h"
+#include "sonde/base/text.h"
+
+namespace sonde::perfetto {
+namespace {
+
+bool is_field(const Entry& entry, FieldName field) {
+  return entry.name.empty() ? entry.number == field.number : entry.name == field.name;
+}
+
+std::optional<uint64_t> word_as_number(std::string_view word) {
+  if (word == "true" || word == "True" || word == "t") return 1;
+  if (word == "false" || word == "False" || word == "f") return 0;
+  return parse_integer<uint64_t>(word, word.starts_with("0x") ? 16 : word.starts_with('0') ? 8 : 10);
+}
+
+// A repeated number may come packed into one entry.
+std::optional<std::vector<uint64_t>> entry_numbers(const Entry& entry) {
+  if (entry.kind == Entry::Kind::kVarint) return std::vector{entry.value};
+  if (const auto number = entry.kind == Entry::Kind::kWord ? word_as_number(entry.text) : std::nullopt)
+    return std::vector{*number};
+  if (entry.kind != Entry::Kind::kBytes) return std::nullopt;
+  std::vector<uint64_t> values;
+  ByteReader reader(entry.text);
+  while (!reader.at_end()) values.push_back(reader.varint());
+  return reader.ok() ? std::optional(values) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::vector<Entry>> parse_binary_message(std::string_view bytes) {
+  constexpr uint64_t kVarint = 0, kFixed64 = 1, kBytes = 2, kFixed32 = 5;
+  std::vector<Entry> entries;
+  ByteReader reader(bytes);
+  while (!reader.at_end()) {
+    const uint64_t key = reader.varint(), wire_type = key & 7;
+    Entry& entry = entries.emplace_back(Entry{.kind = Entry::Kind::kFixed, .number = static_cast<uint32_t>(key >> 3)});
+    if (entry.number == 0 || key > UINT32_MAX) return std::nullopt;
+    if (wire_type == kVarint) {
+      entry.kind = Entry::Kind::kVarint;
+      entry.value = reader.varint();
+    } else if (wire_type == kBytes) {
+      entry.kind = Entry::Kind::kBytes;
+      entry.text = reader.bytes(reader.varint());
+    } else if (wire_type == kFixed64 || wire_type == kFixed32) {
+      reader.skip(wire_type == kFixed64 ? 8 : 4);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return reader.ok() ? std::optional(std::move(entries)) : std::nullopt;
+}
+
+void Diagnostics::warn_once(std::string message, std::string hint) {
+  constexpr size_t kMostWarnings = 200;
+  const auto same = [&](const timeline::Warning& warning) { return warning.message == message; };
+  if (warnings.size() < kMostWarnings && std::none_of(warnings.begin(), warnings.end(), same))
+    warnings.push_back({std::move(message), std::move(hint)});
+}
+
+Message::Message(std::vector<Entry> entries, std::string path, Diagnostics& diagnostics)
+    : entries_(std::move(entries)), path_(std::move(path)), diagnostics_(&diagnostics) {}
+
+bool Message::has(FieldName field) const {
+  return std::any_of(entries_.begin(), entries_.end(), [&](const Entry& entry) { return is_field(entry, field); });
+}
+
+std::vector<const Entry*> Message::take(FieldName field) {
+  asked_.push_back(field);
+  std::vector<const Entry*> found;
+  for (const Entry& entry : entries_)
+    if (is_field(entry, field)) found.push_back(&entry);
+  return found;
+}
+
+void Message::complain(const Entry& entry, FieldName field, std::string_view problem, std::string hint) {
+  if (diagnostics_->error) return;
+  const std::string place = entry.line != 0 ? fmt::format(":{}:{}", entry.line, entry.column) : "";
+  diagnostics_->error = fail("{}{}: {} {}", diagnostics_->file, place, field.name, problem).with_hint(std::move(hint));
+}
+
+void Message::reject(FieldName field, std::string_view problem, std::string hint) {
+  const auto found = take(field);
+  found.empty() ? complain({}, field, problem, std::move(hint))
+                : complain(*found.back(), field, problem, std::move(hint));
+}
+
+std::vector<uint64_t> Message::numbers(FieldName field, uint64_t largest) {
+  std::vector<uint64_t> all;
+  for (const Entry* entry : take(field)) {
+    const auto values = entry_numbers(*entry);
+    if (values && std::all_of(values->begin(), values->end(), [&](uint64_t value) { return value <= largest; }))
+      all.insert(all.end(), values->begin(), values->end());
+    else
+      complain(*entry, field,
+               largest == 1 ? "takes true or false" : fmt::format("takes a whole number from 0 to {}", largest));
+  }
+  return all;
+}
+
+uint64_t Message::number(FieldName field, uint64_t otherwise, uint64_t largest) {
+  const std::vector<uint64_t> all = numbers(field, largest);
+  return all.empty() ? otherwise : all.back();
+}
+
+bool Message::flag(FieldName field, bool otherwise) { return number(field, otherwise, 1) != 0; }
+
+std::vector<int> Message::integers(FieldName field) {
+  const std::vector<uint64_t> all = numbers(field, INT32_MAX);
+  return {all.begin(), all.end()};
+}
+
+std::vector<std::string> Message::texts(FieldName field) {
+  std::vector<std::string> all;
+  for (const Entry* entry : take(field)) {
+    if (entry->kind == Entry::Kind::kString || entry->kind == Entry::Kind::kBytes)
+      all.push_back(entry->text);
+    else
+      complain(*entry, field, "takes a string in quotes");
+  }
+  return all;
+}
+
+std::string Message::text(FieldName field) {
+  const std::vector<std::string> all = texts(field);
+  return all.empty() ? "" : all.back();
+}
+
+std::vector<Entry> Message::children(const Entry& entry, FieldName field) {
+  if (entry.kind == Entry::Kind::kMessage) return entry.children;
+  if (auto parsed = entry.kind == Entry::Kind::kBytes ? parse_binary_message(entry.text) : std::nullopt) return *parsed;
+  complain(entry, field, entry.line != 0 ? "takes fields in braces" : "is damaged",
+           entry.line != 0 ? "" : "a config in text needs --txt");
+  return {};
+}
+
+std::vector<Message> Message::messages(FieldName field) {
+  std::vector<Message> all;
+  for (const Entry* entry : take(field))
+    all.emplace_back(children(*entry, field), fmt::format("{}.", field.name), *diagnostics_);
+  return all;
+}
+
+Message Message::message(FieldName field) {
+  std::vector<Entry> merged;
+  for (const Entry* entry : take(field))
+    for (Entry& child : children(*entry, field)) merged.push_back(std::move(child));
+  return {std::move(merged), fmt::format("{}.", field.name), *diagnostics_};
+}
+
+std::vector<uint32_t> Message::choices(FieldName field, const std::vector<std::string>& names, bool lenient) {
+  std::vector<uint32_t> all;
+  for (const Entry* entry : take(field)) {
+    const uint64_t by_name = std::find(names.begin(), names.end(), entry->text) - names.begin();
+    for (const uint64_t value : entry_numbers(*entry).value_or(std::vector{by_name})) {
+      if (value < names.size()) {
+        all.push_back(static_cast<uint32_t>(value));
+        continue;
+      }
+      const std::string problem =
+          fmt::format("has no value {}", entry->line != 0 ? entry->text : std::to_string(value));
+      if (lenient)
+        diagnostics_->warn_once(fmt::format("{} {} that sonde knows", field.name, problem),
+                                suggest(entry->text, names));
+      else
+        complain(*entry, field, problem, suggest(entry->text, names, "choose from " + join(names, ", ")));
+    }
+  }
+  return all;
+}
+
+uint32_t Message::choice(FieldName field, const std::vector<std::string>& names) {
+  const std::vector<uint32_t> all = choices(field, names);
+  return all.empty() ? 0 : all.back();
+}
+
+void Message::report_unread() {
+  std::vector<std::string> known;
+  known.reserve(asked_.size());
+  for (const FieldName& field : asked_) known.emplace_back(field.name);
+  for (const Entry& entry : entries_) {
+    if (std::any_of(asked_.begin(), asked_.end(), [&](FieldName field) { return is_field(entry, field); })) continue;
+    const std::string name = entry.name.empty() ? std::to_string(entry.number) : entry.name;
+    diagnostics_->warn_once(fmt::format("ignoring the unsupported field {}{}", path_, name),
+                            entry.name.empty() ? "" : suggest(name, known));
+  }
+}
+
+}  // namespace sonde::perfetto
