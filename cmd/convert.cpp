@@ -4,11 +4,12 @@
 #include "sonde/formats/formats.h"
 #include "support/command.h"
 #include "support/digest_input.h"
+#include "support/trace_convert.h"
 
 namespace sonde::cmd {
 namespace {
 
-constexpr std::string_view kConvertFormats = "folded, pprof, speedscope, firefox";
+constexpr std::string_view kConvertFormats = "folded, pprof, speedscope, firefox, perfetto, timeline, text";
 
 class Convert : public Command {
  public:
@@ -37,12 +38,26 @@ class Convert : public Command {
     if (format_.empty())
       return usage_error("name a format with --to").with_hint(fmt::format("choose from {}", kConvertFormats));
     if (weight_ && format_ != "folded") return usage_error("--weight is for --to folded");
-    const bool pprof = format_ == "pprof", compressed = pprof || output_.ends_with(".gz");
-    if (pprof && output_ == "-" && console.out_is_terminal())
-      return usage_error("pprof is a binary format").with_hint("name a file with -o");
+    if (output_ == "-" && console.out_is_terminal() && format_ != "folded" && format_ != "text")
+      return usage_error("--to {} is not for reading on a terminal", format_).with_hint("name a file with -o");
     const std::vector<std::string> paths = input_.chosen_paths();
     SONDE_TRY(check_result_path(output_, paths));
+    const std::optional<timeline::TraceFormat> trace = trace_format();
+    if (trace && !event_.empty()) return usage_error("--to {} keeps every event, so -e does not apply", format_);
+    SONDE_TRY(trace ? convert_trace(*trace, paths, output_, input_.options, console) : convert_profile(paths, console));
+    return 0;
+  }
 
+ private:
+  std::optional<timeline::TraceFormat> trace_format() const {
+    if (format_ == "perfetto") return timeline::TraceFormat::kPerfetto;
+    if (format_ == "timeline") return timeline::TraceFormat::kHtml;
+    if (format_ == "text") return timeline::TraceFormat::kText;
+    return std::nullopt;
+  }
+
+  Status convert_profile(const std::vector<std::string>& paths, Console& console) {
+    const bool pprof = format_ == "pprof", compressed = pprof || output_.ends_with(".gz");
     if (pprof) input_.options.inlined = input_.options.inlined.value_or(true);
     const profile::ProfileOptions keep{.leaf_addresses = pprof,
                                        .stack_addresses = pprof,
@@ -51,15 +66,13 @@ class Convert : public Command {
     digest::Digest digest = SONDE_TRY(input_.load(paths, keep, console));
     if (!event_.empty()) digest.keep_only(SONDE_TRY(digest.find_event(event_)));
     SONDE_TRY(explain_limits(digest, console));
-    SONDE_TRY(write_result(output_, console, [&](Output& out) {
+    return write_result(output_, console, [&](Output& out) {
       Output plain;
       write(digest, compressed ? plain : out);
       return compressed ? formats::write_gzip(plain.buffer(), out) : Status();
-    }));
-    return 0;
+    });
   }
 
- private:
   Status explain_limits(const digest::Digest& digest, const Console& console) const {
     if (weight_ == digest::Weight::kSamples && !digest.totals()[0].samples)
       return usage_error("folded text has weights, but no counts of samples").with_hint("drop --weight");

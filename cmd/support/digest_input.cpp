@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "sonde/digest/folded.h"
+#include "support/trace_convert.h"
 
 namespace sonde::cmd {
 namespace {
@@ -34,6 +35,8 @@ Status add_folded_file(const InputOptions& input, int fd, const std::string& nam
 Status add_file(const InputOptions& input, const std::string& path, const profile::ProfileOptions& keep,
                 bool accept_folded, digest::Digest& digest) {
   const std::string name = path == "-" ? "standard input" : path;
+  if (is_trace_file(path))
+    return fail("{} is a kernel trace, and has no samples", path).with_hint("'sonde convert --to timeline' shows it");
   // The reader explains a file that cannot be opened. A named pipe must be opened only once, or its writer may be gone.
   const UniqueFd file = path == "-" ? UniqueFd() : open_file(path, O_RDONLY).value_or({});
   const int fd = path == "-" ? STDIN_FILENO : file.get();
@@ -86,16 +89,13 @@ Status check_result_path(const std::string& path, const std::vector<std::string>
   if (path == "-") return {};
   if (path.empty()) return usage_error("the output needs a file name");
   const std::string hint = "choose another name for the output";
-  struct stat output {
-  }, input{};
+  struct stat output {};
   const bool exists = ::stat(path.c_str(), &output) == 0;
   if (::access(exists ? path.c_str() : std::string(directory_name(path)).c_str(), W_OK) != 0)
     return system_error(errno, "cannot write {}", path).with_hint(hint);
   if (S_ISDIR(output.st_mode)) return system_error(EISDIR, "cannot write {}", path).with_hint(hint);
   if (!S_ISREG(output.st_mode)) return {};
-  for (const std::string& each : inputs)
-    if (::stat(each.c_str(), &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-      return usage_error("{} is also an input, and would be lost", path).with_hint(hint);
+  for (const std::string& input : inputs) SONDE_TRY(refuse_to_overwrite(input, path));
   if (peek(open_file(path, O_RDONLY).value_or({}).get()).starts_with("PERFILE2"))
     return usage_error("{} is a recording, and would be lost", path).with_hint(hint);
   return {};

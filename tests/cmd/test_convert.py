@@ -165,7 +165,8 @@ def test_totals_of_the_corpus(path, samples):
     (["--to", "pprof", "--weight", "samples"], 2, "--weight is for"),
     (["--to", "folded", "-e", "cycles"], 1, "choose from: cpu-clock"),
     (["--to", "folded", "--comms", "nobody"], 1, "no samples pass the filters"),
-    (["--to", "folded", "-o", "perf.data"], 2, "would be lost"),
+    (["--to", "folded", "-o", "perf.data"], 2, "is the input too"),
+    (["--to", "perfetto", "-e", "cpu-clock"], 2, "keeps every event"),
     (["--to", "folded", "-o", "absent/out"], 1, "cannot write absent/out"),
     (["--to", "folded", "-o", "/dev/full"], 1, "No space left"),
     (["--to", "folded", "-i", "absent"], 1, "absent")])
@@ -181,3 +182,8 @@ def test_a_closed_pipe_is_not_an_error():
     done = subprocess.run(["bash", "-o", "pipefail", "-c", f"{SONDE} convert --to folded -i many | head -1"],
                           capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"main;function0 1\n", b"")
+
+
+def test_no_recording_is_overwritten():
+    scene.hostile("other.data")
+    assert "is a recording" in sonde("convert", *scene.standard(), "--to=pprof", "-o", "other.data", status=2).stderr

@@ -85,7 +85,7 @@ def test_the_output_of_perf_script_is_not_taken_for_folded_stacks():
     (["-i", "stacks", "-F", "99"], "needs a command"),
     (["-i", "stacks", "--pid", "1"], "need a recording"),
     (["-i", "stacks", "--width", "800"], "for a .svg"),
-    (["-i", "stacks", "-o", "./stacks"], "would be lost")])
+    (["-i", "stacks", "-o", "./stacks"], "is the input too")])
 def test_usage_errors(arguments, message):
     Path("stacks").write_text("main 1\n")
     assert message in sonde("flamegraph", *arguments, status=2).stderr
