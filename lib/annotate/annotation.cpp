@@ -138,8 +138,8 @@ class Lister {
 
 }  // namespace
 
-std::string Annotation::heading() const {
-  return fmt::format("{} in {}: {} samples, {:.2f}% of {}", function, object, format_count(total.samples),
+std::string Annotation::figures() const {
+  return fmt::format(" in {}: {} samples, {:.2f}% of {}", object, format_count(total.samples),
                      event_total.period ? 100.0 * total.period / event_total.period : 0, event);
 }
 

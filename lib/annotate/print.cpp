@@ -27,7 +27,7 @@ void print_line(const Annotation& annotation, const Line& line, const PrintOptio
 }  // namespace
 
 void print_annotation(const Annotation& annotation, const PrintOptions& options, Output& out) {
-  out.print("# {}\n", printable(annotation.heading()));
+  out.print("# {}\n", printable(annotation.function + annotation.figures()));
   for (const std::string& note : annotation.notes) out.print("# {}\n", printable(note));
   const auto print_heading = [&](std::string_view what) {
     out.print("#\n#Percent{}{}  {}\n", options.samples ? "   Samples" : "", options.periods ? "         Period" : "",

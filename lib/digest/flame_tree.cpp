@@ -55,55 +55,73 @@ FlameTree::FlameTree(const Digest& digest, Matching matching)
   for (const Function& function : digest.functions)
     function_labels.push_back(labeller.intern({function.name, digest.modules[function.module].name, function.kind}));
 
-  profile::StackTable merged;
-  std::vector<StackId> thread_roots;
+  std::vector<uint32_t> thread_labels;  // 0 for none
+  thread_labels.reserve(digest.threads.size());
   for (const Thread& thread : digest.threads) {
     const bool named = matching != Matching::kAcrossBuilds && !thread.comm.empty();
-    thread_roots.push_back(named ? merged.child(0, labeller.intern({thread.comm, "", CodeKind::kThread})) : 0);
+    thread_labels.push_back(named ? labeller.intern({thread.comm, "", CodeKind::kThread}) : 0);
   }
 
-  // Taking one root's entries at a time lets a plain array remember the stacks that are already under it.
-  struct Merged {
-    StackId root = UINT32_MAX, node = 0;
+  // Copies the stacks under their threads' names. With one name at a time, a plain array remembers what is there.
+  struct Copy {
+    uint32_t root = UINT32_MAX;
+    StackId node = 0;
   };
-  std::vector<Merged> known(digest.stacks.size());
+  std::vector<Copy> copies(digest.stacks.size());
+  StackTree labelled;
   std::vector<StackId> pending;
-  const auto root_of = [&](uint32_t entry) { return thread_roots[digest.entries[entry].thread]; };
-  for (const uint32_t entry : Groups(digest.entries.size(), merged.size(), root_of).all()) {
-    const StackId root = root_of(entry);
-    known[profile::kEmptyStack] = {root, root};
+  const auto root_of = [&](uint32_t entry) { return thread_labels[digest.entries[entry].thread]; };
+  for (const uint32_t entry : Groups(digest.entries.size(), labels_.size(), root_of).all()) {
+    const uint32_t root = root_of(entry);
+    if (copies[profile::kEmptyStack].root != root)
+      copies[profile::kEmptyStack] = {root, root ? labelled.add(0, root) : 0};
     StackId stack = digest.entries[entry].stack;
-    for (pending.clear(); known[stack].root != root; stack = digest.stacks.parent(stack)) pending.push_back(stack);
-    StackId node = known[stack].node;
+    for (pending.clear(); copies[stack].root != root; stack = digest.stacks.parent(stack)) pending.push_back(stack);
+    StackId node = copies[stack].node;
     for (auto next = pending.rbegin(); next != pending.rend(); ++next) {
-      node = merged.child(node, function_labels[digest.locations[digest.stacks.frame(*next)].function]);
-      known[*next] = {root, node};
+      node = labelled.add(node, function_labels[digest.locations[digest.stacks.frame(*next)].function]);
+      copies[*next] = {root, node};
     }
     entry_nodes_[entry] = node;
   }
-  number_depth_first(merged);
+  merge(labelled);
 }
 
-void FlameTree::number_depth_first(const profile::StackTable& merged) {
-  std::vector<uint32_t> by_name(labels_.size()), rank(labels_.size());
+// Walks depth first. Sorting the children of each merged node both orders them and brings the equal ones together.
+void FlameTree::merge(const StackTree& labelled) {
+  std::vector<uint32_t> by_name(labels_.size()), ranks(labels_.size());
   std::iota(by_name.begin(), by_name.end(), 0);
   std::sort(by_name.begin(), by_name.end(),
             [&](uint32_t a, uint32_t b) { return std::tie(labels_[a].name, a) < std::tie(labels_[b].name, b); });
-  for (uint32_t place = 0; place < by_name.size(); ++place) rank[by_name[place]] = place;
+  for (uint32_t rank = 0; rank < by_name.size(); ++rank) ranks[by_name[rank]] = rank;
 
-  const uint32_t count = merged.size();
-  std::vector<uint32_t> sizes(count, 1), ids(count), taken(count, 1);
-  for (StackId node = count - 1; node > 0; --node) sizes[merged.parent(node)] += sizes[node];
-  // First each node's distance from its parent, which its earlier siblings decide.
-  const auto rank_of = [&](StackId node) { return node ? rank[merged.frame(node)] : 0; };
-  for (const StackId node : Groups(count, labels_.size(), rank_of).all())
-    if (node) ids[node] = std::exchange(taken[merged.parent(node)], taken[merged.parent(node)] + sizes[node]);
-  nodes_.resize(count);
-  nodes_[0] = {0, 0, 0, count};
-  for (StackId node = 1; node < count; ++node) {
-    const uint32_t parent = ids[merged.parent(node)], id = ids[node] += parent;
-    nodes_[id] = {parent, merged.frame(node), nodes_[parent].depth + 1, id + sizes[node]};
+  // The root is its own parent, so it is left out: index I is node I + 1.
+  const Groups children(labelled.size() - 1, labelled.size(),
+                        [&](uint32_t index) { return labelled.parent(index + 1); });
+  struct Waiting {
+    uint32_t parent, rank;
+    StackId node;
+  };
+  std::vector<Waiting> waiting = {{0, ranks[0], 0}}, below;
+  std::vector<uint32_t> ids(labelled.size());
+  nodes_.reserve(labelled.size());
+  while (!waiting.empty()) {
+    const Waiting first = waiting.back();
+    const uint32_t id = nodes_.size();
+    nodes_.push_back({first.parent, by_name[first.rank], id ? nodes_[first.parent].depth + 1 : 0, id + 1});
+    below.clear();
+    for (; !waiting.empty() && waiting.back().parent == first.parent && waiting.back().rank == first.rank;
+         waiting.pop_back()) {
+      ids[waiting.back().node] = id;
+      for (const uint32_t index : children[waiting.back().node])
+        below.push_back({id, ranks[labelled.frame(index + 1)], index + 1});
+    }
+    if (below.size() > 1)
+      std::sort(below.begin(), below.end(), [](const Waiting& a, const Waiting& b) { return a.rank > b.rank; });
+    for (const Waiting& child : below) waiting.push_back(child);
   }
+  for (uint32_t id = size() - 1; id > 0; --id)
+    nodes_[nodes_[id].parent].end = std::max(nodes_[nodes_[id].parent].end, nodes_[id].end);
   for (uint32_t& node : entry_nodes_) node = ids[node];
 }
 

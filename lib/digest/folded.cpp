@@ -92,6 +92,8 @@ Status add_folded(std::string_view text, const std::string& name, Digest& digest
   digest.timed = false;
 
   absl::flat_hash_map<std::string_view, uint32_t> locations;
+  profile::StackTable stacks;
+  const StackId offset = digest.stacks.size() - 1;
   uint64_t total = digest.totals()[event].period;
   for (const FoldedLine& line : folded.lines) {
     const uint64_t scale = fractions ? kFractionScale : 1;
@@ -106,10 +108,11 @@ Status add_folded(std::string_view text, const std::string& name, Digest& digest
       if (frame.empty()) continue;
       const auto [place, added] = locations.try_emplace(frame);
       if (added) place->second = digest.locations.intern({digest.functions.intern(folded_function(frame, module))});
-      stack = digest.stacks.child(stack, place->second);
+      stack = stacks.child(stack, place->second);
     }
-    digest.entries.push_back({event, thread, stack, weight, 0});
+    digest.entries.push_back({event, thread, stack + offset, weight, 0});
   }
+  digest.stacks.append(stacks, std::identity());
   return {};
 }
 

@@ -32,9 +32,7 @@ class ProfileImporter {
       : digest_(digest),
         profile_(profile),
         frames_(profile.frames()),
-        detailed_(profile.options().leaf_addresses && profile.options().stack_addresses),
-        stacks_(profile.stacks().size(), kUnmapped) {
-    stacks_[profile::kEmptyStack] = profile::kEmptyStack;
+        detailed_(profile.options().leaf_addresses && profile.options().stack_addresses) {
     if (detailed_) frames_.prefetch_debug_info(true);
   }
 
@@ -45,13 +43,16 @@ class ProfileImporter {
       if (profile_.totals()[event].samples || profile_.totals()[event].period)
         events[event] = digest_.events.intern({replay.event_name(event), unit_of(replay, event)});
     const uint32_t source = digest_.sources.size() - 1;
+    const StackId offset =
+        digest_.stacks.append(profile_.stacks(), [&](replay::FrameId id) { return location_of(id); });
+    digest_.entries.reserve(digest_.entries.size() + profile_.buckets().size());
     for (const profile::Bucket& bucket : profile_.buckets()) {
       if (wanted && !wanted(bucket)) continue;
       const profile::Context& context = profile_.contexts()[bucket.context];
       uint32_t& thread = threads[bucket.context];
       if (thread == kUnmapped)
         thread = digest_.threads.intern({source, context.pid, context.tid, replay.comm(context.comm)});
-      const StackId stack = bucket.stack == profile::kEmptyStack ? lone_leaf(bucket.leaf) : stack_of(bucket.stack);
+      const StackId stack = bucket.stack == profile::kEmptyStack ? lone_leaf(bucket.leaf) : bucket.stack + offset;
       digest_.entries.push_back({events[context.event], thread, stack, bucket.period, bucket.samples});
     }
   }
@@ -59,10 +60,11 @@ class ProfileImporter {
   void add_moments(uint32_t first_entry) {
     const perfdata::Metadata& metadata = profile_.replay().metadata();
     uint64_t first = UINT64_MAX, last = 0;
+    const bool any_interval =
+        std::any_of(digest_.events.begin(), digest_.events.end(), std::mem_fn(&Event::has_intervals));
     for (const profile::TimedSample& sample : profile_.timeline()) {
-      // A sample of time off the CPU is taken when that time ends.
-      const Event::Unit unit = digest_.events[digest_.entries[first_entry + sample.bucket].event].unit;
-      const bool interval = unit == Event::Unit::kOffCpuNanos || unit == Event::Unit::kWallNanos;
+      const bool interval =
+          any_interval && digest_.events[digest_.entries[first_entry + sample.bucket].event].has_intervals();
       first = std::min(first, sample.time - (interval ? std::min(sample.period, sample.time) : 0));
       last = std::max(last, sample.time);
     }
@@ -82,23 +84,13 @@ class ProfileImporter {
   }
 
  private:
-  StackId stack_of(StackId stack) {
-    StackId known = stack;
-    for (pending_.clear(); stacks_[known] == kUnmapped; known = profile_.stacks().parent(known))
-      pending_.push_back(known);
-    StackId mapped = stacks_[known];
-    for (auto next = pending_.rbegin(); next != pending_.rend(); ++next)
-      stacks_[*next] = mapped = digest_.stacks.child(mapped, location_of(profile_.stacks().frame(*next)));
-    return mapped;
-  }
-
   StackId lone_leaf(replay::FrameId leaf) {
-    if (!profile_.options().inlined || !profile_.options().leaf_addresses)
-      return digest_.stacks.child(profile::kEmptyStack, location_of(leaf));
-    const auto expansion = frames_.with_inlined(leaf);
-    StackId stack = profile::kEmptyStack;
-    for (const replay::FrameId frame : std::vector(expansion.rbegin(), expansion.rend()))
-      stack = digest_.stacks.child(stack, location_of(frame));
+    StackId& stack = lone_leaves_[leaf];
+    if (stack != profile::kEmptyStack) return stack;
+    const bool expands = profile_.options().inlined && profile_.options().leaf_addresses;
+    const auto calls = expands ? frames_.with_inlined(leaf) : std::span<const replay::FrameId>(&leaf, 1);
+    for (const replay::FrameId frame : std::vector(calls.rbegin(), calls.rend()))
+      stack = digest_.stacks.add(stack, location_of(frame));
     return stack;
   }
 
@@ -136,7 +128,7 @@ class ProfileImporter {
   const profile::Profile& profile_;
   replay::Frames& frames_;
   bool detailed_;
-  std::vector<StackId> stacks_, pending_;
+  absl::flat_hash_map<replay::FrameId, StackId> lone_leaves_;
   std::vector<uint32_t> locations_;
 };
 

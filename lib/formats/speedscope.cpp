@@ -1,4 +1,6 @@
 // The schema is https://www.speedscope.app/file-format-schema.json.
+#include <algorithm>
+
 #include "sonde/base/escape.h"
 #include "sonde/base/json.h"
 #include "sonde/formats/formats.h"
@@ -12,12 +14,16 @@ void write_speedscope_track(const digest::Digest& digest, const Track& track, Js
   json.field("unit", digest.events[track.event].in_nanos() ? "nanoseconds" : "none");
   json.field("startValue", 0).field("endValue", track.period).key("samples").begin_array();
   std::vector<uint64_t> weights;
+  std::vector<uint32_t> leaf_first;
   digest::StackId previous = profile::kEmptyStack;
   for (const digest::Moment& moment : track.moments) {
     const digest::StackId stack = digest.entries[moment.entry].stack;
     if (std::exchange(previous, stack) != stack) {
       json.begin_array();
-      for (const uint32_t location : digest.stacks.root_first(stack)) json.value(digest.locations[location].function);
+      leaf_first.clear();
+      for (digest::StackId node = stack; node != profile::kEmptyStack; node = digest.stacks.parent(node))
+        leaf_first.push_back(digest.locations[digest.stacks.frame(node)].function);
+      std::for_each(leaf_first.rbegin(), leaf_first.rend(), [&](uint32_t function) { json.value(function); });
       json.end_array();
       weights.push_back(0);
     }

@@ -32,7 +32,12 @@ class AnnotationView : public View {
 
   void draw(Screen& screen) override {
     int top = 1;
-    screen.put(top++, 1, annotation_.heading(), Style::kHeading);
+    // A long name gives way to the figures.
+    const std::string figures = annotation_.figures();
+    const int room = std::max(16, screen.columns() - Screen::width_of(figures) - 1);
+    const int name_end = screen.put(top, 1, annotation_.function, Style::kHeading,
+                                    std::min(room, Screen::width_of(annotation_.function)));
+    screen.put(top++, name_end, figures);
     if (!annotation_.notes.empty()) {
       screen.put(top, 0, ' ' + annotation_.notes[0], Style::kWarning, screen.columns());
       screen.put(top++, screen.columns() - 9, " N: more ", Style::kBar);

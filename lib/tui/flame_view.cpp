@@ -8,6 +8,17 @@
 namespace sonde::tui {
 namespace {
 
+// Drops a name's leading scopes until it fits, since the last part says most.
+std::string_view without_scopes(std::string_view name, size_t room) {
+  size_t start = 0;
+  int nesting = 0;
+  for (size_t at = 0; at < name.size() && name.size() - start > room; ++at) {
+    nesting += (name[at] == '<' || name[at] == '(') - (name[at] == '>' || name[at] == ')');
+    if (nesting == 0 && name.substr(at, 2) == "::") start = at + 2;
+  }
+  return name.substr(start);
+}
+
 class FlameView : public View {
  public:
   using View::View;
@@ -41,14 +52,18 @@ class FlameView : public View {
     lay_out(screen.columns());
     while (!box_of(selected_)) selected_ = node(selected_).parent;
     const int bottom = screen.rows() - 3;
-    scroller_.cursor = node(selected_).depth;
+    // Some of the callees stay in view too.
+    const size_t depth_selected = node(selected_).depth, height = std::max(bottom, 1);
+    scroller_.cursor = depth_selected;
+    scroller_.top = std::max(scroller_.top + height, depth_selected + 1 + height / 3) - height;
     scroller_.draw(rows_.size(), bottom, [&](size_t depth, int row) {
       for (const Box& box : slivers_[depth])
         screen.put(bottom - row, box.left, std::string(box.right - box.left, '.'), Style::kFaint);
       for (const Box& box : rows_[depth]) {
         const std::string& name = tree_->label_of(box.node).name;
         const int width = box.right - box.left;
-        screen.put(bottom - row, box.left, width > 2 ? name : "", style_of(box.node), width - (width > 2));
+        screen.put(bottom - row, box.left, width > 2 ? without_scopes(name, width - 1) : "", style_of(box.node),
+                   width - (width > 2));
       }
     });
     const digest::Label& label = tree_->label_of(selected_);

@@ -36,11 +36,12 @@ void write_script(Output& out) {
 std::string base64(std::string_view bytes) {
   constexpr char kDigits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   std::string text((bytes.size() + 2) / 3 * 4, '=');
+  char* next = text.data();
   for (size_t at = 0; at < bytes.size(); at += 3) {
     const size_t count = std::min<size_t>(3, bytes.size() - at);
     uint32_t bits = 0;
     for (size_t i = 0; i < count; ++i) bits |= static_cast<unsigned char>(bytes[at + i]) << (16 - 8 * i);
-    for (size_t i = 0; i <= count; ++i) text[at / 3 * 4 + i] = kDigits[(bits >> (18 - 6 * i)) & 63];
+    for (size_t i = 0; i <= count; ++i) *next++ = kDigits[(bits >> (18 - 6 * i)) & 63];
   }
   return text;
 }

@@ -26,13 +26,9 @@ uint64_t round_slice(uint64_t duration, uint64_t most) {
 class Packer {
  public:
   Packer(const digest::Digest& digest, const digest::FlameTree& tree)
-      : digest_(digest),
-        tree_(tree),
-        moments_(digest.has_moments() ? digest.moments.size() : 0, digest.entries.size(),
-                 [&](uint32_t moment) { return digest.moments[moment].entry; }),
-        by_node_(digest::Groups(digest.entries.size(), tree.size(), [&](uint32_t entry) {
-                   return tree.node_of_entry(entry);
-                 }).all()) {
+      : digest_(digest), tree_(tree), by_node_(digest::Groups(digest.entries.size(), tree.size(), [&](uint32_t entry) {
+                                                 return tree.node_of_entry(entry);
+                                               }).all()) {
     const std::vector<digest::Totals> totals = digest.totals();
     absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> ids;
     for (const digest::Entry& entry : digest.entries) {
@@ -41,6 +37,7 @@ class Packer {
       if (added) series_.push_back({entry.event, entry.thread, total.samples ? total.period / total.samples : 0});
       series_of_entry_.push_back(place->second);
     }
+    if (digest.has_moments()) gather_moments();
     for (const digest::Source& source : digest.sources) duration_ = std::max(duration_, source.duration_nanos);
   }
 
@@ -51,10 +48,12 @@ class Packer {
       packed.slices = duration_ / packed.slice_nanos + 1;
     }
     for (uint32_t id = 1; id < tree_.size(); ++id) {
-      put_varint(packed.bytes, tree_[id - 1].depth + 1 - tree_[id].depth);
-      put_varint(packed.bytes, tree_[id].label);
+      const uint32_t climbed = tree_[id - 1].depth + 1 - tree_[id].depth;
+      put_varint(packed.bytes, uint64_t{tree_[id].label} * 4 + std::min(climbed, 3U));
+      if (climbed >= 3) put_varint(packed.bytes, climbed - 3);
     }
     uint32_t last_node = 0;
+    next_moment_ = 0;
     for (const uint32_t entry : by_node_) {
       put_varint(packed.bytes, tree_.node_of_entry(entry) - last_node);
       last_node = tree_.node_of_entry(entry);
@@ -71,26 +70,37 @@ class Packer {
     uint64_t slice, period, samples;
   };
 
+  // Copies the moments into the order in which they will be packed, which saves a cache miss on each.
+  void gather_moments() {
+    std::vector<uint32_t> places(digest_.entries.size());
+    for (const digest::Moment& moment : digest_.moments) ++places[moment.entry];
+    uint32_t place = 0;
+    for (const uint32_t entry : by_node_) place += std::exchange(places[entry], place);
+    moments_.resize(place);
+    for (const digest::Moment& moment : digest_.moments) moments_[places[moment.entry]++] = moment;
+  }
+
   void slice(uint32_t id, uint64_t length) {
     const digest::Entry& entry = digest_.entries[id];
     cells_.clear();
     if (!length) return cells_.push_back({0, entry.period, entry.samples});
-    const digest::Event::Unit unit = digest_.events[entry.event].unit;
-    const bool intervals = unit == digest::Event::Unit::kOffCpuNanos || unit == digest::Event::Unit::kWallNanos;
-    for (const uint32_t index : moments_[id]) {
-      const digest::Moment& moment = digest_.moments[index];
+    const bool intervals = digest_.events[entry.event].has_intervals();
+    for (; next_moment_ < moments_.size() && moments_[next_moment_].entry == id; ++next_moment_) {
+      const digest::Moment& moment = moments_[next_moment_];
+      const uint64_t last_slice = moment.time / length;
       // A long wait is spread over the time that it took, not put where it ended.
       uint64_t start = intervals ? moment.time - std::min(moment.period, moment.time) : moment.time;
       uint64_t left = moment.period;
-      while (start / length < moment.time / length) {
+      while (start < last_slice * length) {
         const uint64_t part = length - start % length;
         cells_.push_back({start / length, part, 0});
         start += part;
         left -= part;
       }
-      cells_.push_back({moment.time / length, left, 1});
+      cells_.push_back({last_slice, left, 1});
     }
-    std::sort(cells_.begin(), cells_.end(), [](const Cell& a, const Cell& b) { return a.slice < b.slice; });
+    const auto earlier = [](const Cell& a, const Cell& b) { return a.slice < b.slice; };
+    if (!std::is_sorted(cells_.begin(), cells_.end(), earlier)) std::sort(cells_.begin(), cells_.end(), earlier);
     size_t kept = 0;
     for (const Cell& cell : cells_) {
       if (kept && cells_[kept - 1].slice == cell.slice) {
@@ -118,7 +128,8 @@ class Packer {
 
   const digest::Digest& digest_;
   const digest::FlameTree& tree_;
-  digest::Groups moments_;  // by entry
+  std::vector<digest::Moment> moments_;
+  size_t next_moment_ = 0;
   std::vector<uint32_t> by_node_, series_of_entry_;
   std::vector<PackedSamples::Series> series_;
   uint64_t duration_ = 0;

@@ -1,6 +1,6 @@
 // The tree and the samples of a flame graph page, packed as varints. flame/model.js is the reader.
 //
-//   for each node but the root:  levels climbed since the last node, label
+//   for each node but the root:  label * 4 + levels climbed since the last node, up to 3; after a 3, the levels left
 //   for each entry, by node:     nodes since the last entry, series, number of cells, its cells
 //   cell (a slice of time):      slices since the last cell * 4 + flags
 //                                flag 2: the number of samples follows; otherwise it is 1

@@ -96,7 +96,7 @@ Comparison compare_runs(std::mt19937& random, double slowdown) {
     for (int rank = 1; rank <= 200; ++rank) {
       const uint32_t location = digest.locations.intern({digest.functions.intern({std::to_string(rank)})});
       const uint64_t samples = std::poisson_distribution<uint64_t>(2000.0 / rank * (side ? slowdown : 1))(random);
-      digest.entries.push_back({0, thread, digest.stacks.child(0, location), samples * 1000, samples});
+      digest.entries.push_back({0, thread, digest.stacks.add(0, location), samples * 1000, samples});
     }
   }
   return compare(digest, FlameTree(digest, Matching::kAcrossBuilds), 0, false);

@@ -35,8 +35,8 @@ struct Annotation {
   std::vector<std::string> notes;
 
   double percent(const Line& line) const { return total.period ? 100.0 * line.weight.period / total.period : 0; }
-  // "heavy in truth: 4,800 samples, 60.00% of cpu-clock".
-  std::string heading() const;
+  // What follows the function's name in a heading: " in truth: 4,800 samples, 60.00% of cpu-clock".
+  std::string figures() const;
 };
 
 // The profile must keep leaf addresses. An inlined function gives the function that it is in.

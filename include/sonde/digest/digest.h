@@ -38,6 +38,37 @@ class Table {
   absl::flat_hash_map<decltype(std::declval<T>().key()), uint32_t> ids_;
 };
 
+// Stacks as a tree, each known by its leaf's node. A parent's id is lower than its children's. Unlike in a StackTable,
+// equal stacks may have several ids: every reader merges by name anyway, and looking each node up would be half the
+// work.
+class StackTree {
+ public:
+  StackId add(StackId callers, uint32_t frame) {
+    nodes_.push_back({callers, frame});
+    return nodes_.size() - 1;
+  }
+  // Adds all of `table`, each frame as `convert(frame)`. Its stack S is then S + the number returned.
+  template <typename Convert>
+  StackId append(const profile::StackTable& table, const Convert& convert) {
+    const StackId offset = size() - 1;
+    nodes_.reserve(offset + table.size());
+    for (StackId stack = 1; stack < table.size(); ++stack)
+      add(table.parent(stack) ? table.parent(stack) + offset : profile::kEmptyStack, convert(table.frame(stack)));
+    return offset;
+  }
+
+  size_t size() const { return nodes_.size(); }
+  StackId parent(StackId stack) const { return nodes_[stack].parent; }
+  uint32_t frame(StackId stack) const { return nodes_[stack].frame; }
+
+ private:
+  struct Node {
+    StackId parent;
+    uint32_t frame;
+  };
+  std::vector<Node> nodes_{1};
+};
+
 struct Source {
   std::string name, host, command;
   uint64_t start_wall_nanos = 0, duration_nanos = 0;  // 0 where unknown
@@ -50,6 +81,8 @@ struct Event {
   Unit unit = Unit::kCount;
 
   bool in_nanos() const { return unit != Unit::kCount; }
+  // Whether a sample stands for the time that led up to it, which may be long.
+  bool has_intervals() const { return unit == Unit::kOffCpuNanos || unit == Unit::kWallNanos; }
   // Without the modifiers that leave the cost the same, so that "cycles:ppp" merges with "cycles".
   std::string key() const;
   // "1.25 s" or "3.40 G".
@@ -121,7 +154,7 @@ struct Digest {
   Table<Function> functions;
   Table<Location> locations;
   Table<Thread> threads;
-  profile::StackTable stacks;  // of locations
+  StackTree stacks;  // of locations
   std::vector<Entry> entries;
   std::vector<Moment> moments;
   bool timed = true;  // every source has moments

@@ -47,7 +47,7 @@ class FlameTree {
   std::vector<Totals> totals(const Digest& digest, uint32_t event) const;
 
  private:
-  void number_depth_first(const profile::StackTable& merged);
+  void merge(const StackTree& labelled);
 
   std::vector<Node> nodes_;
   std::vector<Label> labels_;

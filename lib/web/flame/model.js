@@ -67,9 +67,10 @@ export class Model {
     const { parent, label, end } = this;
     for (let node = 1; node < parent.length; node++) {
       let above = node - 1;
-      for (let climb = next(); climb > 0; climb--) above = parent[above];
+      const head = next();
+      for (let climb = (head & 3) === 3 ? 3 + next() : head & 3; climb > 0; climb--) above = parent[above];
       parent[node] = above;
-      label[node] = next();
+      label[node] = head >> 2;
     }
     for (let node = parent.length - 1; node >= 0; node--) {
       end[node] ||= node + 1;
