@@ -47,6 +47,16 @@ std::string_view stable_name(std::string_view name) {
   return name.substr(0, end);
 }
 
+std::string_view without_scopes(std::string_view name, size_t room) {
+  size_t start = 0;
+  int nesting = 0;
+  for (size_t at = 0; at < name.size() && name.size() - start > room; ++at) {
+    nesting += (name[at] == '<' || name[at] == '(') - (name[at] == '>' || name[at] == ')');
+    if (nesting == 0 && name.substr(at, 2) == "::") start = at + 2;
+  }
+  return name.substr(start);
+}
+
 FlameTree::FlameTree(const Digest& digest, Matching matching)
     : labels_{{"all", "", CodeKind::kThread}}, entry_nodes_(digest.entries.size()) {
   Labeller labeller(labels_, matching);

@@ -8,17 +8,6 @@
 namespace sonde::tui {
 namespace {
 
-// Drops a name's leading scopes until it fits, since the last part says most.
-std::string_view without_scopes(std::string_view name, size_t room) {
-  size_t start = 0;
-  int nesting = 0;
-  for (size_t at = 0; at < name.size() && name.size() - start > room; ++at) {
-    nesting += (name[at] == '<' || name[at] == '(') - (name[at] == '>' || name[at] == ')');
-    if (nesting == 0 && name.substr(at, 2) == "::") start = at + 2;
-  }
-  return name.substr(start);
-}
-
 class FlameView : public View {
  public:
   using View::View;
@@ -62,7 +51,7 @@ class FlameView : public View {
       for (const Box& box : rows_[depth]) {
         const std::string& name = tree_->label_of(box.node).name;
         const int width = box.right - box.left;
-        screen.put(bottom - row, box.left, width > 2 ? without_scopes(name, width - 1) : "", style_of(box.node),
+        screen.put(bottom - row, box.left, width > 2 ? digest::without_scopes(name, width - 1) : "", style_of(box.node),
                    width - (width > 2));
       }
     });

@@ -21,14 +21,16 @@ std::string xml_text(std::string_view text) {
   return escaped;
 }
 
+size_t characters_in(double width) { return std::max(0.0, width - 6) / kCharacterWidth; }
+
 std::string fitted(std::string_view name, double width) {
-  const double room = (width - 6) / kCharacterWidth;
+  const size_t room = characters_in(width);
   if (room < 3) return "";
   const std::string text = printable(name);
   std::vector<size_t> starts;
   for (size_t at = 0; at < text.size(); ++at)
     if ((text[at] & 0xc0) != 0x80) starts.push_back(at);
-  return xml_text(starts.size() <= room ? text : text.substr(0, starts[static_cast<size_t>(room) - 1]) + "…");
+  return xml_text(starts.size() <= room ? text : text.substr(0, starts[room - 1]) + "…");
 }
 
 struct SvgBox {
@@ -56,6 +58,17 @@ std::vector<SvgBox> lay_out(const digest::FlameTree& tree, const std::vector<dig
   }
   std::erase_if(boxes, [](const SvgBox& box) { return box.slivers && box.width < 1; });
   return boxes;
+}
+
+// A recording from another machine can lack hundreds of objects.
+std::vector<perfdata::Notice> footnotes(std::vector<perfdata::Notice> notices) {
+  constexpr size_t kMostFootnotes = 6;
+  std::stable_partition(notices.begin(), notices.end(),
+                        [](const perfdata::Notice& notice) { return notice.is_warning; });
+  if (notices.size() <= kMostFootnotes + 1) return notices;
+  notices[kMostFootnotes].message = fmt::format("and {} more", notices.size() - kMostFootnotes);
+  notices.resize(kMostFootnotes + 1);
+  return notices;
 }
 
 void write_legend(const std::set<digest::CodeKind>& kinds, double right, Output& out) {
@@ -87,8 +100,9 @@ void write_flame_svg(const digest::Digest& digest, const digest::FlameTree& tree
     return event.format(sum.period) + (sum.samples ? fmt::format(", {} samples", format_count(sum.samples)) : "");
   };
 
+  const std::vector<perfdata::Notice> notices = footnotes(digest.notices);
   const uint64_t bottom = kHeadingHeight + uint64_t{rows} * kRowHeight;
-  const uint64_t height = bottom + digest.notices.size() * kRowHeight + kMargin;
+  const uint64_t height = bottom + notices.size() * kRowHeight + kMargin;
   out.print(R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
             R"(font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="11" fill="#1c2128">)"
             "\n<style>text{{pointer-events:none}}</style>\n"
@@ -114,12 +128,13 @@ void write_flame_svg(const digest::Digest& digest, const digest::FlameTree& tree
     out.print(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}"><title>{} ({:.2f}%, {})</title></rect>)",
               box.left, top, box.width > 3 ? box.width - 0.6 : box.width, kRowHeight - 1, frame_colour(label),
               xml_text(label.name), 100.0 * totals[box.node].period / totals[0].period, amount(totals[box.node]));
-    if (const std::string text = fitted(label.name, box.width); !text.empty())
+    if (const std::string text = fitted(digest::without_scopes(label.name, characters_in(box.width)), box.width);
+        !text.empty())
       out.print(R"(<text x="{:.1f}" y="{}">{}</text>)", box.left + 3, top + 12, text);
     out.write("\n");
   }
   uint64_t line = bottom;
-  for (const perfdata::Notice& notice : digest.notices)
+  for (const perfdata::Notice& notice : notices)
     out.print(R"(<text x="{}" y="{}" fill="{}">{}</text>)"
               "\n",
               kMargin, line += kRowHeight, notice.is_warning ? "#9a5700" : "#57606a",

@@ -9,7 +9,7 @@ import pytest
 
 import scene
 import workloads
-from harness import sonde
+from harness import needs_root, sonde
 
 
 def show(page, arguments):
@@ -117,6 +117,14 @@ def test_choice_of_thread_event_and_time(page):
     page.click("#strip")
     page.selectOption("#event", {"label": "page-faults"})
     assert page.innerText("#selection") == "page-faults: 70, 10 samples" and place(page, "light")["share"] == 1
+
+
+@needs_root
+def test_a_long_sleep_is_spread_over_the_time_that_it_took(page):
+    show(page, ["--wall", "--", "sleep", "0.8"])
+    drag_over_time(page, 0.3, 0.7)
+    weight, start, end = page.evaluate("[sonde.sums.whole[0], ...sonde.range.map((n) => n * sonde.model.data.sliceNanos)]")
+    assert weight == pytest.approx(end - start, rel=0.02)
 
 
 def test_inlined_frames_are_marked(page):

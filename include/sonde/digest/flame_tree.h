@@ -25,6 +25,8 @@ enum class Matching {
 // Without the endings that compilers give to copies and parts of a function, such as ".isra.0" and ".cold",
 // and without a symbol version.
 std::string_view stable_name(std::string_view name);
+// Drops a name's leading scopes until it fits, since the last part says most.
+std::string_view without_scopes(std::string_view name, size_t room);
 
 class FlameTree {
  public:

@@ -9,8 +9,11 @@ export function shortened(name, room) {
   if (name.length <= room) return name;
   const cut = (/** @type {string} */ text) => (text.length <= room ? text : `${text.slice(0, room - 1)}…`);
   if (!name.includes("::") || name.startsWith("<") || /operator[<>-]/.test(name)) return cut(name);
-  let plain = name;
+  // Short arguments at the end are cheap, and may be all that tells two functions apart.
+  const ending = /<[^<>:]{1,6}>$/.exec(name)?.[0] ?? "";
+  let plain = name.slice(0, name.length - ending.length);
   for (let last = ""; plain !== last;) plain = (last = plain).replace(/<[^<>]*>/g, "\0");
+  plain += ending;
   const outline = plain.replaceAll("\0", "<…>");
   if (outline.length <= room) return outline;
   const scopes = plain.replaceAll("\0", "").split("::");

@@ -80,7 +80,8 @@ export class Strip {
 
     context.fillStyle = themed("faint");
     context.font = "10px system-ui, sans-serif";
-    const tick = [1, 5, 10, 25, 50, 100].find((count) => count * step >= 80) ?? 250;
+    const least = (80 / step) * this.sliceNanos, power = 10 ** Math.floor(Math.log10(least));
+    const tick = (([1, 2, 5].find((times) => times * power >= least) ?? 10) * power) / this.sliceNanos;
     for (let slice = 0; slice * step < width - 40; slice += tick) {
       context.fillRect(edge(slice), height, 1, AXIS - 3);
       context.fillText(this.timeOf(slice), edge(slice) + 4, height + 9);
