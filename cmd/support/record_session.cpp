@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "sonde/base/progress.h"
-#include "sonde/capture/synthesis.h"
 #include "support/end_workload.h"
 #include "support/unwind_stage.h"
 
@@ -49,37 +48,43 @@ Status RecordSession::start(capture::RecordSink& sink) {
   const bool tracks_apart = sampler_->events().back().tracking;
   SONDE_TRY(sampler_->start_tracking());
   if (!tracks_apart) SONDE_TRY(enable());
-  if (target.child < 0) SONDE_TRY(synthesize());
+  SONDE_TRY(synthesize_tasks());
+  if (target.child < 0) synthesize_kernel();
   if (tracks_apart && options_.delay_nanos == 0) SONDE_TRY(enable());
   if (workload_) SONDE_TRY(workload_->start());
-  if (target.child > 0) SONDE_TRY(synthesize());
+  if (target.child > 0) synthesize_kernel();
   if (options_.delay_nanos) enable_at_ = monotonic_nanos() + options_.delay_nanos;
   tick_at_ = monotonic_nanos() + kTickNanos;
   return {};
 }
 
-Status RecordSession::synthesize() {
+capture::Synthesizer RecordSession::synthesizer() const {
+  return {sampler_->layout(), metadata_.events.front().ids.front()};
+}
+
+void RecordSession::synthesize_kernel() {
+  const std::vector<capture::Event>& events = sampler_->events();
+  if (std::all_of(events.begin(), events.end(), [](const auto& event) { return event.attr.exclude_kernel; })) return;
+  const std::string records = synthesizer().kernel();
+  if (records.empty())
+    console_.warn("the kernel's addresses are hidden, so its functions will have no names",
+                  "run as root, or after 'sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1'");
+  synthesized_.insert(0, records);
+}
+
+Status RecordSession::synthesize_tasks() {
   const capture::EventSet& set = sampler_->event_set();
-  const capture::Synthesizer synthesizer(sampler_->layout(), metadata_.events.front().ids.front());
-  std::string records;
-  if (std::any_of(set.events().begin(), set.events().end(),
-                  [](const auto& event) { return !event.attr.exclude_kernel; })) {
-    records = synthesizer.kernel();
-    if (records.empty())
-      console_.warn("the kernel's addresses are hidden, so its functions will have no names",
-                    "run as root, or after 'sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1'");
-  }
   if (const pid_t child = set.target().child; child > 0) {
-    records += synthesizer.name({child, child}, base_name(setup_.command.front()).substr(0, 15));
-  } else {
-    const std::vector<capture::Thread> threads =
-        set.target().system_wide() ? SONDE_TRY(capture::list_threads(set.target())) : set.threads();
-    for (auto first = threads.begin(); first != threads.end();) {
-      const auto last =
-          std::find_if(first, threads.end(), [&](const auto& thread) { return thread.pid != first->pid; });
-      records += synthesizer.process({first, last}, metadata_.events.front().attr.mmap_data);
-      first = last;
-    }
+    synthesized_ += synthesizer().name({child, child}, base_name(setup_.command.front()).substr(0, 15));
+    return {};
+  }
+  const std::vector<capture::Thread> threads =
+      set.target().system_wide() ? SONDE_TRY(capture::list_threads(set.target())) : set.threads();
+  std::string records;
+  for (auto first = threads.begin(); first != threads.end();) {
+    const auto last = std::find_if(first, threads.end(), [&](const auto& thread) { return thread.pid != first->pid; });
+    records += synthesizer().process({first, last}, metadata_.events.front().attr.mmap_data);
+    first = last;
   }
   synthesized_.insert(0, records);
   return {};
@@ -128,6 +133,7 @@ Result<bool> RecordSession::handle_signals() {
 Result<bool> RecordSession::tick() {
   tick_at_ = monotonic_nanos() + kTickNanos;
   for (const int cpu : SONDE_TRY(sampler_->follow_hotplug())) {
+    SONDE_TRY(synthesize_tasks());  // any that began there before we noticed
     for (auto& entry : tracers_) SONDE_TRY(entry.second.reconnect(*sampler_));
     console_.note(fmt::format("CPU {} has come online, and is observed from now on", cpu));
   }

@@ -16,6 +16,7 @@
 #include "sonde/capture/description.h"
 #include "sonde/capture/off_cpu.h"
 #include "sonde/capture/queue.h"
+#include "sonde/capture/synthesis.h"
 #include "support/command.h"
 #include "support/record_options.h"
 
@@ -73,7 +74,9 @@ class RecordSession {
   std::vector<perfdata::Event> events_as_opened() const;
   Status describe(const Invocation& invocation);
   void build_stages(capture::RecordSink& sink);
-  Status synthesize();
+  capture::Synthesizer synthesizer() const;
+  void synthesize_kernel();
+  Status synthesize_tasks();
   Status enable();
   Status deliver_round();
   Result<bool> handle_signals();

@@ -6,7 +6,6 @@
 #include <ctime>
 
 #include "sonde/capture/limits.h"
-#include "sonde/capture/synthesis.h"
 #include "support/record_session.h"
 #include "support/unwind_stage.h"
 

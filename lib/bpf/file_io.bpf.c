@@ -4,7 +4,7 @@
 
 enum {
   kLongestName = 1023,
-  kPathEnd = 28 * 1024,  // seven times PATH_MAX; a per-CPU value holds at most 32 KiB
+  kPathEnd = 16000,  // about four times PATH_MAX
   kPathStart = sizeof(struct FileIoRecord) + 8,
 };
 enum { kTypeMask = 0170000, kRegular = 0100000, kBlockDevice = 0060000, kFifo = 0010000, kSocket = 0140000 };
@@ -21,8 +21,10 @@ extern void* bpf_rdonly_cast(void* object, __u32 type) __ksym __weak;
        ? ((struct type*)bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(struct type)))->field \
        : BPF_CORE_READ(pointer, field))
 
+// The verifier bounds a record's start and its size apart, so it needs room for both at their greatest.
+// A per-CPU value holds at most 32 KiB.
 struct Scratch {
-  char bytes[kPathEnd + kLongestName + 1];
+  char bytes[2 * kPathEnd + 8];
 };
 
 struct {

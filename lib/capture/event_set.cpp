@@ -133,7 +133,8 @@ Status EventSet::open_place(int tid, int cpu) {
     auto fd = open_one(index, tid, cpu, group);
     if (!fd) {
       const int code = fd.error().code;
-      if (purpose_ == Purpose::kCount && means_unsupported(code)) continue;
+      const bool cgroup_at_fault = code == ENOENT && cgroups_[index] && is_supported(event);
+      if (purpose_ == Purpose::kCount && means_unsupported(code) && !cgroup_at_fault) continue;
       if (cpu != kAnyCpu && means_unsupported(code) && !includes(SONDE_TRY(online_cpus()), cpu)) return {};
       return fd.take_error();
     }

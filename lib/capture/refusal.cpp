@@ -46,6 +46,9 @@ Error explain_code(int code, const Event& event, const Target& target) {
       code == EINVAL && attr.freq && most && attr.sample_freq > static_cast<uint64_t>(*most))
     return fail("cannot sample at {} Hz: kernel.perf_event_max_sample_rate is {}", attr.sample_freq, *most)
         .with_hint("use -F max, or raise that setting with sysctl");
+  if (code == ENOENT && !event.cgroup.empty() && is_supported(event))
+    return fail("the cgroup '{}' has no perf_event controller", event.cgroup)
+        .with_hint("it appears once any controller is enabled: echo +cpu > /sys/fs/cgroup/cgroup.subtree_control");
   if (code == ENOENT || code == ENXIO || code == ENODEV)
     return fail("this machine has no counter for '{}'", event.name)
         .with_hint("virtual machines often have no hardware counters: try -e cpu-clock, or see 'sonde list'");

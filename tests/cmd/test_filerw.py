@@ -129,12 +129,19 @@ def test_awkward_and_very_long_names(scratch):
         "    open(name, 'w').write('x')\n"
         "for _ in range(30):\n"
         "    os.mkdir('d' * 250), os.chdir('d' * 250)\n"
-        "open('deep', 'w').write('x')\n")
+        "open('deep', 'w').write('x')\n"
+        "for top in 'ab':\n"
+        "    back = os.open('.', 0)\n"
+        "    for name in [top] + ['e' * 250] * 70:\n"
+        "        os.mkdir(name), os.chdir(name)\n"
+        "    open('deeper', 'w').write('x'), os.chdir(back)\n")
     record("--", sys.executable, "-B", "names.py")
     run("rm", "-r", "d" * 250)
     deep = f"{'d' * 250}/" * 30 + "deep"
     assert {name for kind, name in files(report("--json"), scratch) if kind == "write"} == {
         "with space", "new\nline", "bad\\xff\x1b[31m", '=1,"2"', deep}
+    too_long = [row for row in json.loads(report("--json"))["write"]["files"] if row["file"].endswith("/deeper")]
+    assert [(row["file"][:4], row["count"]) for row in too_long] == [(".../", 1)] * 2
     text = report()
     assert "/new\\nline " in text and "/bad\\xff\\x1b[31m " in text and deep in text
     assert f'{scratch}/=1,"2"' in {row["file"] for row in csv.DictReader(report("--csv").splitlines())}

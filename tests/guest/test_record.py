@@ -1,4 +1,5 @@
 """What needs a whole machine: -a, -C, -u, -G, hotplug, a full disk, and the kernels that users have."""
+import functools
 import json
 import re
 
@@ -17,27 +18,27 @@ cpu1() {{ echo $1 > /sys/devices/system/cpu/cpu1/online; }}
 """
 
 CASES = {
-    "all": "sonde record -a -g -F 499 -o out/perf.data -- truth split 4 && dump -i out/perf.data",
+    "all": "sonde record -a -g -F 499 -o out/perf.data -- truth split 3 && dump -i out/perf.data",
     "deep": """
         truth deep 100 & sleep 0.5
-        sonde record -a -g -F 99 --duration 1 && kill $! && dump""",
+        sonde record -a -g -F 99 --duration 0.5 && kill $! && dump""",
     "cpu": """
         taskset -c 0 truth deep 100 & a=$!; taskset -c 1 truth split 100 & b=$!
-        sonde record -C 1 -F 99 --duration 1; kill $a $b; dump""",
+        sonde record -C 1 -F 99 --duration 0.5; kill $a $b; dump""",
     "user": """
         su user -c 'exec truth split 100' & a=$!; truth deep 100 & b=$!
         await grep -q truth /proc/$a/comm
-        sonde record -u user -F 99 --duration 1; kill $a $b; dump""",
+        sonde record -u user -F 99 --duration 0.5; kill $a $b; dump""",
     "cgroup": """
-        mkdir /sys/fs/cgroup/box
+        mkdir /sys/fs/cgroup/box; echo +cpu > /sys/fs/cgroup/cgroup.subtree_control
         truth split 100 & a=$!; truth deep 100 & b=$!
         echo $a > /sys/fs/cgroup/box/cgroup.procs
         sonde stat -x, -e task-clock -G box -o out/stat -- sleep 0.5
-        sonde record -G box -F 99 --duration 1; kill $a $b; dump""",
+        sonde record -G box -F 99 --duration 0.5; kill $a $b; dump""",
     "hotplug": """
         cpu1 0
         sonde record -C 1 -- true 2> out/offline
-        sonde record -e cpu-clock,faults -F 99 -o task.data -- sh -c '
+        sonde record -e cpu-clock,faults -F 99 --sample-cpu -o task.data -- sh -c '
             echo 1 > /sys/devices/system/cpu/cpu1/online; taskset -c 1 truth split 0.5'
         dump -i task.data -C 1 > out/task
         cpu1 0
@@ -69,13 +70,31 @@ CASES = {
         mkdir /mnt/disk/t /mnt/disk/c
         sonde script filerw truth --json -- truth files /mnt/disk/t > out/truth
         cd /mnt/disk/c; sonde script filerw file_calls --json -- file_calls > $OLDPWD/out/calls; cd -
-        sonde script record filerw & await test -e perf.data
+        sonde script record filerw & await sh -c "test -e perf.data || ! kill -0 $!"
         echo outside > /tmp/note; sleep 0.5; kill $!; wait
         sonde script report filerw --json > out/all""",
 }
 
-results = guest.fixture(CASES, prelude=PRELUDE, inputs=lambda: [
-    workloads.build(source, *workloads.PLAIN) for source in ("truth.c", "tasks.c", "file_calls.c")])
+# The rest take the same paths on every kernel.
+ON_BOTH_KERNELS = ("all", "hotplug", "off_cpu", "paranoid", "filerw")
+
+
+@pytest.fixture(scope="module")
+def boot(tmp_path_factory):
+    @functools.cache
+    def results_of(kernel):
+        cases = {name: CASES[name] for name in (CASES if kernel == guest.KERNELS[-1] else ON_BOTH_KERNELS)}
+        inputs = [workloads.build(source, *workloads.PLAIN) for source in ("truth.c", "tasks.c", "file_calls.c")]
+        return guest.run_cases(kernel, cases, tmp_path_factory.mktemp("guest"), inputs, PRELUDE, case_timeout=90)
+    return results_of
+
+
+@pytest.fixture(params=guest.KERNELS)
+def results(request, boot):
+    return boot(request.param)
+
+
+on_one_kernel = pytest.mark.parametrize("results", guest.KERNELS[-1:], indirect=True)
 
 
 def of_truth(text):
@@ -84,6 +103,11 @@ def of_truth(text):
 
 def leaves(text):
     return {sample.stack[0] for sample in of_truth(text)}
+
+
+def assert_deep(text):
+    depths = [sample.stack.count("descend") for sample in of_truth(text) if "leaf" in sample.stack]
+    assert len(depths) > 10 and set(depths) == {100}
 
 
 def test_the_whole_system_with_stacks(results):
@@ -96,10 +120,12 @@ def test_the_whole_system_with_stacks(results):
     assert len(listed.splitlines()) == summary(case.stderr.split("sonde script")[0])[0]
 
 
+@on_one_kernel
 def test_a_deep_stack_of_a_process_that_was_there_before(results):
-    assert share(of_truth(results["deep"].ok().stdout), lambda sample: sample.stack.count("descend") == 100) > 90
+    assert_deep(results["deep"].ok().stdout)
 
 
+@on_one_kernel
 @pytest.mark.parametrize("name", ["cpu", "user", "cgroup"])
 def test_a_target_takes_one_program_and_leaves_the_other(results, name):
     found = leaves(results[name].ok().stdout)
@@ -114,6 +140,7 @@ def test_cpus_that_come_and_go(results):
     assert {sample.event for sample in of_truth(case.stdout)} == {"cpu-clock", "faults"}
 
 
+@on_one_kernel
 def test_a_full_disk(results):
     case = results["full_disk"].ok(1)
     assert "No space left on device" in case.stderr and "leaf" in leaves(case.stdout)
@@ -121,6 +148,7 @@ def test_a_full_disk(results):
     assert len(listed.splitlines()) == len(parse_samples(case.stdout))
 
 
+@on_one_kernel
 def test_stat_by_cpu_and_cgroup(results):
     text = results["stat"].ok().stderr
     rows = [line.split(",") for line in text.splitlines() if line.startswith("CPU")]
@@ -143,7 +171,7 @@ def test_each_paranoid_level_is_explained(results):
     case = results["paranoid"].ok()
     assert "perf_event_paranoid is 3" in (case.out / "3").read_text()
     assert "perf_event_paranoid is 2" in (case.out / "2").read_text() and "drop -a" in (case.out / "2").read_text()
-    assert share(of_truth(case.stdout), lambda sample: sample.stack.count("descend") == 100) > 90
+    assert_deep(case.stdout)
     assert re.search("will count as sleep.*wrote", (case.out / "1").read_text(), re.S)
 
 
