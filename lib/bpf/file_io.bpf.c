@@ -24,6 +24,8 @@ extern void* bpf_rdonly_cast(void* object, __u32 type) __ksym __weak;
 // The verifier bounds a record's start and its size apart, so it needs room for both at their greatest.
 // A per-CPU value holds at most 32 KiB.
 struct Scratch {
+  // Where the path so far starts. On the stack, the verifier would follow its range through every turn of the walk.
+  volatile __u64 start;
   char bytes[2 * kPathEnd + 8];
 };
 
@@ -76,22 +78,21 @@ static __always_inline struct TaskMark* traced(struct task_struct* task) {
 
 // A path is built backwards from kPathEnd, as the walk goes from the file up to the root.
 struct Walk {
-  char* bytes;
+  struct Scratch* path;
   struct dentry* dentry;
   struct dentry* mount_root;
   struct mount* mount;
-  __u64 start;
   __u64 is_whole;
 };
 
 static __always_inline int prepend(struct Walk* walk, const void* text, __u64 length, char separator) {
   length &= kLongestName;
-  __u64 start = walk->start - length - 1;
+  __u64 start = walk->path->start - length - 1;
   asm volatile("" : "+r"(start));  // the verifier must see the very value that is checked
   if (start < kPathStart || start >= kPathEnd) return 0;
-  bpf_probe_read_kernel(walk->bytes + start + 1, length, text);
-  walk->bytes[start] = separator;
-  walk->start = separator ? start : start + 1;
+  bpf_probe_read_kernel(walk->path->bytes + start + 1, length, text);
+  walk->path->bytes[start] = separator;
+  walk->path->start = separator ? start : start + 1;
   return 1;
 }
 
@@ -116,28 +117,28 @@ static long walk_up(__u32 step, struct Walk* walk) {
   return walk->is_whole = is_loose;
 }
 
-// Returns where the path starts in `bytes`. It is the path from the root of the task's mount namespace.
-static __always_inline __u64 build_path(char* bytes, struct file* file, __u32 type, __u64 inode) {
+// Returns where the path starts in `path->bytes`. It is the path from the root of the task's mount namespace.
+static __always_inline __u64 build_path(struct Scratch* path, struct file* file, __u32 type, __u64 inode) {
   struct vfsmount* mounted = FIELD(file, file, f_path.mnt);
   struct dentry* dentry = FIELD(file, file, f_path.dentry);
-  struct Walk walk = {bytes, dentry, FIELD(vfsmount, mounted, mnt_root),
-                      (void*)mounted - __builtin_preserve_field_info(((struct mount*)0)->mnt, BPF_FIELD_BYTE_OFFSET),
-                      kPathEnd};
-  bytes[kPathEnd] = 0;
+  struct Walk walk = {path, dentry, FIELD(vfsmount, mounted, mnt_root),
+                      (void*)mounted - __builtin_preserve_field_info(((struct mount*)0)->mnt, BPF_FIELD_BYTE_OFFSET)};
+  path->start = kPathEnd;
+  path->bytes[kPathEnd] = 0;
   if ((type == kFifo || type == kSocket) && FIELD(dentry, dentry, d_parent) == dentry && dentry != walk.mount_root) {
     static const char kPipeName[] = "pipe:[%llu]", kSocketName[] = "socket:[%llu]";
     char name[32];
     const long size = type == kFifo ? bpf_snprintf(name, sizeof name, kPipeName, &inode, sizeof inode)
                                     : bpf_snprintf(name, sizeof name, kSocketName, &inode, sizeof inode);
     prepend(&walk, name, size - 1, 0);
-    return walk.start;
+    return path->start;
   }
   bpf_loop(kPathEnd, walk_up, &walk, 0);
-  if (walk.start == kPathEnd) prepend(&walk, "", 0, '/');
-  __u64 start = walk.start;
+  if (path->start == kPathEnd) prepend(&walk, "", 0, '/');
+  __u64 start = path->start;
   asm volatile("" : "+r"(start));
   if (walk.is_whole || start < kPathStart || start > kPathEnd) return start;
-  __builtin_memcpy(bytes + start - 3, "...", 3);
+  __builtin_memcpy(path->bytes + start - 3, "...", 3);
   return start - 3;
 }
 
@@ -181,7 +182,7 @@ static __noinline int report(void* context, struct task_struct* task, const stru
   struct Scratch* space = bpf_map_lookup_elem(&scratch, &zero);
   if (!space) return 0;
   const __u64 number = FIELD(inode, inode, i_ino);
-  __u64 start = build_path(space->bytes, file, type, number) - sizeof(struct FileIoRecord);
+  __u64 start = build_path(space, file, type, number) - sizeof(struct FileIoRecord);
   asm volatile("" : "+r"(start));
   if (start > kPathEnd - sizeof(struct FileIoRecord)) return 0;
   const __u64 size = kPathEnd + 1 - start;

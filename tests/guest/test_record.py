@@ -18,7 +18,8 @@ cpu1() {{ echo $1 > /sys/devices/system/cpu/cpu1/online; }}
 """
 
 CASES = {
-    "all": "sonde record -a -g -F 499 -o out/perf.data -- truth split 3 && dump -i out/perf.data",
+    # The size fixes the number of samples, and so the error of the shares, however busy the host is.
+    "all": "sonde record -a -g -F 997 --max-size 1200K -o out/perf.data -- truth split 80 && dump -i out/perf.data",
     "deep": """
         truth deep 100 & sleep 0.5
         sonde record -a -g -F 99 --duration 0.5 && kill $! && dump""",
@@ -42,7 +43,7 @@ CASES = {
             echo 1 > /sys/devices/system/cpu/cpu1/online; taskset -c 1 truth split 0.5'
         dump -i task.data -C 1 > out/task
         cpu1 0
-        sonde record -a -e cpu-clock,faults -F 99 2> log & r=$!
+        sonde record -a -e cpu-clock,faults/period=20/ -F 99 2> log & r=$!
         await test -e perf.data
         cpu1 1; await grep -q online log; taskset -c 1 truth deep 0.5
         cpu1 0; cpu1 1; await sh -c '[ $(grep -c online log) = 2 ]'; taskset -c 1 truth split 0.5
