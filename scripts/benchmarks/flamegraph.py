@@ -25,12 +25,13 @@ def seconds_to_open(page: Path) -> float:
 def run(bench: Bench) -> None:
     large, page = bench.large_file(), Path("large.html")
     ours = measure(SONDE, "flamegraph", "-i", large, "-o", page, runs=3).wall
-    bench.ratio("flame graph of the large file", ours, measure("perf", "script", "-i", large).wall, "s", 8, "perf script")
+    theirs = measure("perf", "script", "-i", large).wall
+    bench.ratio("flame graph of the large file", ours, theirs, "s", 8, "perf script")
     if samply := os.environ.get("SAMPLY") or shutil.which("samply"):
         theirs = measure(samply, "import", "--save-only", "-o", "samply.json.gz", large).wall
         bench.ratio("flame graph of the large file", ours, theirs, "s", 4, "samply import")
     else:
-        print("NOT MEASURED: samply import. Put samply on PATH, or name it in SAMPLY (conda-forge and crates.io have it).")
+        print("NOT MEASURED: samply import. Put samply on PATH, or name it in SAMPLY (conda-forge has it).")
     bench.figure("size of its page", page.stat().st_size / 1e6, "MB", at_most=10)
     bench.figure("time for Chromium to open it", seconds_to_open(page), "s", at_most=2)
     for name in ("folded", "pprof", "speedscope", "firefox"):

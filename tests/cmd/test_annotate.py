@@ -19,7 +19,8 @@ def instructions(text):
 
 
 def objdump(program, symbol, tool="objdump"):
-    rows = re.findall(r"^ +([0-9a-f]+):\t(.*)$", run(tool, "--no-show-raw-insn", f"--disassemble={symbol}", program).stdout, re.M)
+    text = run(tool, "--no-show-raw-insn", f"--disassemble={symbol}", program).stdout
+    rows = re.findall(r"^ +([0-9a-f]+):\t(.*)$", text, re.M)
     return {int(address, 16): body for address, body in rows}
 
 
@@ -34,7 +35,7 @@ def test_shares_fall_on_the_right_instructions_and_lines(prefix, call):
     assert text.startswith("# accumulate in portable_loop: 35 samples, 40.00% of cpu-clock")
     listed = instructions(text)
     assert list(listed) == list(expected)
-    assert {address: percent for address, (percent, _) in listed.items() if percent} == {first: "25.00%", site: "75.00%"}
+    assert {address: share for address, (share, _) in listed.items() if share} == {first: "25.00%", site: "75.00%"}
     assert re.fullmatch(rf"{call}q? +[0-9a-f]+ <mix>", listed[site][1])
     assert "75.00%  portable_loop.c:6  for (long i = 0; i < count; i++) sum += mix(values[i]);" in text
 

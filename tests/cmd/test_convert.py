@@ -80,7 +80,8 @@ def test_folded_text_and_recordings_come_through_pipes():
     assert folded(input="a;b 1\r\n\n# comment 5\na;b 2\nc d 4\n") == {"a;b": 3, "c d": 4}
     data = Path(scene.Scene(workloads.build("truth.c")).sample(2, "main").save("x.data")).read_bytes()
     assert sonde("convert", "--to=folded", "-i", "-", input=data, text=False).stdout == b"app;main 2000000\n"
-    assert run("bash", "-c", f"{SONDE} convert --to=folded -i <(cat x.data) -i <(cat x.data)").stdout == "app;main 4000000\n"
+    merged = run("bash", "-c", f"{SONDE} convert --to=folded -i <(cat x.data) -i <(cat x.data)")
+    assert merged.stdout == "app;main 4000000\n"
 
 
 def test_pprof_has_every_event_and_labels():
@@ -116,7 +117,8 @@ def test_pprof_keeps_hostile_names_printable():
 
 def test_speedscope_follows_its_schema():
     sonde("convert", "--to", "speedscope", *scene.standard(), "-o", "out.json")
-    check = """const Ajv = require("ajv"), check = new Ajv().compile(require("speedscope/dist/release/file-format-schema.json"));
+    check = """const Ajv = require("ajv"), schema = require("speedscope/dist/release/file-format-schema.json");
+               const check = new Ajv().compile(schema);
                if (!check(require(process.argv[1]))) throw new Error(JSON.stringify(check.errors));"""
     run("node", "-e", check, Path("out.json").resolve(), cwd=workloads.ROOT)
     profiles = json.loads(Path("out.json").read_text())["profiles"]

@@ -72,7 +72,7 @@ def test_real_runs_trip_only_on_a_planted_slowdown():
     slower = workloads.build("fixed_work.c", *workloads.FRAME_POINTERS, "-DHEAVY=70")
     # All at once on one CPU, so that whatever else the machine is doing slows all three alike.
     cpu = run("sh", "-c", "taskset -cp $$").stdout.split()[-1].replace("-", ",").split(",")[0]
-    script = "".join(f"perf record -q -N -e cpu-clock -F 10000 -o {name} -- {program} & "
+    script = "".join(f"perf record -q -N -e cpu-clock:u -F 10000 -o {name} -- {program} & "
                      for name, program in (("first", same), ("second", same), ("slower", slower)))
     run("taskset", "-c", cpu, "sh", "-c", script + "wait")
     sonde("diff", "first", "second", "--fail-above", "5")

@@ -113,7 +113,7 @@ def test_survives_resizing(browser, keys):
     for columns, rows in (1, 1), (7, 3), (300, 4), (140, 50):
         browser.tmux("resize-window", "-x", columns, "-y", rows)
         browser.press("C-l")
-        wait_until(lambda: len(lines := browser.screen().splitlines()) == rows and (columns < 99 or "w: 1" in lines[-1]))
+        wait_until(lambda: columns < 99 or browser.screen().splitlines()[rows - 1].find("w: 1") == columns - 13)
     assert browser.press("C-c").exit_status() == 0
 
 

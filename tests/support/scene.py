@@ -1,4 +1,4 @@
-"""A recording written by hand over real programs, so that every figure in a view of it is known exactly."""
+"""A recording made up over real programs, so that every figure in a view of it is known exactly."""
 import struct
 from pathlib import Path
 
@@ -70,7 +70,7 @@ class Scene:
 
 
 def standard(name="perf.data"):
-    """Writes one second of cpu-clock, with 25 samples lost, and 70 page faults in light. Returns the options to read it.
+    """Writes one second of cpu-clock, with 25 samples lost, and 70 page faults in light. Returns options to read it.
 
     0.0-0.6 s, thread app:     60% heavy
     0.6-1.0 s, thread worker:  25% medium in 125 double samples, 10% leaf under recursion, 3% kernel, 2% JIT
@@ -97,7 +97,8 @@ def standard(name="perf.data"):
 def hostile(name="perf.data"):
     """Writes 60%, 30% and 10% in the functions that HOSTILE names, in a thread whose name is no kinder."""
     program = Path.cwd() / "<b>odd;'\""
-    run("objcopy", *(f"--redefine-sym={old}={new}" for old, new in HOSTILE.items()), workloads.build("truth.c"), program)
+    renames = [f"--redefine-sym={old}={new}" for old, new in HOSTILE.items()]
+    run("objcopy", *renames, workloads.build("truth.c"), program)
     scene = Scene(program, comm="<i>a;\x1b[5m")
     for count, symbol in zip((60, 30, 10), HOSTILE.values()):
         scene.sample(count, "main", "burn", symbol)

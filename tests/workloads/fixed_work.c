@@ -3,10 +3,10 @@
 #define HEAVY 60
 #endif
 
-#define PART(name, hundredths)                                                                \
-  __attribute__((noinline, noipa)) long name(long state) {                                    \
+#define PART(name, hundredths)                                                                   \
+  __attribute__((noinline, noipa)) long name(long state) {                                       \
     for (long i = 0; i < (hundredths)*2000L; i++) __asm__ volatile("imul %0, %0" : "+r"(state)); \
-    return state;                                                                             \
+    return state;                                                                                \
   }
 
 PART(heavy, HEAVY)

@@ -1,0 +1,118 @@
+"""sonde top, on processes of the test's own. tests/guest/test_top_system.py has the whole system."""
+import os
+import re
+import signal
+import statistics
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import workloads
+from harness import SONDE, sonde, wait_until
+from terminal import Terminal
+
+
+@contextmanager
+def running(*command, **options):
+    process = subprocess.Popen(command, start_new_session=True, **options)
+    try:
+        yield process
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+
+
+@pytest.fixture
+def split():
+    with running(workloads.build("truth.c", *workloads.PLAIN), "split", "300") as process:
+        yield process.pid
+
+
+def shares(table):
+    """{symbol: its first percentage}, in the table's order."""
+    return {name: float(share) for share, name in re.findall(r"^[ +-]+([\d.]+)%.* \[[.k]\] (\S+)", table, re.M)}
+
+
+def tables(top):
+    """Each table of a running `top --stdio`, as it is finished."""
+    table = ""
+    for line in top.stdout:
+        if line.startswith("# sonde top") and table:
+            yield table
+            table = ""
+        table += line
+
+
+def test_browser_finds_heavy_first(split):
+    with Terminal("top", "-p", split, "-d", "0.3") as terminal:
+        terminal.wait(r"samples/s, 0 lost.*\n.*\n +[56]\d\.\d\d% +truth +\[\.\] heavy\n.*medium\n.*light")
+        terminal.press("Home", "a").wait(r"heavy in truth[\s\S]*imulq")
+        terminal.press("q", "f").wait("frozen")
+        assert terminal.press("q").exit_status() == 0
+
+
+def test_browser_has_whole_stacks_without_frame_pointers(split):
+    with Terminal("top", "-g", "-p", split, "-d", "0.3") as terminal:
+        terminal.wait(r"(9\d|100)\.\d\d% +0\.00% +truth +\[\.\] _start")
+        terminal.press("/", "burn", "Enter", "Enter").wait(r"- .*burn\n.*burn\n.*heavy\n.*medium")
+        terminal.press("g").wait(r"^heavy .*\n.*burn.*\n.*main")
+        os.kill(terminal.pid(), signal.SIGTERM)
+        assert terminal.exit_status() == 0
+
+
+def test_stdio_prints_tables(split):
+    text = sonde("top", "-p", split, "-d", "0.7", "--iterations", "3", "-E", "2").stdout
+    assert text.count("# sonde top") == 3
+    last = shares(text.split("# sonde top")[-1])
+    assert list(last) == ["heavy", "medium"] and last["heavy"] == pytest.approx(60, abs=7)
+
+
+@pytest.mark.parametrize("options, lingers", [([], True), (["-z"], False)])
+def test_old_samples_decay(options, lingers):
+    truth = workloads.build("truth.c")
+    script = f"while [ ! -e switch ]; do {truth} split 0.1; done; exec {truth} deep 300"
+    with running("sh", "-c", script) as shell, \
+         running(SONDE, "top", "-p", str(shell.pid), "-d", "0.2", *options, stdout=subprocess.PIPE, text=True) as top:
+        history = []
+        for table in map(shares, tables(top)):
+            history.append(table)
+            if "heavy" in table and len(history) > 5:
+                Path("switch").touch()
+            if table.get("leaf", 0) > 90 or len(history) > 200:
+                break
+    assert history[-1]["leaf"] > 90
+    assert (sum("heavy" in table and "leaf" in table for table in history) > 5) == lingers
+
+
+def test_ends_with_its_target():
+    with running(workloads.build("truth.c"), "split", "2") as target:
+        assert next(iter(shares(sonde("top", "-p", target.pid, "-d", "60").stdout))) == "heavy"
+
+
+def test_memory_stays_level_while_processes_come_and_go():
+    def kilobytes(process):
+        return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
+
+    # Each line read lets another thousand processes run.
+    script = "while read line; do for n in $(seq 1000); do /bin/true; done; echo; done"
+    with open("tables", "w") as output, \
+         running("sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as shell, \
+         running(SONDE, "top", "-z", "-s", "comm", "-p", str(shell.pid), "-d", "0.2", stdout=output) as top:
+        wait_until(lambda: Path("tables").stat().st_size)
+        sizes = []
+        for _ in range(12):
+            shell.stdin.write(b"\n")
+            shell.stdout.readline()
+            sizes.append(kilobytes(top))
+    assert "true" in Path("tables").read_text()
+    # The last few thousand to exit are remembered, and loading an object's symbols is a step that comes only once.
+    assert statistics.median(after - before for before, after in zip(sizes[4:], sizes[5:])) < 50, sizes
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["--", "true"], "takes no command"), (["-d", "0"], "the least is"), (["-K"], "-K")])
+def test_usage_errors(arguments, message):
+    assert message in sonde("top", "-p", os.getpid(), *arguments, status=2).stderr
