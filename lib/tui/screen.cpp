@@ -123,14 +123,14 @@ Result<std::unique_ptr<Screen>> Screen::open() {
   set_escdelay(50);
   const bool colour =
       has_colors() && environment("NO_COLOR").empty() && start_color() == OK && use_default_colors() == OK;
-  for (short style = 0; style < std::ssize(kLooks); ++style) {
+  for (size_t style = 0; style < std::size(kLooks); ++style) {
     const Look& look = kLooks[style];
     state->attributes[style] = look.attributes;
     if (colour && style) {
       init_pair(style, COLORS >= 256 ? look.text : look.plain_text, COLORS >= 256 ? look.back : look.plain_back);
       state->attributes[style] |= COLOR_PAIR(style);
     } else if (look.back != kDefaultColour) {
-      state->attributes[style] |= style < static_cast<short>(Style::kUser1) ? A_REVERSE : A_UNDERLINE;
+      state->attributes[style] |= style < static_cast<size_t>(Style::kUser1) ? A_REVERSE : A_UNDERLINE;
     }
   }
   return std::unique_ptr<Screen>(new Screen(std::move(state)));

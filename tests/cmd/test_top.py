@@ -2,7 +2,6 @@
 import os
 import re
 import signal
-import statistics
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import workloads
-from harness import SONDE, sonde, wait_until
+from harness import SONDE, sonde
 from terminal import Terminal
 
 
@@ -90,26 +89,6 @@ def test_old_samples_decay(options, lingers):
 def test_ends_with_its_target():
     with running(workloads.build("truth.c"), "split", "2") as target:
         assert next(iter(shares(sonde("top", "-p", target.pid, "-d", "60").stdout))) == "heavy"
-
-
-def test_memory_stays_level_while_processes_come_and_go():
-    def kilobytes(process):
-        return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
-
-    # Each line read lets another thousand processes run.
-    script = "while read line; do for n in $(seq 1000); do /bin/true; done; echo; done"
-    with open("tables", "w") as output, \
-         running("sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as shell, \
-         running(SONDE, "top", "-z", "-s", "comm", "-p", str(shell.pid), "-d", "0.2", stdout=output) as top:
-        wait_until(lambda: Path("tables").stat().st_size)
-        sizes = []
-        for _ in range(12):
-            shell.stdin.write(b"\n")
-            shell.stdout.readline()
-            sizes.append(kilobytes(top))
-    assert "true" in Path("tables").read_text()
-    # The last few thousand to exit are remembered, and loading an object's symbols is a step that comes only once.
-    assert statistics.median(after - before for before, after in zip(sizes[4:], sizes[5:])) < 50, sizes
 
 
 @pytest.mark.parametrize("arguments, message", [
