@@ -53,6 +53,7 @@ class Script : public Command {
     if (python_script_.empty() && !invocation.operands.empty()) SONDE_TRY(take_script_from(invocation.operands));
     if (!python_script_.empty()) return run_python(invocation);
     if (!invocation.operands.empty()) return run_analysis(invocation, input_);
+    input_.replay.wait_reasons = false;  // perf's text has no such frames; the misc field tells them apart
     const auto recording = SONDE_TRY(input_.open());
     SONDE_TRY(style_.fields.check(recording->metadata()));
     console.start_pager();

@@ -19,9 +19,10 @@ void append_padded(std::string& text, uint64_t value, size_t width, char fill = 
   text.append(width - std::min(width, length), fill).append(digits, length);
 }
 
-std::string misc_letters(uint16_t misc) {
+std::string misc_letters(uint16_t misc, bool off_cpu) {
   constexpr std::string_view kModes[] = {"", "K", "U", "H", "G", "g", "", ""};
-  return fmt::format("{:<6}", kModes[misc & PERF_RECORD_MISC_CPUMODE_MASK]);
+  const char* wait = !off_cpu ? "" : misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? "Sp" : "S";
+  return fmt::format("{:<6}", std::string(kModes[misc & PERF_RECORD_MISC_CPUMODE_MASK]) + wait);
 }
 
 }  // namespace
@@ -73,7 +74,8 @@ void ScriptPrinter::append_prefix(const replay::Sample& sample, const EventStyle
     if (fields & kFieldCpu) prefix.text += fmt::format("[{:03}] ", sample.cpu);
   }
   text_ += prefix.text;
-  if (fields & kFieldMisc) text_ += misc_letters(sample.misc);
+  if (fields & kFieldMisc)
+    text_ += misc_letters(sample.misc, replay_.metadata().events[sample.event].name == replay::kOffCpuEvent);
   if (fields & kFieldTime) append_time(sample.time);
 }
 
@@ -185,7 +187,11 @@ void ScriptPrinter::on_record(perfdata::Record record, const replay::Sample& whe
   if (!shown || !filter.admits_moment(when.cpu, when.time) ||
       !filter.admits_thread(when.pid, when.tid, replay_.comm(when.thread->comm)))
     return;
-  append_prefix(when, style_of(when.event));
+  replay::Sample shown_as = when;
+  // A name that the recorder made up has no thread of its own at the end.
+  if (const auto comm = perfdata::decode_comm(record); comm && type == PERF_RECORD_COMM)
+    shown_as.thread = &replay_.machine().thread(comm->pid, comm->tid);
+  append_prefix(shown_as, style_of(when.event));
   text_ += describe_record(record) + '\n';
 }
 

@@ -1,99 +1,102 @@
-// Builds the shown part of a row's call tree by splitting its chains, level by level, and dropping light groups.
+// Builds the shown part of a row's call tree. Its chains move through the stack tree in spans, which split where the
+// tree forks, so the work goes by the nodes that are shown and not by the samples.
 #include <algorithm>
 
 #include "sonde/profile/histogram.h"
 
 namespace sonde::profile {
-namespace {
 
-struct ChainCursor {
-  const replay::FrameId* next;
-  uint32_t left;
-  uint32_t bucket;
-};
-
-class TreeGrower {
+class Histogram::TreeGrower {
  public:
-  TreeGrower(const Profile& profile, CallOrder order, uint64_t least_period)
-      : buckets_(profile.buckets()), step_(order == CallOrder::kCallerFirst ? -1 : 1), least_period_(least_period) {}
+  // Chains that have come the same way, and stand at `node`.
+  struct Cursor {
+    uint32_t begin, end, node;
+  };
 
-  // Fills in what lies below `node`, whose total is known and whose chains are `cursors`.
-  void grow(CallNode& node, std::vector<ChainCursor> cursors) {
-    const auto goes_with_first = [&](const ChainCursor& c) { return c.left > 0 && *c.next == *cursors[0].next; };
-    if (!cursors.empty() && std::all_of(cursors.begin(), cursors.end(), goes_with_first)) {
-      if (node.total.period < least_period_) return void(node.has_hidden_children = true);
-      node.children.push_back({*cursors[0].next, node.total});
-      for (ChainCursor& cursor : cursors) advance(cursor);
-      return grow(node.children[0], std::move(cursors));
+  TreeGrower(const Histogram& histogram, CallOrder order, uint64_t least_period)
+      : nodes_(histogram.nodes_), chains_(histogram.chains_), order_(order), least_period_(least_period) {}
+
+  // Appends the cursors for the next frame of these chains, and counts the chains that have none.
+  void advance(Cursor cursor, std::vector<Cursor>& next, Totals& ending) const {
+    if (order_ == CallOrder::kCalleeFirst) {
+      cursor.node = nodes_[cursor.node].parent;
+      return cursor.node == kRoot ? weigh(cursor, ending) : next.push_back(cursor);
     }
-    std::vector<std::vector<ChainCursor>> groups = split(node, std::exchange(cursors, {}));
-    for (size_t index = 0; index < groups.size(); ++index) grow(node.children[index], std::move(groups[index]));
+    weigh(take_before(cursor, cursor.node + 1), ending);
+    for (uint32_t child = cursor.node + 1; cursor.begin < cursor.end; child = nodes_[child].end) {
+      if (chains_[cursor.begin].node >= nodes_[child].end) continue;
+      next.push_back(take_before(cursor, nodes_[child].end));
+      next.back().node = child;
+    }
   }
 
-  void weigh(const ChainCursor& cursor, Totals& totals) const {
-    totals.period += buckets_[cursor.bucket].period;
-    totals.samples += buckets_[cursor.bucket].samples;
+  // Gives `parent` a child for each function that enough of these cursors stand at.
+  void grow(CallNode& parent, const std::vector<Cursor>& cursors, size_t depth) const {
+    struct Group {
+      CallNode node;
+      std::vector<Cursor> next;
+    };
+    absl::flat_hash_map<replay::FrameId, Group> groups;
+    Group* last = nullptr;  // neighbours mostly stand at one function
+    const auto group_of = [&](const Cursor& cursor) -> Group& {
+      const replay::FrameId function = nodes_[cursor.node].function;
+      if (!last || last->node.frame != function) (last = &groups[function])->node.frame = function;
+      return *last;
+    };
+    for (const Cursor& cursor : cursors) weigh(cursor, group_of(cursor).node.total);
+    const auto is_shown = [&](const Group& group) {
+      return group.node.total.period >= least_period_ && depth < kDeepestTree;
+    };
+    for (const Cursor& cursor : cursors)
+      if (Group& group = group_of(cursor); is_shown(group)) advance(cursor, group.next, group.node.ending);
+    for (auto& [function, group] : groups) {
+      if (!is_shown(group)) continue;
+      grow(group.node, std::exchange(group.next, {}), depth + 1);
+      parent.children.push_back(std::move(group.node));
+    }
+    parent.has_hidden_children = parent.children.size() < groups.size();
+    std::sort(parent.children.begin(), parent.children.end(), [](const CallNode& a, const CallNode& b) {
+      return std::tie(b.total.period, a.frame) < std::tie(a.total.period, b.frame);
+    });
+  }
+
+  void weigh(const Cursor& cursor, Totals& totals) const {
+    totals.period += chains_[cursor.end].before.period - chains_[cursor.begin].before.period;
+    totals.samples += chains_[cursor.end].before.samples - chains_[cursor.begin].before.samples;
   }
 
  private:
-  void advance(ChainCursor& cursor) const {
-    if (--cursor.left > 0) cursor.next += step_;
+  static constexpr size_t kDeepestTree = 4096;  // keeps the recursion within a thread's stack
+
+  // Splits off the chains whose leaves come before `node`.
+  Cursor take_before(Cursor& cursor, uint32_t node) const {
+    const auto* split = std::partition_point(&chains_[cursor.begin], &chains_[cursor.end],
+                                             [&](const Chain& c) { return c.node < node; });
+    const auto index = static_cast<uint32_t>(split - chains_.data());
+    return {std::exchange(cursor.begin, index), index, cursor.node};
   }
 
-  std::vector<std::vector<ChainCursor>> split(CallNode& node, const std::vector<ChainCursor>& cursors) {
-    struct Group {
-      Totals total;
-      size_t cursors = 0, child = SIZE_MAX;
-    };
-    absl::flat_hash_map<replay::FrameId, Group> by_frame;
-    for (const ChainCursor& cursor : cursors) {
-      Group* group = cursor.left > 0 ? &by_frame[*cursor.next] : nullptr;
-      weigh(cursor, group ? group->total : node.ending);
-      if (group) ++group->cursors;
-    }
-    for (const auto& [frame, group] : by_frame)
-      if (group.total.period >= least_period_) node.children.push_back({frame, group.total});
-    node.has_hidden_children = node.children.size() < by_frame.size();
-    std::sort(node.children.begin(), node.children.end(), [](const CallNode& a, const CallNode& b) {
-      return std::tie(b.total.period, a.frame) < std::tie(a.total.period, b.frame);
-    });
-
-    std::vector<std::vector<ChainCursor>> groups(node.children.size());
-    if (groups.empty()) return groups;
-    for (size_t index = 0; index < groups.size(); ++index) {
-      Group& group = by_frame[node.children[index].frame];
-      group.child = index;
-      groups[index].reserve(group.cursors);
-    }
-    for (const ChainCursor& cursor : cursors)
-      if (const size_t child = cursor.left > 0 ? by_frame[*cursor.next].child : SIZE_MAX; child != SIZE_MAX)
-        advance(groups[child].emplace_back(cursor));
-    return groups;
-  }
-
-  const std::vector<Bucket>& buckets_;
-  ptrdiff_t step_;
+  const std::vector<Node>& nodes_;
+  const std::vector<Chain>& chains_;
+  CallOrder order_;
   uint64_t least_period_;
 };
 
-}  // namespace
-
 CallNode Histogram::call_tree(size_t row, CallOrder order, uint64_t least_period) const {
-  TreeGrower grower(profile_, order, least_period);
+  const TreeGrower grower(*this, order, least_period);
   CallNode root;
-  std::vector<ChainCursor> cursors;
-  cursors.reserve(members_[row].size());
-  for (const Member& member : members_[row]) {
-    const replay::FrameId* chain = chains_.data() + chain_starts_[member.bucket];
-    const auto length = static_cast<uint32_t>(chain_starts_[member.bucket + 1] - chain_starts_[member.bucket]);
-    if (length == 0) continue;
-    const uint32_t outermost = std::min<uint32_t>(member.outermost, length - 1);
-    cursors.push_back(order == CallOrder::kCallerFirst
-                          ? ChainCursor{chain + outermost, outermost + 1, member.bucket}
-                          : ChainCursor{chain + member.innermost, length - member.innermost, member.bucket});
-    grower.weigh(cursors.back(), root.total);
+  std::vector<TreeGrower::Cursor> cursors;
+  cursors.reserve(spans_[row].size());
+  for (const Span& span : spans_[row]) {
+    const TreeGrower::Cursor cursor{span.begin, span.end,
+                                    order == CallOrder::kCallerFirst ? span.outermost : span.innermost};
+    grower.weigh(cursor, root.total);
+    if (cursor.node == kRoot)
+      grower.advance(cursor, cursors, root.ending);
+    else
+      cursors.push_back(cursor);
   }
-  grower.grow(root, std::move(cursors));
+  grower.grow(root, cursors, 0);
   return root;
 }
 

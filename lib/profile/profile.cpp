@@ -34,25 +34,26 @@ uint32_t Profile::intern_payload(const replay::Sample& sample) {
   return payload_ids_[kept] = payloads_.size();
 }
 
-StackId Profile::intern_stack(std::span<const FrameId> leaf_first) {
-  // Inlined frames are found by address, so with them the addresses stay until finish().
-  const bool addresses = options_.stack_addresses || options_.inlined;
-  StackId stack = kEmptyStack;
-  for (size_t index = leaf_first.size(); index-- > 0;)
-    stack = stacks_.child(stack, addresses ? leaf_first[index] : whole_function(leaf_first[index]));
-  return stack;
+uint32_t Profile::bucket_of(ContextId context, FrameId leaf, uint64_t stack_hash) {
+  const uint64_t hash = extend_hash(stack_hash, uint64_t{context} << 32 | leaf);
+  if (const uint32_t known = bucket_ids_.find(hash); known != HashIndex::kAbsent) return known;
+  bucket_ids_.insert(hash, buckets_.size());
+  buckets_.push_back({context, leaf, kEmptyStack});
+  return buckets_.size() - 1;
+}
+
+void Profile::weigh(uint32_t bucket, uint32_t event, Totals weight) {
+  buckets_[bucket].period += weight.period;
+  buckets_[bucket].samples += weight.samples;
+  totals_[event].period += weight.period;
+  totals_[event].samples += weight.samples;
 }
 
 uint32_t Profile::count(ContextId context, FrameId leaf, StackId stack, Totals weight) {
-  const auto [entry, added] = bucket_ids_.try_emplace({uint64_t{stack} << 32 | leaf, context}, buckets_.size());
-  if (added) buckets_.push_back({context, leaf, stack});
-  Bucket& bucket = buckets_[entry->second];
-  bucket.period += weight.period;
-  bucket.samples += weight.samples;
-  Totals& totals = totals_[contexts_[context].event];
-  totals.period += weight.period;
-  totals.samples += weight.samples;
-  return entry->second;
+  const uint32_t bucket = bucket_of(context, leaf, stacks_.hash(stack));
+  buckets_[bucket].stack = stack;
+  weigh(bucket, contexts_[context].event, weight);
+  return bucket;
 }
 
 void Profile::on_sample(const replay::Sample& sample) {
@@ -60,16 +61,28 @@ void Profile::on_sample(const replay::Sample& sample) {
                                             options_.threads ? sample.tid : -1, options_.cpus ? sample.cpu : -1,
                                             sample.thread->comm, options_.payloads ? intern_payload(sample) : 0});
   const FrameId leaf = replay_.leaf(sample);
-  const StackId stack = options_.stacks ? intern_stack(replay_.stack(sample).frames) : kEmptyStack;
-  const uint32_t bucket =
-      count(context, options_.leaf_addresses ? leaf : whole_function(leaf), stack, {sample.period, 1});
+  const std::span<const FrameId> leaf_first =
+      options_.stacks ? replay_.stack(sample).frames : std::span<const FrameId>();
+  if (first_frames_.size() < frames().size()) whole_function(frames().size() - 1);
+
+  // Inlined frames are found by address, so with them the addresses stay until finish().
+  const bool addresses = options_.stack_addresses || options_.inlined;
+  root_first_.resize(leaf_first.size());
+  uint64_t hash = 0;
+  for (size_t depth = 0; depth < leaf_first.size(); ++depth) {
+    const FrameId frame = leaf_first[leaf_first.size() - 1 - depth];
+    hash = extend_hash(hash, root_first_[depth] = addresses ? frame : first_frames_[frame]);
+  }
+  // Most samples repeat an earlier one, and never touch the stack table.
+  const size_t known_buckets = buckets_.size();
+  const uint32_t bucket = bucket_of(context, options_.leaf_addresses ? leaf : first_frames_[leaf], hash);
+  if (bucket == known_buckets) buckets_[bucket].stack = stacks_.intern(root_first_);
+  weigh(bucket, sample.event, {sample.period, 1});
   if (options_.timeline) timeline_.push_back({sample.time, sample.period, bucket});
 }
 
 void Profile::add(const Context& context, FrameId leaf, std::span<const FrameId> root_first, Totals weight) {
-  StackId stack = kEmptyStack;
-  for (const FrameId frame : root_first) stack = stacks_.child(stack, frame);
-  count(intern_context(context), leaf, stack, weight);
+  count(intern_context(context), leaf, stacks_.intern(root_first), weight);
 }
 
 void Profile::finish() {
@@ -85,7 +98,7 @@ void Profile::finish() {
     expanded[node] = stack;
   }
 
-  bucket_ids_.clear();
+  bucket_ids_ = {};
   totals_.assign(totals_.size(), {});
   std::vector<uint32_t> merged;
   for (const Bucket& bucket : std::exchange(buckets_, {}))

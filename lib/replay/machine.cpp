@@ -127,11 +127,8 @@ void Machine::fork(const perfdata::TaskRecord& task, bool synthesised) {
   const Thread parent = thread(task.parent_pid, task.parent_tid);
   if (task.tid == task.parent_tid) return;
   threads_.erase(task.tid);  // its id has been reused
+  if (parent.named) threads_[task.tid] = {-1, task.tid, parent.comm, true, false, parent.space};
   Thread& child = thread(task.pid, task.tid);
-  if (parent.named) {
-    child.comm = parent.comm;
-    child.named = true;
-  }
   if (task.pid != task.parent_pid && task.pid == task.tid && !synthesised) *child.space = *parent.space;
 }
 

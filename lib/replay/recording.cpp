@@ -58,7 +58,7 @@ Result<std::unique_ptr<Recording>> Recording::over(perfdata::Reader reader, Repl
   SONDE_TRY(resolve_filters(reader.metadata(), time_ranges, options.filter));
   if (options.wall_clock) SONDE_TRY(check_wall_clock(reader.metadata()));
   options.search.recorded_before = reader.facts().modified_at;
-  options.live |= reader.facts().size == 0;
+  options.streamed = reader.facts().size == 0;
   return std::unique_ptr<Recording>(new Recording(std::move(reader), std::move(options)));
 }
 

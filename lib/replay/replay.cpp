@@ -23,7 +23,9 @@ uint64_t cpu_nanos_per_sample(const perf_event_attr& attr) {
 
 uint64_t slack_for(const perfdata::Metadata& metadata, const ReplayOptions& options) {
   // The files of `perf record --threads` each cover the whole time.
-  return metadata.other_features.contains(perfdata::kFeatureDirectory) ? UINT64_MAX : options.live ? 0 : kOrderingSlack;
+  return metadata.other_features.contains(perfdata::kFeatureDirectory) ? UINT64_MAX
+         : options.live || options.streamed                            ? 0
+                                                                       : kOrderingSlack;
 }
 
 }  // namespace
@@ -44,7 +46,7 @@ Replay::Replay(const perfdata::Metadata& metadata, ReplayOptions options)
       machine_(metadata, options_.search),
       frames_(options_.search.demangle),
       tracepoints_(metadata, machine_),
-      resolver_(std::make_unique<StackResolver>(metadata, machine_, frames_)) {
+      resolver_(std::make_unique<StackResolver>(metadata, machine_, frames_, options_.live)) {
   refresh_events();
   const Filter& filter = options_.filter;
   filters_ = filter.selects_moments() ||
@@ -61,6 +63,7 @@ void Replay::refresh_events() {
     if (!cpu_event_ && cpu_nanos_per_sample(event.attr)) cpu_event_ = event.attr;
     const bool counts = cpu_event_ && event.attr.type == cpu_event_->type &&
                         static_cast<uint32_t>(event.attr.config ^ cpu_event_->config) == 0;
+    off_cpu_.push_back(is_off_cpu(event) && metadata_.written_by_sonde());
     nanos_per_sample_.push_back(is_off_cpu(event) ? 1 : counts ? cpu_nanos_per_sample(event.attr) : 0);
   }
 }
@@ -149,6 +152,7 @@ Stack Replay::stack(const Sample& sample) {
   const Stack whole = resolver_->stack(sample, events_.layout(recorded_event_).attr(), end);
   losses_.stack_ends[static_cast<size_t>(end)] += !whole.frames.empty();
   const size_t depth = std::min(whole.frames.size(), options_.max_stack);
+  if (options_.wait_reasons && off_cpu_[recorded_event_]) return resolver_->with_wait_reason(sample, depth);
   return {whole.frames.first(depth), whole.addresses.first(depth)};
 }
 

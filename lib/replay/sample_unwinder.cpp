@@ -30,6 +30,8 @@ perfdata::StackEnd SampleUnwinder::unwind(const perfdata::Sample& sample, const 
   if (!can_unwind) return perfdata::StackEnd::kUnknown;
 
   const perfdata::Words kernel_walk{sampled.bytes.substr(std::min(sampled.size(), chain.size() + 1) * 8)};
+  // During exec the registers still belong to the old program, and its stack is gone.
+  if (sample.stack.empty() && !chain.empty() && !space.find(registers->pc)) return perfdata::StackEnd::kBadAddress;
   chain.push_back(PERF_CONTEXT_USER);
   cache_.resize(size_t{1} << kRuleCacheBits);
   space_ = &space;

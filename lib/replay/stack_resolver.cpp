@@ -29,18 +29,20 @@ bool starts_threads(std::string_view name) {
 
 }  // namespace
 
-StackResolver::StackResolver(const perfdata::Metadata& metadata, Machine& machine, Frames& frames)
+StackResolver::StackResolver(const perfdata::Metadata& metadata, Machine& machine, Frames& frames, bool live)
     : machine_(machine),
       frames_(frames),
       unwinder_(metadata.arch.empty() ? unwind::host_arch() : unwind::arch_named(metadata.arch)),
       ends_are_recorded_(metadata.written_by_sonde()),
+      live_(live),
       cache_(size_t{1} << kCacheBits) {}
 
 FrameId StackResolver::resolve(CachedFrame wanted, const AddressSpace& space, uint64_t time, CachedFrame& slot) {
   const MappedRange* range = space.find(wanted.address);
   symbols::Object& object = range ? *range->object : machine_.objects().unknown();
-  const uint64_t offset =
-      range ? object.offset_at_time(wanted.address - range->start + range->offset, time) : wanted.address;
+  // Stray addresses differ in every process, and a live view must not grow with them.
+  const uint64_t stray = live_ ? 0 : wanted.address;
+  const uint64_t offset = range ? object.offset_at_time(wanted.address - range->start + range->offset, time) : stray;
   wanted.frame = frames_.intern(object, offset, wanted.tag & kKernel, wanted.tag & kAfterCall);
   if (!object.changes_with_time()) slot = wanted;
   return wanted.frame;
@@ -79,6 +81,16 @@ Stack StackResolver::stack(const Sample& sample, const perf_event_attr& attr, St
   }
   if (end != StackEnd::kRoot) end = judge_end(end, count, count - std::min(first_user, count), attr);
   return {{stack_.data(), count}, {addresses_.data(), count}};
+}
+
+Stack StackResolver::with_wait_reason(const Sample& sample, size_t depth) {
+  const bool runnable = sample.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+  symbols::Object* reason = machine_.objects().kernel_program(runnable ? "[waiting for a CPU]" : "[sleeping]", 0, 1);
+  stack_.resize(depth);
+  addresses_.resize(depth);
+  stack_.insert(stack_.begin(), frames_.intern(*reason, 0, true, false));
+  addresses_.insert(addresses_.begin(), 0);
+  return {stack_, addresses_};
 }
 
 StackResolver::Role StackResolver::role_of(FrameId frame) {

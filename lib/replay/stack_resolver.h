@@ -8,7 +8,7 @@ namespace sonde::replay {
 
 class StackResolver {
  public:
-  StackResolver(const perfdata::Metadata& metadata, Machine& machine, Frames& frames);
+  StackResolver(const perfdata::Metadata& metadata, Machine& machine, Frames& frames, bool live);
 
   FrameId leaf(const Sample& sample) {
     // A recorder that sets no mode, as NuttX's does not, has one address space.
@@ -16,6 +16,8 @@ class StackResolver {
     return frame_at(sample.ip, space_of(mode, sample), kind_of(mode), sample.time);
   }
   Stack stack(const Sample& sample, const perf_event_attr& attr, perfdata::StackEnd& end);
+  // The stack that stack() has just given, under a frame that says why the thread was off the CPU.
+  Stack with_wait_reason(const Sample& sample, size_t depth);
 
  private:
   enum Kind : uint32_t { kKernel = 1, kAfterCall = 2 };
@@ -48,7 +50,7 @@ class StackResolver {
   Machine& machine_;
   Frames& frames_;
   SampleUnwinder unwinder_;
-  const bool ends_are_recorded_;
+  const bool ends_are_recorded_, live_;
   const AddressSpace nowhere_{};
   std::vector<CachedFrame> cache_;
   std::vector<Role> roles_;  // by frame

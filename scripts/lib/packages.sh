@@ -14,7 +14,7 @@ PEER_PACKAGES=(linux-perf trace-cmd strace time python3 chromium)
 # shellcheck disable=SC2034
 TEST_PACKAGES=(
   libgtest-dev libclang-rt-14-dev clang-format clang-tidy shellcheck flake8 mypy python3-pytest python3-pytest-xdist git
-  lld gdb binutils elfutils libdebuginfod1 g++-aarch64-linux-gnu rustc golang-go chromium tmux sqlite3 zstd zsh less protobuf-compiler
+  lld gdb binutils elfutils libdebuginfod1 g++-aarch64-linux-gnu qemu-user rustc golang-go chromium tmux sqlite3 zstd zsh less protobuf-compiler
   file dpkg-dev util-linux procps
 )
 

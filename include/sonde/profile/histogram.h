@@ -28,7 +28,7 @@ struct HistogramOptions {
 
 struct Row {
   std::vector<std::string> cells;  // by key, not escaped; the symbol has no "[.] "
-  ContextId context;               // of the first sample in the row, as is
+  ContextId context;               // of one of the samples in the row, as is
   replay::FrameId frame;
   uint64_t self = 0, children = 0;  // periods; without the option, children equals self
   uint64_t samples = 0;             // behind self
@@ -59,20 +59,31 @@ class Histogram {
 
  private:
   class Builder;
+  class TreeGrower;
+
+  // The stack tree in depth-first order, so that a node's descendants are the nodes from it up to `end`.
+  struct Node {
+    uint32_t parent, end;
+    replay::FrameId frame, function;  // the latter is its Function::first_frame
+  };
+  static constexpr uint32_t kRoot = 0;
+  // A bucket. They are sorted by thread and node, and the weight of any stretch of them is a difference.
+  struct Chain {
+    uint32_t node, bucket;
+    Totals before;
+  };
+  // Chains that are in a row through the same nodes. A row's own samples have the whole way from kRoot to their leaf.
+  struct Span {
+    uint32_t begin, end, outermost, innermost;
+  };
 
   const Profile& profile_;
   HistogramOptions options_;
   Totals total_;
   std::vector<Row> rows_;
-  // A bucket in a row. Where it is there as a caller, the places of the row's outermost and innermost frames.
-  struct Member {
-    uint32_t bucket;
-    uint16_t outermost, innermost;
-  };
-  static constexpr uint16_t kWholeChain = UINT16_MAX;
-  std::vector<std::vector<Member>> members_;  // by row
-  std::vector<replay::FrameId> chains_;       // each bucket's functions, leaf first, end to end
-  std::vector<size_t> chain_starts_;          // by bucket, and one more
+  std::vector<Node> nodes_;
+  std::vector<Chain> chains_;             // and one more, for the last one's weight
+  std::vector<std::vector<Span>> spans_;  // by row
 };
 
 }  // namespace sonde::profile

@@ -74,7 +74,9 @@ class Profile : public replay::Consumer {
  private:
   ContextId intern_context(const Context& context);
   uint32_t intern_payload(const replay::Sample& sample);
-  StackId intern_stack(std::span<const replay::FrameId> leaf_first);
+  // A new bucket still needs its stack.
+  uint32_t bucket_of(ContextId context, replay::FrameId leaf, uint64_t stack_hash);
+  void weigh(uint32_t bucket, uint32_t event, Totals weight);
   uint32_t count(ContextId context, replay::FrameId leaf, StackId stack, Totals weight);
   replay::FrameId whole_function(replay::FrameId frame);
 
@@ -89,7 +91,8 @@ class Profile : public replay::Consumer {
       context_ids_;
   std::deque<std::string> payloads_;
   absl::flat_hash_map<std::string_view, uint32_t> payload_ids_;
-  absl::flat_hash_map<std::pair<uint64_t, ContextId>, uint32_t> bucket_ids_;
+  HashIndex bucket_ids_;
+  std::vector<replay::FrameId> root_first_;
   std::array<ContextId, 64> recent_contexts_{};
   std::vector<replay::FrameId> first_frames_;  // by frame
 };

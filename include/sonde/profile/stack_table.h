@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "sonde/profile/hash_index.h"
 #include "sonde/replay/frames.h"
 
 namespace sonde::profile {
@@ -14,41 +15,30 @@ constexpr StackId kEmptyStack = 0;
 
 class StackTable {
  public:
-  StackTable();
-
   // The stack `callers` with `frame` called from it. A parent's id is always lower than its children's.
-  StackId child(StackId callers, replay::FrameId frame) {
-    const Node wanted{callers, frame};
-    for (size_t slot = slot_of(wanted);; slot = (slot + 1) & (slots_.size() - 1)) {
-      if (slots_[slot].id == kEmptyStack) return insert(slot, wanted);
-      if (slots_[slot].node == wanted) return slots_[slot].id;
-    }
-  }
+  StackId child(StackId callers, replay::FrameId frame);
+  // Nodes are found by the hash of their whole path, so this looks only at the frames that are new.
+  StackId intern(std::span<const replay::FrameId> root_first);
 
   size_t size() const { return nodes_.size(); }
   StackId parent(StackId stack) const { return nodes_[stack].parent; }
   replay::FrameId frame(StackId stack) const { return nodes_[stack].frame; }
+  // extend_hash() of its frames from the root on, starting from 0.
+  uint64_t hash(StackId stack) const { return hashes_[stack]; }
   std::vector<replay::FrameId> root_first(StackId stack) const;
 
  private:
   struct Node {
     StackId parent;
     replay::FrameId frame;
-    bool operator==(const Node&) const = default;
-  };
-  struct Slot {
-    Node node;
-    StackId id;
   };
 
-  size_t slot_of(Node node) const {
-    return ((uint64_t{node.parent} << 32 | node.frame) * 0x9e3779b97f4a7c15) >> shift_;
-  }
-  StackId insert(size_t slot, Node node);
+  StackId insert(Node node, uint64_t hash);
 
-  std::vector<Node> nodes_;
-  std::vector<Slot> slots_;  // open addressing; this lookup is the hottest in a report
-  unsigned shift_;
+  std::vector<Node> nodes_{1};
+  std::vector<uint64_t> hashes_ = {0};
+  HashIndex index_;
+  std::vector<uint64_t> prefix_hashes_;
 };
 
 }  // namespace sonde::profile

@@ -48,7 +48,11 @@ struct ReplayOptions {
   bool filter_moments_only = false;
   // CPU and off-CPU samples all come as event 0, weighted in nanoseconds. Other events are dropped.
   bool wall_clock = false;
+  // Put a frame "[sleeping]" or "[waiting for a CPU]" on top of each off-CPU stack.
+  bool wait_reasons = true;
   // Deliver as early as possible, at the price of trusting FINISHED_ROUND.
+  bool streamed = false;
+  // The same, for a view that runs without end: all addresses outside the mappings count as one.
   bool live = false;
   size_t max_stack = SIZE_MAX;
 };
@@ -113,6 +117,7 @@ class Replay {
   std::unique_ptr<StackResolver> resolver_;
   Sample sample_;
   uint32_t recorded_event_ = 0;  // of sample_, whose own `event` may be a group member or the wall clock
+  std::vector<bool> off_cpu_;    // by event: its samples say why the thread waited
   bool filters_ = false;
   std::optional<perf_event_attr> cpu_event_;
   std::vector<uint64_t> nanos_per_sample_;  // for the wall clock: 0 drops the event, 1 keeps its period
