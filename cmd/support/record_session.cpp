@@ -11,6 +11,7 @@ namespace {
 
 // Ordering holds records back for two rounds, and a kill must lose less than a second.
 constexpr uint64_t kTickNanos = kNanosPerSecond / 5;
+constexpr uint64_t kDirectRingNanos = kNanosPerSecond / 100;
 
 }  // namespace
 
@@ -109,9 +110,18 @@ Status RecordSession::enable() {
   return {};
 }
 
+Status RecordSession::drain_tracers() {
+  for (auto& entry : tracers_) {
+    SONDE_TRY(sampler_->add_records(*first_stage_, SONDE_TRY(entry.second.drain())));
+    SONDE_TRY(sampler_->add_loss(*first_stage_, SONDE_TRY(entry.second.take_dropped())));
+  }
+  return {};
+}
+
 Status RecordSession::deliver_round() {
   if (!synthesized_.empty()) SONDE_TRY(first_stage_->write(std::exchange(synthesized_, {})));
   SONDE_TRY(sampler_->drain(*first_stage_));
+  SONDE_TRY(drain_tracers());
   return first_stage_->end_round();
 }
 
@@ -141,7 +151,9 @@ Result<bool> RecordSession::tick() {
 }
 
 Result<bool> RecordSession::step(int wake_fd) {
-  const uint64_t wake_at = std::min({tick_at_, enable_at_, stop_at_});
+  const bool polls = !tracers_.empty() && tracers_.front().second.is_direct();
+  const uint64_t wake_at =
+      std::min({tick_at_, enable_at_, stop_at_, polls ? monotonic_nanos() + kDirectRingNanos : UINT64_MAX});
   const int others[] = {signals_.fd(), wake_fd};
   if (synthesized_.empty()) SONDE_TRY(sampler_->wait(wake_at - std::min(wake_at, monotonic_nanos()), others));
   SONDE_TRY(deliver_round());
@@ -155,9 +167,8 @@ Result<bool> RecordSession::step(int wake_fd) {
 Status RecordSession::finish() {
   if (!synthesized_.empty()) SONDE_TRY(deliver_round());
   if (off_cpu_) off_cpu_->set_end_time(capture::clock_nanos(*options_.sampling.clock));
-  uint64_t dropped = 0;
-  for (const auto& entry : tracers_) dropped += SONDE_TRY(entry.second.dropped());
-  SONDE_TRY(sampler_->stop(*first_stage_, dropped));
+  SONDE_TRY(drain_tracers());
+  SONDE_TRY(sampler_->stop(*first_stage_));
   SONDE_TRY(first_stage_->finish());
   lost_ = sampler_->losses().records;
   warn_of_losses();
@@ -175,6 +186,8 @@ void RecordSession::warn_of_losses() const {
     console_.warn(fmt::format("the kernel paused sampling {} times, because it took too long", losses.throttles),
                   "lower -F, or raise -c");
   if (losses.records == 0) return;
+  const uint64_t ring_bytes =
+      std::max(sampler_->ring_bytes(), setup_.feed ? setup_.feed->program.direct_ring_bytes : 0);
   const bool copies_stacks = options_.sampling.copies_stacks();
   const std::string less = copies_stacks ? "lower -F, copy less stack (--call-graph auto,16K), or use --call-graph fp"
                                          : "record less (a lower -F, fewer events, a --filter)";
@@ -183,10 +196,10 @@ void RecordSession::warn_of_losses() const {
                               options_.stacks == Stacks::kAuto ? "unwinding" : "writing"),
                   less);
   else
-    console_.warn(fmt::format("{} records were lost: sonde could not keep up with a ring of {}",
-                              format_count(losses.records), format_size(sampler_->ring_bytes())),
-                  fmt::format("use larger rings (-m {}K; 'ulimit -l' bounds them), or {}",
-                              sampler_->ring_bytes() * 4 / 1024, less));
+    console_.warn(
+        fmt::format("{} records were lost: sonde could not keep up with a ring of {}", format_count(losses.records),
+                    format_size(ring_bytes)),
+        fmt::format("use larger rings (-m {}K; 'ulimit -l' bounds them), or {}", ring_bytes * 4 / 1024, less));
 }
 
 int RecordSession::end_workload() {

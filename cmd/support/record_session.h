@@ -78,6 +78,7 @@ class RecordSession {
   void synthesize_kernel();
   Status synthesize_tasks();
   Status enable();
+  Status drain_tracers();
   Status deliver_round();
   Result<bool> handle_signals();
   Result<bool> tick();

@@ -122,9 +122,9 @@ Status RecordSession::open_events(const capture::Target& target) {
     sampling.switch_events = true;
     add_wakeups(target, events);
   }
-  sampling.bursts = setup_.feed || std::any_of(events.begin(), events.end(), [](const capture::Event& event) {
-                      return event.is_tracepoint() || event.attr.sample_period == 1;
-                    });
+  sampling.bursts = std::any_of(events.begin(), events.end(), [](const capture::Event& event) {
+    return event.is_tracepoint() || (event.attr.sample_period == 1 && !event.per_cpu_only);
+  });
   sampler_.emplace(SONDE_TRY(capture::Sampler::open(std::move(events), target, sampling)));
   for (auto& [first_event, tracer] : tracers_) SONDE_TRY(tracer.attach(*sampler_, first_event));
   return {};

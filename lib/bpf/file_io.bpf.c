@@ -5,7 +5,7 @@
 enum {
   kLongestName = 1023,
   kPathEnd = 16000,  // about four times PATH_MAX
-  kPathStart = sizeof(struct FileIoRecord) + 8,
+  kPathStart = sizeof(struct DirectHeader) + sizeof(struct FileIoRecord) + 8,
 };
 enum { kTypeMask = 0170000, kRegular = 0100000, kBlockDevice = 0060000, kFifo = 0010000, kSocket = 0140000 };
 enum { kOpenedToAppend = 02000, kCallAppends = 0x10, kCallDoesNotAppend = 0x20 };
@@ -52,6 +52,7 @@ static __always_inline enum Call call_numbered(long number) {
 #define CALL_NUMBER(registers) ((registers)->orig_ax)
 #define ARGUMENTS(r) \
   { (r)->di, (r)->si, (r)->dx, (r)->r10, (r)->r8, (r)->r9 }
+#define CALLER(registers) ((registers)->ip)
 #define IS_32_BIT(task) ((task)->thread_info.status & 2)
 #else
 static __always_inline enum Call call_numbered(long number) {
@@ -67,6 +68,7 @@ static __always_inline enum Call call_numbered(long number) {
 #define CALL_NUMBER(registers) ((registers)->syscallno)
 #define ARGUMENTS(r) \
   { (r)->orig_x0, (r)->regs[1], (r)->regs[2], (r)->regs[3], (r)->regs[4], (r)->regs[5] }
+#define CALLER(registers) ((registers)->pc)
 #define IS_32_BIT(task) ((task)->thread_info.flags & (1 << 22))
 #endif
 
@@ -149,7 +151,7 @@ struct Transfer {
   __s64 offset;  // where it began, or -1 where the file's own position was used
   __u64 flags;   // of pwritev2
   __s64 result;
-  __u64 duration;
+  __u64 time, duration, caller;
 };
 
 static __always_inline __s64 position_of(const struct Transfer* transfer, struct file* file, struct inode* inode) {
@@ -184,7 +186,7 @@ static __noinline int report(void* context, struct task_struct* task, const stru
   const __u64 number = FIELD(inode, inode, i_ino);
   __u64 start = build_path(space, file, type, number) - sizeof(struct FileIoRecord);
   asm volatile("" : "+r"(start));
-  if (start > kPathEnd - sizeof(struct FileIoRecord)) return 0;
+  if (start < sizeof(struct DirectHeader) || start > kPathEnd - sizeof(struct FileIoRecord)) return 0;
   const __u64 size = kPathEnd + 1 - start;
 
   const enum FileIoKind kind = transfer->result < 0 ? kFileFailure : transfer->is_write ? kFileWrite : kFileRead;
@@ -202,7 +204,11 @@ static __noinline int report(void* context, struct task_struct* task, const stru
     record.failure.is_write = transfer->is_write;
   }
   *(struct FileIoRecord*)(space->bytes + start) = record;
-  emit(context, kind, space->bytes + start, size);
+  if (!settings.direct) return emit(context, kind, space->bytes + start, size), 0;
+  struct DirectHeader* header = (struct DirectHeader*)(space->bytes + start) - 1;
+  *header =
+      (struct DirectHeader){transfer->time, transfer->caller, task->tgid, task->pid, bpf_get_smp_processor_id(), kind};
+  emit_direct(header, sizeof *header + size);
   return 0;
 }
 
@@ -232,7 +238,9 @@ int on_event(__u64* context) {
 
   const __u64 arguments[] = ARGUMENTS(registers);
   struct Transfer transfer = {.fd = arguments[0], .offset = -1, .result = context[1]};
-  transfer.duration = own->call_began ? bpf_ktime_get_ns() - own->call_began : 0;
+  transfer.caller = CALLER(registers);
+  transfer.time = bpf_ktime_get_ns();
+  transfer.duration = own->call_began ? transfer.time - own->call_began : 0;
   own->call_began = 0;
   if (call == kSendfile || call == kCopy) {
     transfer.fd = call == kSendfile ? arguments[1] : arguments[0];

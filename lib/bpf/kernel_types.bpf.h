@@ -8,10 +8,10 @@
 
 struct pt_regs {
 #ifdef SONDE_BPF_X86
-  unsigned long di, si, dx, r10, r8, r9, orig_ax;
+  unsigned long di, si, dx, r10, r8, r9, orig_ax, ip;
 #else
   __u64 regs[31];
-  __u64 orig_x0;
+  __u64 pc, orig_x0;
   __s32 syscallno;
 #endif
 };
@@ -76,7 +76,7 @@ struct files_struct {
 
 struct task_struct {
   struct thread_info thread_info;
-  int pid;
+  int pid, tgid;
   struct task_struct* group_leader;
   struct files_struct* files;
 };

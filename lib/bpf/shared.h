@@ -34,9 +34,17 @@ struct TaskMark {
   __u64 call_began;
 };
 
+// What precedes raw data in the direct ring: the fields that a perf event would have added.
+struct DirectHeader {
+  __u64 time, ip;
+  __u32 pid, tid;
+  __u32 cpu, event;
+};
+
 struct TracerSettings {
   __u32 cpu_count;
   __u32 trace_everyone;
   __u32 follow_children;
+  __u32 direct;
   __u32 option;
 };

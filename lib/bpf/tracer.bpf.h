@@ -37,6 +37,10 @@ struct {
   __type(value, __u64);
 } dropped SEC(".maps");
 
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+} direct SEC(".maps");
+
 static __always_inline void count_drop(void) {
   const __u32 zero = 0;
   __u64* count = bpf_map_lookup_elem(&dropped, &zero);
@@ -48,6 +52,12 @@ static __always_inline void emit(void* context, __u32 event, void* data, __u64 s
   enum { kBusy = 16 };
   const __u32 output = event * settings.cpu_count + bpf_get_smp_processor_id();
   if (bpf_perf_event_output(context, &outputs, output, data, size) == -kBusy) count_drop();
+}
+
+// The same at a fraction of the cost, where no stack is wanted. `size` counts the header. The reader comes by on a
+// timer.
+static __always_inline void emit_direct(struct DirectHeader* header, __u64 size) {
+  if (bpf_ringbuf_output(&direct, header, size, BPF_RB_NO_WAKEUP) != 0) count_drop();
 }
 
 static __always_inline struct TaskMark* mark_of(struct task_struct* task) {

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cerrno>
 
 #include "shared.h"
@@ -60,6 +61,8 @@ void Tracer::Release::operator()(bpf_object* object) const { bpf_object__close(o
 
 void Tracer::Release::operator()(bpf_link* link) const { bpf_link__destroy(link); }
 
+void Tracer::Release::operator()(ring_buffer* ring) const { ring_buffer__free(ring); }
+
 int Tracer::map(const char* name) const { return bpf_object__find_map_fd_by_name(object_.get(), name); }
 
 Result<Tracer> Tracer::load(const Program& program, const capture::Target& target) {
@@ -75,9 +78,12 @@ Result<Tracer> Tracer::load(const Program& program, const capture::Target& targe
   tracer.event_count_ = program.events.size();
 
   const TracerSettings settings{tracer.cpu_count_, target.system_wide(), target.inherit && !target.system_wide(),
-                                program.option};
+                                program.direct_ring_bytes > 0, program.option};
   bpf_map* const constants = bpf_object__find_map_by_name(object, ".rodata.settings");
-  if (!constants || bpf_map__set_initial_value(constants, &settings, sizeof settings) != 0 ||
+  const uint64_t direct_bytes = std::bit_ceil(std::max(program.direct_ring_bytes, capture::page_size()));
+  if (program.direct_ring_bytes) tracer.direct_ = std::make_unique<Direct>();
+  if (!constants || bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "direct"), direct_bytes) != 0 ||
+      bpf_map__set_initial_value(constants, &settings, sizeof settings) != 0 ||
       bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "outputs"), tracer.event_count_ * cpus) != 0)
     return load_failure(errno, "configure");
   if (const int code = bpf_object__load(object)) return load_failure(-code, "load");
@@ -116,6 +122,13 @@ Status Tracer::reconnect(const capture::Sampler& sampler) {
 Status Tracer::attach(const capture::Sampler& sampler, size_t first_event) {
   first_event_ = first_event;
   SONDE_TRY(reconnect(sampler));
+  if (direct_) {
+    direct_->layout = sampler.layout();
+    for (size_t event = 0; event < event_count_; ++event)
+      direct_->ids.push_back(sampler.ids(first_event + event).front());
+    direct_->ring.reset(ring_buffer__new(map("direct"), Direct::add_sample, direct_.get(), nullptr));
+    if (!direct_->ring) return system_error(errno, "cannot map the BPF program's ring");
+  }
   SONDE_TRY(mark_target(sampler.event_set()));
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, object_.get()) {
@@ -124,7 +137,27 @@ Status Tracer::attach(const capture::Sampler& sampler, size_t first_event) {
   return {};
 }
 
-Result<uint64_t> Tracer::dropped() const {
+int Tracer::Direct::add_sample(void* direct, void* data, size_t size) {
+  Direct& self = *static_cast<Direct*>(direct);
+  const auto header = sonde::load<DirectHeader>(data);
+  const std::string_view raw(static_cast<const char*>(data) + sizeof header, size - sizeof header);
+  const auto padded = static_cast<uint32_t>(align_up(raw.size() + 4, 8) - 4);
+  self.raw.assign(bytes_of(padded)).append(raw).append(padded - raw.size(), '\0');
+  const capture::Origin origin{static_cast<int32_t>(header.pid), static_cast<int32_t>(header.tid), header.time,
+                               header.cpu, self.ids[header.event]};
+  self.layout.append_sample(self.samples, PERF_RECORD_MISC_USER, header.ip, origin, std::nullopt, self.raw);
+  return 0;
+}
+
+Result<std::string_view> Tracer::drain() {
+  if (!direct_) return std::string_view();
+  direct_->samples.clear();
+  if (const int code = ring_buffer__consume(direct_->ring.get()); code < 0)
+    return system_error(-code, "cannot read the BPF program's ring");
+  return std::string_view(direct_->samples);
+}
+
+Result<uint64_t> Tracer::take_dropped() {
   const uint32_t zero = 0;
   uint64_t count = 0;
   // The kernel skips a program that is already running on that CPU.
@@ -134,7 +167,8 @@ Result<uint64_t> Tracer::dropped() const {
       bpf_obj_get_info_by_fd(bpf_program__fd(bpf_object__find_program_by_name(object_.get(), "on_event")), &info,
                              &size) != 0)
     return system_error(errno, "cannot read the BPF program's count of dropped events");
-  return count + info.recursion_misses;
+  count += info.recursion_misses;
+  return count - std::exchange(dropped_, count);
 }
 
 }  // namespace sonde::bpf

@@ -28,9 +28,11 @@ void RecordLayout::append(std::string& out, uint32_t type, uint16_t misc, std::s
   if (has_id_) append_bytes(out, origin.id);
 }
 
-void RecordLayout::append_sample(std::string& out, uint16_t misc, uint64_t ip, const Origin& origin, uint64_t period,
-                                 std::string_view rest) const {
-  append_bytes(out, perf_event_header{PERF_RECORD_SAMPLE, misc, static_cast<uint16_t>(chain_offset() + rest.size())});
+void RecordLayout::append_sample(std::string& out, uint16_t misc, uint64_t ip, const Origin& origin,
+                                 std::optional<uint64_t> period, std::string_view rest) const {
+  append_bytes(out,
+               perf_event_header{PERF_RECORD_SAMPLE, misc,
+                                 static_cast<uint16_t>((period ? chain_offset() : period_offset()) + rest.size())});
   if (has_id_) append_bytes(out, origin.id);
   append_bytes(out, ip);
   append_bytes(out, origin.pid);
@@ -38,7 +40,7 @@ void RecordLayout::append_sample(std::string& out, uint16_t misc, uint64_t ip, c
   append_bytes(out, origin.time);
   if (has_address_) append_bytes(out, uint64_t{0});
   if (has_cpu_) append_bytes(out, origin.cpu), append_bytes(out, uint32_t{0});
-  append_bytes(out, period);
+  if (period) append_bytes(out, *period);
   out.append(rest);
 }
 

@@ -145,8 +145,9 @@ Status Sampler::wait(uint64_t timeout_nanos, std::span<const int> others) {
 void Sampler::tally(std::string_view records) {
   std::string_view last;
   perfdata::for_each_record(records, [&](perfdata::Record record) {
-    if (record.type() == PERF_RECORD_LOST) losses_.records += perfdata::lost_count(record);
-    if (record.type() == PERF_RECORD_LOST_SAMPLES) hardware_losses_ += perfdata::lost_count(record);
+    const bool is_ring_loss = record.type() == PERF_RECORD_LOST;
+    if (is_ring_loss) ring_losses_reported_ += perfdata::lost_count(record);
+    if (is_ring_loss || record.type() == PERF_RECORD_LOST_SAMPLES) losses_.records += perfdata::lost_count(record);
     losses_.throttles += record.type() == PERF_RECORD_THROTTLE;
     last = record.bytes();
   });
@@ -201,15 +202,24 @@ Status Sampler::resume_on(int cpu) {
   return {};
 }
 
-Status Sampler::stop(RecordSink& sink, uint64_t dropped_elsewhere) {
+Status Sampler::stop(RecordSink& sink) {
   SONDE_TRY(set_.disable());
   SONDE_TRY(drain(sink));
   uint64_t lost = 0;
   for (const Counter& counter : set_.counters()) lost += SONDE_TRY(set_.read(counter)).lost;
-  const uint64_t unreported = lost - std::min(lost, losses_.records) + dropped_elsewhere;
-  losses_.records += unreported + hardware_losses_;
-  if (unreported == 0) return {};
-  const uint64_t body[] = {set_.counters().front().id, unreported};
+  return add_loss(sink, lost - std::min(lost, ring_losses_reported_));
+}
+
+Status Sampler::add_records(RecordSink& sink, std::string_view records) {
+  if (records.empty()) return {};
+  tally(records);
+  return sink.write(records);
+}
+
+Status Sampler::add_loss(RecordSink& sink, uint64_t count) {
+  if (count == 0) return {};
+  losses_.records += count;
+  const uint64_t body[] = {set_.counters().front().id, count};
   std::string record;
   layout_.append(record, PERF_RECORD_LOST, 0, bytes_of(body), {.time = latest_time_, .id = body[0]});
   return sink.write(record);

@@ -71,6 +71,14 @@ def test_python_handlers_get_exactly_pos_bytes_and_fname(truth, scratch):
         assert tool("script", "-s", "last.py").stdout.splitlines()[-1] == f"truth 9000 100 {scratch}/sub/a.log"
 
 
+# Another clock takes the way through perf events, as stacks and whole-system tracing do.
+def test_the_same_through_perf_events_and_in_a_pid_namespace(truth, scratch):
+    record("-k", "boottime", "--", truth, "files", ".")
+    assert_truth_files(report("truth", "--json"), scratch)
+    inside = run("unshare", "-p", "-f", "--mount-proc", SONDE, "script", "filerw", "2", "--json", "--", truth, "files", ".")
+    assert_truth_files(inside.stdout, scratch)
+
+
 def test_every_kind_of_call_live(scratch):
     done = sonde("script", "filerw", "file_calls", "--json", "--", workloads.build("file_calls.c"))
     assert_file_calls(done.stdout, scratch)
@@ -186,8 +194,9 @@ def test_stacks(truth):
     assert "record with -g" in sonde("script", "report", "filerw", "-g", status=1).stderr
 
 
-def test_dropped_events_are_counted_and_shown(truth):
-    done = record("-m", "1", "--", "sh", "-c", f"kill -STOP $PPID; {truth} io data 3000; kill -CONT $PPID")
+@pytest.mark.parametrize("clock", ["monotonic", "boottime"])
+def test_dropped_events_are_counted_and_shown(truth, clock):
+    done = record("-m", "1", "-k", clock, "--", "sh", "-c", f"kill -STOP $PPID; {truth} io data 3000; kill -CONT $PPID")
     kept, lost = summary(done.stderr)
     assert lost > 5800 and 6000 <= kept + lost < 6050
     shown = sonde("script", "report", "filerw", "--json")

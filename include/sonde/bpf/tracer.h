@@ -8,6 +8,7 @@
 
 struct bpf_object;
 struct bpf_link;
+struct ring_buffer;
 
 namespace sonde::bpf {
 
@@ -18,6 +19,9 @@ struct Program {
   std::string_view object;             // an ELF file
   std::vector<capture::Event> events;  // those that it writes to
   uint32_t option = 0;                 // its own to interpret
+  // Above 0, the program writes to a ring of its own of this size, and drain() makes the samples. That costs the traced
+  // task far less, but gives no stacks, heeds no -C or -G, and uses the monotonic clock and the host's process ids.
+  uint64_t direct_ring_bytes = 0;
 };
 
 // Writes the id of each traced thread that is woken, as its event's raw data.
@@ -32,13 +36,25 @@ class Tracer {
   Status attach(const capture::Sampler& sampler, size_t first_event);
   // Points the program at the sampler's counters again, after a CPU has come online.
   Status reconnect(const capture::Sampler& sampler);
-  // What could not be reported, other than for a full ring.
-  Result<uint64_t> dropped() const;
+  // The samples in the direct ring, which wakes nobody: call it every few milliseconds. Valid until the next call.
+  Result<std::string_view> drain();
+  bool is_direct() const { return direct_ != nullptr; }
+  // What could not be reported since the last call, other than for a full ring of the sampler's.
+  Result<uint64_t> take_dropped();
 
  private:
   struct Release {
     void operator()(bpf_object* object) const;
     void operator()(bpf_link* link) const;
+    void operator()(ring_buffer* ring) const;
+  };
+  struct Direct {
+    static int add_sample(void* direct, void* data, size_t size);
+
+    capture::RecordLayout layout;
+    std::vector<uint64_t> ids;  // one of each event's
+    std::string samples, raw;
+    std::unique_ptr<ring_buffer, Release> ring;
   };
 
   Tracer() = default;
@@ -48,6 +64,8 @@ class Tracer {
 
   std::unique_ptr<bpf_object, Release> object_;
   std::vector<std::unique_ptr<bpf_link, Release>> links_;
+  std::unique_ptr<Direct> direct_;
+  uint64_t dropped_ = 0;
   uint32_t cpu_count_ = 0;
   size_t first_event_ = 0, event_count_ = 0;
   size_t counters_connected_ = 0;

@@ -2,6 +2,7 @@
 // recorder read and make records without looking up their event.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -40,8 +41,8 @@ class RecordLayout {
   void set_time(std::string& record, uint64_t time) const;
   // Appends a record that is not a sample. `body` is padded to 8 bytes.
   void append(std::string& out, uint32_t type, uint16_t misc, std::string_view body, const Origin& origin) const;
-  // Appends a sample. `rest` is what follows the period.
-  void append_sample(std::string& out, uint16_t misc, uint64_t ip, const Origin& origin, uint64_t period,
+  // Appends a sample. `rest` is what follows the period, which events of BPF programs lack.
+  void append_sample(std::string& out, uint16_t misc, uint64_t ip, const Origin& origin, std::optional<uint64_t> period,
                      std::string_view rest) const;
 
  private:

@@ -81,8 +81,10 @@ class Sampler {
   // For a system-wide target, resumes on CPUs that have come online, and returns them.
   Result<std::vector<int>> follow_hotplug();
   // Disables the events, drains, and adds a record for any loss that the kernel had no room to report.
-  // `dropped_elsewhere` joins that loss.
-  Status stop(RecordSink& sink, uint64_t dropped_elsewhere = 0);
+  Status stop(RecordSink& sink);
+  // For records, and losses, that belong to these events but did not come through the rings.
+  Status add_records(RecordSink& sink, std::string_view records);
+  Status add_loss(RecordSink& sink, uint64_t count);
 
  private:
   struct Ring {
@@ -110,7 +112,7 @@ class Sampler {
   std::map<int, uint64_t> cpu_generations_;  // changes each time that a CPU comes online
   std::map<uint64_t, uint64_t> known_ids_;   // for counters whose own ids the recording does not list
   Losses losses_;
-  uint64_t hardware_losses_ = 0;
+  uint64_t ring_losses_reported_ = 0;
   uint64_t latest_time_ = 0;
   bool enabled_ = false;
 };
