@@ -42,11 +42,13 @@ BufferConfig read_buffer(Message message) {
   return buffer;
 }
 
-void read_ftrace(Message message, FtraceConfig& ftrace) {
+void read_ftrace(Message message, FtraceConfig& ftrace, Diagnostics& diagnostics) {
   for (const std::string& event : message.texts({"ftrace_events", 1})) add_ftrace_event(event, ftrace);
   for (const std::string& category : message.texts({"atrace_categories", 2})) add_category(category, ftrace);
-  // No application can be told to start writing markers, but those that do are heard.
-  ftrace.markers |= !message.texts({"atrace_apps", 3}).empty();
+  if (!message.texts({"atrace_apps", 3}).empty()) {
+    ftrace.markers = true;
+    diagnostics.warn_once("only Android can switch on atrace_apps; every marker that is written is recorded");
+  }
   ftrace.buffer_kb = std::max(ftrace.buffer_kb, message.number({"buffer_size_kb", 10}));
   message.accept({"buffer_size_lower_bound", 27});
   if (const uint64_t period = message.number({"drain_period_ms", 11})) ftrace.drain_period_ms = period;
@@ -180,7 +182,7 @@ void read_data_source(Message outer, Config& config, Diagnostics& diagnostics) {
   const size_t buffer = read_target_buffer(source, config);
   if (name == "linux.ftrace") {
     if (!config.ftrace) config.ftrace = {.buffer = buffer};
-    read_ftrace(source.message({"ftrace_config", 100}), *config.ftrace);
+    read_ftrace(source.message({"ftrace_config", 100}), *config.ftrace, diagnostics);
   }
   if (name == "linux.process_stats")
     config.process_stats.push_back(read_process_stats(source.message({"process_stats_config", 103}), buffer));
@@ -190,6 +192,16 @@ void read_data_source(Message outer, Config& config, Diagnostics& diagnostics) {
   if (name == "linux.system_info") config.system_info = buffer;
   source.report_unread();
   outer.report_unread();
+}
+
+void warn_of_silent_categories(const FtraceConfig& ftrace, Diagnostics& diagnostics) {
+  std::vector<std::string> silent;
+  for (const std::string& category : ftrace.categories) {
+    const auto events = category_events(category);
+    if (!events) diagnostics.warn_once(fmt::format("ignoring the unknown atrace category '{}'", category));
+    if (events && events->empty()) silent.push_back(category);
+  }
+  if (!silent.empty()) diagnostics.warn_once("only Android has events for the atrace categories " + join(silent, ", "));
 }
 
 Config read_config(Message message, Diagnostics& diagnostics) {
@@ -209,10 +221,7 @@ Config read_config(Message message, Diagnostics& diagnostics) {
   for (const FieldName field : {FieldName{"flush_period_ms", 13}, FieldName{"flush_timeout_ms", 14}})
     message.accept(field);
   message.report_unread();
-  std::vector<std::string> silent;
-  for (const std::string& category : config.ftrace ? config.ftrace->categories : silent)
-    if (!category_events(category))
-      diagnostics.warn_once(fmt::format("ignoring the unknown atrace category '{}'", category));
+  if (config.ftrace) warn_of_silent_categories(*config.ftrace, diagnostics);
   return config;
 }
 

@@ -10,6 +10,7 @@
 #include "sonde/base/progress.h"
 #include "sonde/base/text.h"
 #include "sonde/capture/description.h"
+#include "sonde/capture/queue.h"
 #include "sonde/capture/synthesis.h"
 #include "sonde/symbols/build_id_cache.h"
 #include "sonde/unwind/unwinder.h"
@@ -67,31 +68,33 @@ Result<std::unique_ptr<PerfSource>> PerfSource::open(const PerfConfig& config, u
   return source;
 }
 
-PerfSource::~PerfSource() { finish().take(); }
+PerfSource::~PerfSource() { join().take(); }
 
 Status PerfSource::start() {
   SONDE_TRY(sampler_.start());
   SONDE_TRY(write(SONDE_TRY(existing_tasks(sampler_))));
+  // Now, because there may be no time for it at the end.
+  if (config_.kernel_frames) replay_->machine().objects().prefetch_kernel_symbols();
   thread_ = std::thread([this] { status_ = run(); });
   return {};
 }
 
-Status PerfSource::finish() {
+Status PerfSource::join() {
   request_stop();
   if (thread_.joinable()) thread_.join();
   return std::move(status_);
 }
 
 Status PerfSource::run() {
-  constexpr uint64_t kFlushPeriod = 5 * kNanosPerSecond;
   pollfd stop{stop_.read_end.get(), POLLIN, 0};
-  for (uint64_t flushed_at = monotonic_nanos(); ::poll(&stop, 1, 0) == 0;) {
+  capture::RecordQueue queue(*this, metadata_.events);
+  while (::poll(&stop, 1, 0) == 0) {
     SONDE_TRY(sampler_.wait(config_.read_period_ms * 1'000'000, {&stop.fd, 1}));
-    SONDE_TRY(sampler_.drain(*this));
-    SONDE_TRY(end_round());
-    if (monotonic_nanos() - flushed_at > kFlushPeriod) encoder_->flush(), flushed_at = monotonic_nanos();
+    SONDE_TRY(sampler_.drain(queue));
+    SONDE_TRY(queue.end_round());
   }
-  SONDE_TRY(sampler_.stop(*this));
+  SONDE_TRY(sampler_.stop(queue));
+  SONDE_TRY(queue.finish());
   replay_->end_input();
   replay_->deliver(*this);
   encoder_->flush();
@@ -105,8 +108,12 @@ Status PerfSource::write(std::string_view records) {
 }
 
 Status PerfSource::end_round() {
+  constexpr uint64_t kFlushPeriod = 5 * kNanosPerSecond;
   SONDE_TRY(write(bytes_of(perf_event_header{perfdata::kRecordFinishedRound, 0, sizeof(perf_event_header)})));
   replay_->deliver(*this);
+  if (monotonic_nanos() - flushed_at_ < kFlushPeriod) return {};
+  encoder_->flush();
+  flushed_at_ = monotonic_nanos();
   return {};
 }
 

@@ -1,5 +1,6 @@
 // linux.perf: samples every CPU on the boot clock, and symbolises as it goes so that stopping is quick.
-// It has a thread of its own, because reading a large program's symbols must not hold up the draining of ftrace.
+// One thread drains its rings and another symbolises, because reading a large program's symbols must hold up neither
+// those rings nor ftrace's.
 #pragma once
 
 #include <memory>
@@ -17,10 +18,10 @@ class PerfSource : capture::RecordSink, replay::Consumer {
   ~PerfSource() override;
 
   Status start();
-  // Returns at once; finish() waits.
+  // Returns at once; join() waits.
   void request_stop() { stop_.write_end.reset(); }
-  Status finish();
-  // After finish().
+  Status join();
+  // After join().
   uint64_t samples() const { return samples_; }
   std::vector<timeline::Warning> losses() const;
 
@@ -39,7 +40,7 @@ class PerfSource : capture::RecordSink, replay::Consumer {
   std::optional<replay::Replay> replay_;
   std::optional<timeline::SampleEncoder> encoder_;
   absl::flat_hash_map<std::pair<int32_t, replay::CommId>, bool> scope_;
-  uint64_t samples_ = 0;
+  uint64_t samples_ = 0, flushed_at_ = 0;
   Pipe stop_;
   Status status_;
   std::thread thread_;

@@ -58,7 +58,7 @@ class Recorder {
     if (capture_) note(capture_->stop(page_handler()));
     flush_events();
     for (ProcessSource& source : processes_) source.finish();
-    for (const auto& source : perf_) note(source->finish());
+    for (const auto& source : perf_) note(source->join());
     note(store_.finish(clock_snapshot_packet() + ftrace_stats()));
     report_losses();
     if (session_) note(session_->restore());

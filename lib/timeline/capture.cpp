@@ -89,8 +89,8 @@ Status Capture::filter_sched_events(const CaptureOptions& options) {
 
 Status Capture::configure(const CaptureOptions& options) {
   SONDE_TRY(set_common_state(instance_, options.buffer_kb));
-  SONDE_TRY(instance_.set("options/record-cmd", "1"));
-  SONDE_TRY(instance_.set_if_present("options/record-tgid", "1"));
+  // An instance has these two options, but on most kernels no files for them.
+  SONDE_TRY(instance_.add("trace_options", "record-cmd\nrecord-tgid"));
   if (!options.tids.empty()) {
     SONDE_TRY(tracefs::check_pid_namespace());
     SONDE_TRY(instance_.set("options/event-fork", "1"));

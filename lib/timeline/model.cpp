@@ -72,6 +72,12 @@ struct TimelineBuilder::State {
     return timeline.track(owner, id, Kind::kCounter, name).points.emplace_back(event.time, value), true;
   }
 
+  // A load is written at the end of the period that it was measured over.
+  bool add_load(uint32_t cpu, const Event& event, double percent) {
+    uint64_t& since = load_times.try_emplace(cpu, trace.totals().first_time).first->second;
+    return add_point(Owner::kCpu, cpu, "load (%)", {.time = std::exchange(since, event.time)}, percent);
+  }
+
   bool on_switch(const Event& event) {
     const auto change = read_switch(event);
     if (change) schedule.on_switch(event, *change);
@@ -176,7 +182,7 @@ struct TimelineBuilder::State {
     if (const auto cpu = words.size() == 3 && words[0] == "CPU" && words[2] == "load"
                              ? parse_integer<uint32_t>(words[1])
                              : std::nullopt)
-      return add_point(Owner::kCpu, *cpu, "load (%)", event, *value);
+      return add_load(*cpu, event, *value);
     return add_point(pid != 0 ? Owner::kProcess : Owner::kSystem, pid, name, event, *value);
   }
 
@@ -209,6 +215,7 @@ struct TimelineBuilder::State {
   NestedSpans nested;
   KeyedSpans keyed;
   absl::flat_hash_map<const EventType*, Handler> handlers;
+  absl::flat_hash_map<uint32_t, uint64_t> load_times;
   std::string text;
   uint64_t last_time = 0;
 };

@@ -20,6 +20,11 @@ void add_interned_string(Proto& interned, uint32_t field, uint64_t id, std::stri
   add_text(entry, 2, text);
 }
 
+std::string_view mapping_path(const symbols::Object& object) {
+  if (object.kind() == symbols::ObjectKind::kKernel) return "kernel";  // the name by which Perfetto knows it
+  return object.kind() == symbols::ObjectKind::kFile ? object.path() : object.name();
+}
+
 }  // namespace
 
 void SampleEncoder::begin_chunk(uint64_t time) {
@@ -57,8 +62,7 @@ uint64_t SampleEncoder::intern_mapping(Proto& interned, const symbols::Object& o
   const auto [entry, is_new] = interned_.mappings.try_emplace(&object, interned_.mappings.size() + 1);
   if (!is_new) return entry->second;
   const uint64_t first_part = interned_.path_parts + 1;
-  for (const std::string_view part :
-       split(object.kind() == symbols::ObjectKind::kFile ? object.path() : object.name(), '/'))
+  for (const std::string_view part : split(mapping_path(object), '/'))
     add_interned_string(interned, interned_field::kMappingPaths, ++interned_.path_parts, part);
   add_interned_string(interned, interned_field::kBuildIds, entry->second, object.build_id());
   Proto mapping(interned, interned_field::kMappings);

@@ -3,6 +3,7 @@
 
 #include "graph_import.h"
 #include "sonde/base/text.h"
+#include "sonde/timeline/fields.h"
 #include "sonde/timeline/import.h"
 #include "text_line.h"
 
@@ -126,8 +127,17 @@ class TextImporter {
     }
     event.type = trace_.text_type(name);
     trace_.events.push_back(event);
+    complete(task, event);
     in_stack_ = name.ends_with("_stack");
     if (in_stack_) stack_ = event.payload;
+  }
+
+  // Where the columns do not know a task's name or process, its own events may.
+  static void complete(Task& task, const Event& event) {
+    if (task.name.empty() && event.type->kind == EventType::Kind::kSwitch)
+      task.name = read_switch(event).value_or(Switch{}).prev_name;
+    if (task.tgid == 0 && event.type->kind == EventType::Kind::kMarker && event.payload.starts_with("B|"))
+      task.tgid = parse_integer<int32_t>(event.payload.substr(2, event.payload.find('|', 2) - 2)).value_or(0);
   }
 
   // Takes the event's name off `body`. Some events print none, and then it follows from their form.

@@ -41,12 +41,13 @@ export class Painter {
     return this.style.getPropertyValue(`--${name}`);
   }
 
-  /** @param {string} name */
+  /**
+   * Steps of the golden angle keep the hues of names that appear together far apart.
+   * @param {number} name
+   */
   colourFor(name) {
-    let hash = 7;
-    for (const letter of name) hash = Math.imul(hash ^ letter.charCodeAt(0), 16777619);
-    const hue = ((hash >>> 8) % 24) * 15;
-    return STATE_COLOURS.get(name)?.[Number(this.dark)] ?? `hsl(${hue} ${this.dark ? "42% 40%" : "62% 74%"})`;
+    const hue = Math.round(name * 137.508) % 360, ofState = STATE_COLOURS.get(this.view.trace.names[name]);
+    return ofState?.[Number(this.dark)] ?? `hsl(${hue} ${this.dark ? "42% 40%" : "62% 74%"})`;
   }
 
   paint() {
@@ -153,7 +154,7 @@ export class Painter {
       const edge = Math.min(view.width, Math.floor(view.x(end[i])));
       const shown = edge > left + 1 ? i : this.representative(row, i, view.time(left + least));
       const lit = view.matches?.(row, shown) ?? true;
-      const colour = lit ? (this.colours[name[shown]] ??= this.colourFor(view.trace.names[name[shown]])) : faded;
+      const colour = lit ? (this.colours[name[shown]] ??= this.colourFor(name[shown])) : faded;
       cursor = Math.max(left + least, edge);
       const wide = cursor - left > 4;
       if (colour !== runColour || left !== runRight || wide) flush();
@@ -184,7 +185,7 @@ export class Painter {
   counter(row) {
     const { context, view } = this, { start, end } = row.lane, { values, low, high } = row.track;
     const bottom = view.y(row.top) + row.height - 2, scale = (row.height - 5) / (high - low || 1);
-    context.fillStyle = view.matches?.(row, 0) === false ? this.themed("band") : this.colourFor(row.track.name);
+    context.fillStyle = this.themed(view.matches?.(row, 0) === false ? "band" : "counter");
     for (let i = firstFrom(end, view.start), cursor = LABELS_WIDTH; i < start.length && cursor < view.width; ) {
       const left = Math.max(cursor, Math.floor(view.x(start[i])));
       cursor = Math.max(left + 1, Math.min(view.width, Math.floor(view.x(end[i]))));
@@ -196,8 +197,8 @@ export class Painter {
       context.fillRect(left, bottom - height, cursor - left, height);
       i = next;
     }
-    context.fillStyle = this.themed("faint");
-    const peak = formatCount(high);
+    context.fillStyle = this.themed("text");
+    const peak = `max ${formatCount(high)}`;
     context.fillText(peak, view.width - context.measureText(peak).width - 4, view.y(row.top) + 7);
   }
 
@@ -273,7 +274,8 @@ export class Painter {
     this.box("accent", left, 0, right - left, view.height);
     context.globalAlpha = 1;
     for (const x of [left, right]) this.box("accent", x, 0, 1, view.height);
-    context.fillText(formatDuration(view.range[1] - view.range[0]), Math.max(left, LABELS_WIDTH) + 4, RULER_HEIGHT + 10);
+    const length = formatDuration(view.range[1] - view.range[0]);
+    context.fillText(length, Math.max(left, LABELS_WIDTH) + 4, RULER_HEIGHT + 10);
   }
 }
 

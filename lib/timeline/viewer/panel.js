@@ -62,7 +62,7 @@ export function showSlice(view, selection) {
   if (thread?.pid) what.push(["Process", `${thread.process} ${thread.pid}`]);
   if (track.owner === "disk") what.push(["Disk", ownerName(trace, track)]);
   if (track.owner === "cpu") what.push(["CPU", String(track.id)]);
-  else if (track.kind !== "counter" && (track.kind !== "state" || title === "Running")) what.push(["CPU", String(link)]);
+  else if (track.kind === "state" ? title === "Running" : track.kind !== "counter") what.push(["CPU", String(link)]);
   const wakeup = wakeupOf(view, selection), { waker, wakerCpu, time, runTime } = trace.wakeups;
   if (wakeup >= 0) {
     const who = waker[wakeup] ? formatTask(trace, waker[wakeup]) : "an interrupt, or another CPU,";

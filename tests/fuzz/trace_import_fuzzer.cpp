@@ -1,0 +1,16 @@
+// Any bytes as ftrace text, systrace HTML or trace.dat, through every writer.
+#include "sonde/timeline/import.h"
+#include "sonde/timeline/write.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace sonde::timeline;
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  Trace trace;
+  looks_like_trace(bytes);
+  if (!import_trace(bytes, "input", trace)) return 0;
+  for (const TraceFormat format : {TraceFormat::kHtml, TraceFormat::kPerfetto}) {
+    sonde::Output out;
+    write_trace(trace, format, "title", out);
+  }
+  return 0;
+}
