@@ -119,20 +119,25 @@ class Systrace : public Command {
     auto spool = SONDE_TRY(timeline::PageSpool::create(output_ == "-" ? "" : std::string(directory_name(output_))));
     auto capture = SONDE_TRY(timeline::Capture::open(session, capture_, console));
     const auto keep = [&spool](uint32_t ring, uint32_t cpu, std::string_view page) { spool.add(ring, cpu, page); };
+    uint64_t measured_at = 0;
+    auto measure_load = [&, meter = timeline::LoadMeter()]() mutable -> Status {
+      measured_at = monotonic_nanos();
+      if (!load_) return {};
+      for (const auto& [cpu, percent] : meter.measure(SONDE_TRY(read_file("/proc/stat"))))
+        SONDE_TRY(capture.mark(timeline::cpu_load_marker(cpu, percent)));
+      return {};
+    };
+    SONDE_TRY(measure_load());
     SONDE_TRY(capture.start());
     console.note(control.command_pid() ? "tracing"
                                        : fmt::format("tracing for {:g} seconds: Ctrl-C stops early",
                                                      static_cast<double>(duration_) / 1e9));
     SONDE_TRY(control.start(duration_));
-    timeline::LoadMeter meter;
-    uint64_t measure_at = 0;
     for (bool more = false; !spool.failed() && control.wait(capture.descriptors(), more ? 0 : kPeriod);) {
       more = SONDE_TRY(capture.read_some(keep));
-      if (!load_ || monotonic_nanos() < measure_at) continue;
-      measure_at = monotonic_nanos() + kPeriod;
-      for (const auto& [cpu, percent] : meter.measure(SONDE_TRY(read_file("/proc/stat"))))
-        SONDE_TRY(capture.mark(timeline::cpu_load_marker(cpu, percent)));
+      if (monotonic_nanos() - measured_at >= kPeriod) SONDE_TRY(measure_load());
     }
+    SONDE_TRY(measure_load());
     SONDE_TRY(capture.stop(keep));
     SONDE_TRY(spool.finish(capture.add_decoder(trace), trace));
     if (utsname system{}; ::uname(&system) == 0) trace.kernel_release = system.release;

@@ -42,6 +42,11 @@ class TextMessageParser {
   void skip_space() {
     for (bool in_comment = false; !at_end(); ++at_) {
       in_comment = (in_comment || peek() == '#') && peek() != '\n' && peek() != '\r';
+      // Configs copied from web pages have no-break spaces.
+      if (text_.substr(at_).starts_with("\xc2\xa0")) {
+        ++at_;
+        continue;
+      }
       if (!in_comment && !std::isspace(static_cast<uint8_t>(peek()))) return;
       if (peek() == '\n') ++line_, line_start_ = at_ + 1;
     }

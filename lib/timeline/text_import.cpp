@@ -2,6 +2,7 @@
 #include <cctype>
 
 #include "graph_import.h"
+#include "sonde/base/progress.h"
 #include "sonde/base/text.h"
 #include "sonde/timeline/fields.h"
 #include "sonde/timeline/import.h"
@@ -32,9 +33,10 @@ class TextImporter {
     const size_t events_before = trace_.events.size();
     uint64_t number = 0, unreadable = 0, first_unreadable = 0;
     bool has_header = false;
+    Progress progress("reading", text_.size());
     for (std::string_view rest = text_; !rest.empty();) {
       const std::string_view line = without_line_continuation(take_until(rest, '\n'));
-      ++number;
+      if (++number % 65536 == 0) progress.update(text_.size() - rest.size());
       has_header |= line.starts_with("# tracer:") || line.starts_with("cpus=");
       if (!read_line(line) && unreadable++ == 0) first_unreadable = number;
     }

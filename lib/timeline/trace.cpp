@@ -1,11 +1,15 @@
 #include "sonde/timeline/trace.h"
 
 #include <algorithm>
+#include <numeric>
 
+#include "sonde/base/progress.h"
 #include "sonde/timeline/fields.h"
 
 namespace sonde::timeline {
 namespace {
+
+constexpr uint64_t kEventsPerProgressStep = 1 << 16;
 
 EventType::Kind kind_of_event(std::string_view name) {
   using Kind = EventType::Kind;
@@ -104,7 +108,9 @@ void Trace::name_tasks(Event& event) {
   const auto rename = [this](int32_t tid, std::string_view name) {
     Task& known = task(tid);
     known.switched = true;
-    if (known.name != name && !name.empty() && name != "<...>") known.name = name;
+    // A task's last name is the better one, as in the kernel's own text: a switch in comes before its exec.
+    known.named_by_switch |= known.name.empty();
+    if (known.named_by_switch && known.name != name && name != "<...>") known.name = name;
   };
   if (const auto change = event.type->kind == EventType::Kind::kSwitch ? read_switch(event) : std::nullopt) {
     rename(change->prev_tid, change->prev_name);
@@ -131,7 +137,14 @@ const Trace::Totals& Trace::for_each(const std::function<void(const Event&)>& vi
     return std::pair(a->head.time, a) > std::pair(b->head.time, b);
   };
   std::make_heap(heap.begin(), heap.end(), later);
-  while (!heap.empty()) {
+  Progress progress("writing",
+                    std::accumulate(cursors.begin(), cursors.end(), size_t{0}, [](size_t sum, const EventCursor& c) {
+                      return sum + (c.loose ? c.loose->size() : c.ring->pages.size());
+                    }));
+  for (uint64_t step = 1; !heap.empty(); ++step) {
+    if (step % kEventsPerProgressStep == 0)
+      progress.update(std::accumulate(cursors.begin(), cursors.end(), size_t{0},
+                                      [](size_t sum, const EventCursor& c) { return sum + c.next; }));
     std::pop_heap(heap.begin(), heap.end(), later);
     Event& event = heap.back()->head;
     // Readers rely on the order, and only a damaged page breaks it.

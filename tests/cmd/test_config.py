@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import sonde
+from harness import SONDE, needs_root, run, sonde
 
 
 @pytest.fixture(autouse=True)
@@ -13,7 +13,8 @@ def own_files(monkeypatch):
 
 
 def test_own_file_overrides_perfconfig():
-    perfconfig = b'\xef\xbb\xbf# note\r\n[FTrace]\r\n\ttracer = function ; why\r\n[report]\r\nsort = "a # b"\r\nchildren\r\n'
+    perfconfig = b'\xef\xbb\xbf# note\r\n[FTrace]\r\n\ttracer = function ; why\r\n'
+    perfconfig += b'[report]\r\nsort = "a # b"\r\nchildren\r\n'
     Path(".perfconfig").write_bytes(perfconfig)
     assert sonde("config").stdout == "ftrace.tracer=function\nreport.children=true\nreport.sort=a # b\n"
     sonde("config", "ftrace.tracer=function_graph")
@@ -69,3 +70,12 @@ def test_a_kernel_without_function_graph(monkeypatch):
     message = sonde("ftrace", "--", "touch", "ran", status=1).stderr
     assert "no function_graph tracer (it has: blk function nop)" in message and "use -t function" in message
     assert not Path("ran").exists()
+
+
+@needs_root
+def test_this_kernel_where_it_lacks_function_graph():
+    script = 'mount -t tracefs none /sys/kernel/tracing; grep -q function_graph /sys/kernel/tracing/available_tracers'
+    done = run("unshare", "-m", "sh", "-c", script + ' || exec "$0" ftrace -- true', SONDE, status=None)
+    if done.returncode == 0:
+        pytest.skip("this kernel has function_graph")
+    assert "this kernel has no function_graph tracer" in done.stderr

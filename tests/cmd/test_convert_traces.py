@@ -1,4 +1,5 @@
 """sonde convert --to text, timeline and perfetto."""
+import os
 import re
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import workloads
 from harness import CORPUS, manifest, needs_corpus, needs_root, perf, run, sonde
 from perfetto_trace import PerfettoTrace
 
+# Even when it only converts a file, trace-cmd mounts tracefs if it may.
+PRIVATE_MOUNTS = ("unshare", "-m") if os.geteuid() == 0 else ()
 SWITCH = "sched_switch: prev_comm=a prev_pid=1 prev_prio=120 prev_state=S ==> next_comm=b next_pid=2 next_prio=120"
 
 
@@ -47,7 +50,8 @@ def test_trace_dat_reads_as_trace_cmd_reads_it(name):
     assert [squeezed(line.split("] ", 1)[1][5:]) for line in ours] == [
         squeezed(line.split("] ", 1)[1][5:]) for line in theirs]
     for compression in ("none", "zstd"):
-        run("trace-cmd", "convert", "-i", original, "-o", "v7.dat", "--file-version", "7", "--compression", compression)
+        run(*PRIVATE_MOUNTS, "trace-cmd", "convert", "-i", original, "-o", "v7.dat", "--file-version", "7",
+            "--compression", compression)
         assert lines("v7.dat") == ours
     done = sonde("convert", "-i", written(original.read_bytes()[:-5000]), "--to", "text")
     assert "cut short" in done.stderr and 0 < done.stdout.count("\n") - 3 < len(ours)
@@ -98,9 +102,10 @@ def test_inputs_merge_and_filters_apply():
 
 
 def test_perfetto_states_from_text_are_numbered_as_it_assumes():
-    text = "".join(f"a-1 [00{cpu}] 1.0: {SWITCH.replace('=S', '=' + state)}\n" for cpu, state in enumerate("S D R+ I".split()))
+    text = "".join(f"a-1 [000] 1.0: {SWITCH.replace('=S', '=' + state)}\n" for state in ("S", "D", "R+", "I"))
     sonde("convert", "-i", written(text), "--to", "perfetto", "-o", "out")
-    assert [event.sched_switch.prev_state for event in PerfettoTrace("out").events("sched_switch")] == [1, 2, 2048, 1026]
+    switches = PerfettoTrace("out").events("sched_switch")
+    assert [event.sched_switch.prev_state for event in switches] == [1, 2, 2048, 1026]
 
 
 def test_samples_become_perfetto_stacks():

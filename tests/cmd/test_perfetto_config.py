@@ -33,7 +33,8 @@ def test_plan_needs_no_privileges():
     done = sonde_as_user("perfetto", "--check", "--txt", "-c", "-", input="\ufeff" + CONFIG.replace("\n", "\r\n"))
     assert done.stdout == PLAN
     assert [line.split("warning: ")[1] for line in done.stderr.splitlines()] == [
-        "ignoring the data source 'android.log', which only Android has", "ignoring the unsupported field notify_traceur"]
+        "ignoring the data source 'android.log', which only Android has",
+        "ignoring the unsupported field notify_traceur"]
 
 
 def test_binary_config_through_a_link():

@@ -1,6 +1,7 @@
 """sonde systrace and sonde perfetto on real kernels."""
 import re
 from collections import Counter
+from statistics import median
 
 import pytest
 
@@ -11,6 +12,7 @@ from perfetto_trace import PerfettoTrace
 from tracefs_state import PRELUDE, assert_unchanged
 
 RALLY = "rally 200 /mnt/disk/saved"
+SLOW_RALLY = f"sh -c '{RALLY}; sleep 0.2'"
 SHELL = PRELUDE + r"""
 is_recording() { grep -qs -e ': tracing' -e ': recording' log; }
 ftrace() { echo "data_sources { config { name: 'linux.ftrace' ftrace_config { $* } } }"; }
@@ -36,7 +38,7 @@ PERF = """data_sources { config { name: "linux.perf" perf_event_config { timebas
   callstack_sampling { kernel_frames: true scope { target_cmdline: "truth" } } } } }"""
 
 CASES = {
-    "systrace_text": f"echo stale >$T/trace_marker; sonde systrace -dwilFg -o out/trace.txt -- {RALLY}",
+    "systrace_text": f"echo stale >$T/trace_marker; sonde systrace -dwilFg -o out/trace.txt -- {SLOW_RALLY}",
     "systrace_html": f"cd out; sonde systrace -d -- sh -c '{RALLY}; exit 3'; status=$?; cd ..; exit $status",
     "systrace_perfetto": f"sonde systrace -d -o out/trace.perfetto-trace -- {RALLY}",
     "systrace_signal": """
@@ -68,6 +70,13 @@ CASES = {
         sonde systrace -s -o out/sparse.txt -- taskset 1 sh -c \
           "for n in 1 2 3; do echo \\$n >$I/trace_marker; echo \\$n >$T/trace_marker; sleep 0.3; done"
         cp $I/trace out/kernel_sparse.txt; rmdir $I""",
+    "decoder_loss": """
+        I=$T/instances/reference; mkdir $I; echo 8 >$I/buffer_size_kb
+        sonde systrace -s -b 8 -o out/ours.txt -- taskset 1 sh -c 'kill -STOP $PPID
+          for buffer in $0/instances/sonde-$PPID $1; do
+            for n in $(seq 1000 1999); do echo $n; done >$buffer/trace_marker
+          done; kill -CONT $PPID' $T $I
+        sed '/: 1999$/q' $I/trace_pipe >out/kernel.txt; rmdir $I""",
     "markers_busy": f"""
         echo 1 >$T/events/sched/sched_process_exec/enable
         sonde systrace -o out/trace.txt -- {RALLY}; grep -c 'filename=/work/rally' $T/trace
@@ -80,11 +89,13 @@ CASES = {
         start=$(cut -d' ' -f1 /proc/uptime); kill -TERM -$(cat group); await grep -q recorded log
         echo $start $(cut -d' ' -f1 /proc/uptime); cat log >&2""",
     "perf": f"""
-        (ftrace "ftrace_events: 'sched_switch'"; echo '{PERF}') | sonde perfetto --txt -c - -o out/trace -- truth split 1""",
+        (ftrace "ftrace_events: 'sched_switch'"; echo '{PERF}') |
+          sonde perfetto --txt -c - -o out/trace -- truth split 1""",
     "buffers": """
         for policy in RING_BUFFER DISCARD; do
-          (echo "buffers { size_kb: 8 fill_policy: $policy }"; ftrace "ftrace_events: ['sched_switch', 'sched_process_exec']") |
-            sonde perfetto --txt -c - -o out/$policy -- sh -c 'taskset 1 rally 1500; taskset 1 /work/truth io x 1; taskset 1 rally 50'
+          echo "buffers { size_kb: 8 fill_policy: $policy }" >config
+          ftrace "ftrace_events: ['sched_switch', 'sched_process_exec']" >>config
+          sonde perfetto --txt -c config -o out/$policy -- taskset 1 sh -c 'rally 1500; truth io x 1; rally 50'
         done
         sonde perfetto -s 20kb -o out/limited sched_switch -- rally 100000000""",
     "background": """
@@ -196,11 +207,23 @@ def test_decoder_agrees_with_the_kernels_text(results):
         ours = [event for event in events((out / ours_name).read_text())
                 if event["tid"] in tids and "|" not in event["text"][:2]]
         assert len(ours) == len(kernels) >= least
-        for tid in tids:
-            for mine, theirs in zip(*([event for event in side if event["tid"] == tid] for side in (ours, kernels))):
-                assert [mine[key].strip() for key in ("cpu", "flags", "name", "text")] == [
-                    theirs[key].strip() for key in ("cpu", "flags", "name", "text")]
-                assert float(mine["time"]) == pytest.approx(float(theirs["time"]), abs=0.125)
+        # The two buffers get each event one after the other, and in between the host may run something else.
+        in_order = (sorted(side, key=lambda event: (event["tid"], event["name"])) for side in (ours, kernels))
+        differences = []
+        for mine, theirs in zip(*in_order):
+            keys = ("tid", "name", "text") + (() if mine["name"] == "tracing_mark_write" else ("cpu",))
+            assert [mine[key].strip() for key in keys] == [theirs[key].strip() for key in keys]
+            differences.append((abs(float(mine["time"]) - float(theirs["time"])), mine["flags"] != theirs["flags"]))
+        assert median(time for time, _ in differences) < (0.001 if len(ours) > 3 else 0.1)
+        assert sum(flags for _, flags in differences) <= len(ours) // 20 + 1
+
+
+def test_decoder_marks_losses_as_the_kernel_does(results):
+    for name in ("kernel.txt", "ours.txt"):
+        text = (results["decoder_loss"].ok().out / name).read_text()
+        (lost,) = re.findall(r"^CPU:0 \[LOST (\d+) EVENTS\]$", text, re.M)
+        kept = [int(event["text"]) for event in events(text.split("EVENTS]")[1])]
+        assert kept == list(range(1000 + int(lost), 2000))
 
 
 def test_markers_give_way_to_another_user(results):
@@ -224,7 +247,7 @@ def test_tracebox(results):
                                        for process in tree["processes"]]
     memory = [entry for stats in trace.all("sys_stats") for entry in stats["meminfo"]]
     assert len(memory) >= 2 and all(entry.key == 1 and 800_000 < entry.value < 1_100_000 for entry in memory)
-    assert all(any(stats.get(field) for stats in trace.all("sys_stats")) for field in ("vmstat", "cpu_stat", "num_forks"))
+    assert {field for stats in trace.all("sys_stats") for field in stats} >= {"vmstat", "cpu_stat", "num_forks"}
     assert trace.all("process_stats") and len(trace.all("cpu_info")[0]["cpus"]) == 2
     assert trace.all("system_info")[0].utsname.release.startswith(results.kernel + ".")
     first, last = (snapshot["clocks"][0].value for snapshot in (trace.all("clock_snapshot")[i] for i in (0, -1)))

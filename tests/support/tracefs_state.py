@@ -1,4 +1,5 @@
-"""Shell functions for guest cases that must leave tracefs as they found it."""
+"""Shell functions for guest cases that must leave tracefs as they found it, and readers of their output."""
+import re
 
 # A buffer grows to its real size at first use and cannot shrink back, so that is done before any snapshot.
 PRELUDE = r"""
@@ -20,3 +21,8 @@ def assert_unchanged(case):
     before = (case.out / "before").read_text()
     assert "current_tracer:" in before
     assert (case.out / "after").read_text() == before
+
+
+def calls(text):
+    """(task, function) of each line of the function tracer."""
+    return re.findall(r"^ *(.+)-\d+ +\[\d+\].*: (\S+) <-", text, re.M)

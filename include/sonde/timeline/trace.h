@@ -43,7 +43,8 @@ struct Event {
 struct Task {
   std::string name;
   int32_t tgid = 0;       // 0 where unknown
-  bool switched = false;  // a sched_switch has named it
+  bool switched = false;  // a sched_switch has mentioned it
+  bool named_by_switch = false;
 };
 
 // What one recording knows about its kernel.
