@@ -167,7 +167,7 @@ Status CountSession::wait_for_end(Run& run, const IntervalHandler& on_interval) 
       const timespec timeout{static_cast<time_t>(nanos / kNanosPerSecond), static_cast<long>(nanos % kNanosPerSecond)};
       pollfd signal{signals_.fd(), POLLIN};
       if (::ppoll(&signal, 1, &timeout, nullptr) < 0 && errno != EINTR) return system_error(errno, "cannot wait");
-      while (const auto taken = signals_.take()) interrupted_ |= *taken != SIGCHLD;
+      while (const auto taken = signals_.take()) interrupted_ |= asks_to_stop(*taken);
       over = interrupted_ || (run.workload && run.workload->try_wait());
     }
     if (over) return options_.interval_nanos ? report_interval(run, on_interval) : Status();

@@ -7,6 +7,13 @@
 
 namespace sonde::cmd {
 
+bool asks_to_stop(int signal) {
+  // A signal that is blocked is delivered to the watcher even where it is ignored.
+  struct sigaction action {};
+  if (signal == SIGHUP) return ::sigaction(SIGHUP, nullptr, &action) != 0 || action.sa_handler != SIG_IGN;
+  return signal == SIGINT || signal == SIGTERM;
+}
+
 int end_workload(Workload& workload, SignalWatcher& signals, bool interrupted, const Console& console) {
   const auto exits_within = [&](uint64_t nanos) {
     for (const uint64_t end = monotonic_nanos() + nanos; !workload.try_wait();) {

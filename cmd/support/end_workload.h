@@ -1,4 +1,4 @@
-// How a command is ended when the measuring of it stops first.
+// When measuring stops, and how a command that outlasts it is ended.
 #pragma once
 
 #include "sonde/base/console.h"
@@ -6,6 +6,9 @@
 #include "sonde/base/workload.h"
 
 namespace sonde::cmd {
+
+// SIGINT, SIGTERM, and SIGHUP unless we were started with nohup.
+bool asks_to_stop(int signal);
 
 // Sends SIGTERM if the command still runs, and SIGKILL after ten seconds or a further Ctrl-C. `signals` must have
 // SIGCHLD. Returns its exit status, or 0 where a limit of ours ended it rather than the user (`interrupted`).

@@ -131,7 +131,7 @@ Result<bool> RecordSession::handle_signals() {
       // Two more rounds bring out what the stages are holding back.
       for (int round = 0; round < 2; ++round) SONDE_TRY(deliver_round());
       SONDE_TRY(first_stage_->snapshot());
-    } else if (*signal != SIGCHLD) {
+    } else if (asks_to_stop(*signal)) {
       interrupted_ = true;
     } else if (workload_ && workload_->try_wait()) {
       return false;

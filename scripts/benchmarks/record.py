@@ -59,15 +59,18 @@ def whole_stacks(bench: Bench) -> None:
     bench.figure("record -g, tangle: stacks that reach main", percent, "%", at_least=99.5)
     bench.figure("record -g, tangle: bytes a sample", os.path.getsize("tangle-g.data") / count, "B", at_most=400)
     measure(SONDE, "record", "-g", "-o", "deep-g.data", "--", truth, "deep", "3")
-    bench.figure("record -g, truth deep: stacks that reach main", percent_reaching_main("deep-g.data")[0], "%", at_least=99)
+    bench.figure("record -g, truth deep: stacks that reach main", percent_reaching_main("deep-g.data")[0], "%",
+                 at_least=99)
     bench.ratio("recorder's CPU, whole stacks, 5 s at 4000 Hz", *in_turn(3, lambda tool: recorder_cpu(
-        tool, "-F", "4000", *(("-g",) if tool == SONDE else ("-z", "--call-graph", "dwarf")), "--", tangle, "5")), "s", 2)
+        tool, "-F", "4000", *(("-g",) if tool == SONDE else ("-z", "--call-graph", "dwarf")),
+        "--", tangle, "5")), "s", 2)
 
 
 def system_wide(bench: Bench) -> None:
     """Under emulation, so only the ratios mean anything. The first run of each fills its build-id cache."""
     script = "export HOME=/tmp; for tool in sonde perf sonde perf; do " \
-             "time -f '%e %U %S' -o cost $tool record -q -o all.data -a --call-graph fp -F 499 -- sleep 3; cat cost; done"
+             "time -f '%e %U %S' -o cost $tool record -q -o all.data -a --call-graph fp -F 499 -- sleep 3; " \
+             "cat cost; done"
     text = output_of(workloads.ROOT / "scripts" / "guest", "--in", "/usr/bin/perf", "--", script)
     ours, theirs = ([float(word) for word in line.split()] for line in text.splitlines()[-2:])
     bench.ratio("record -a in the guest: time beyond the command's", ours[0] - 3, theirs[0] - 3, "s", None)
@@ -81,19 +84,23 @@ def filerw(bench: Bench) -> None:
     def seconds(*tracer: Word) -> float:
         measure(*tracer, *timed)
         return float(Path("seconds").read_text())
-    alone, traced = zip(*((seconds(), seconds(SONDE, "script", "record", "filerw", "-o", "io.data", "--")) for _ in range(7)))
+    alone, traced = zip(*((seconds(), seconds(SONDE, "script", "record", "filerw", "-o", "io.data", "--"))
+                          for _ in range(7)))
     bench.figure("truth io under filerw: slowdown", min(traced) / min(alone), "x", at_most=3)
     report = json.loads(output_of(SONDE, "script", "report", "filerw", "-i", "io.data", "--json"))
-    seen = sum(row["count"] for kind in ("read", "write") for row in report[kind]["files"] if row["file"].endswith("/io.bin"))
+    seen = sum(row["count"] for kind in ("read", "write") for row in report[kind]["files"]
+               if row["file"].endswith("/io.bin"))
     bench.figure("truth io under filerw: calls dropped", 400_000 - seen, "", at_most=0)
 
 
 def run(bench: Bench) -> None:
-    bench.ratio("record -- true", *in_turn(5, lambda tool: measure(tool, "record", "-o", "true.data", "--", "true").wall), "s", 30)
+    bench.ratio("record -- true",
+                *in_turn(5, lambda tool: measure(tool, "record", "-o", "true.data", "--", "true").wall), "s", 30)
     bench.ratio("stat -- true", *in_turn(21, lambda tool: measure(tool, "stat", "--", "true").wall), "s", 1)
     tangle = workloads.build("tangle.cpp", *workloads.PLAIN, "-fno-omit-frame-pointer")
     bench.ratio("recorder's CPU, frame pointers, 5 s at 4000 Hz",
-                *in_turn(3, lambda tool: recorder_cpu(tool, "-F", "4000", "--call-graph", "fp", "--", tangle, "5")), "s", 10)
+                *in_turn(3, lambda tool: recorder_cpu(tool, "-F", "4000", "--call-graph", "fp", "--", tangle, "5")),
+                "s", 10)
     # The kernel does the same work for both, so this is a tie within noise; 3% is the allowance for that.
     bench.ratio("workload's time under record, frame pointers",
                 *in_turn(9, lambda tool: workload_seconds(tool, "--call-graph", "fp"), min), "s", 0.97)

@@ -27,7 +27,8 @@ def test_verdicts_match_what_happens(tool):
 
 
 def test_little_locked_memory_is_noticed():
-    found = checks(sonde_as_user("doctor", "--json", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))))
+    found = checks(sonde_as_user("doctor", "--json",
+                                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))))
     if int(Path("/proc/sys/kernel/perf_event_mlock_kb").read_text()) == 516:
         assert found["locked-memory"]["status"] == "limited" and "mlock_kb" in found["locked-memory"]["fix"]
     assert os.geteuid() != 0 or found["bpf"]["status"] == "no"

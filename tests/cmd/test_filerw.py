@@ -75,7 +75,8 @@ def test_python_handlers_get_exactly_pos_bytes_and_fname(truth, scratch):
 def test_the_same_through_perf_events_and_in_a_pid_namespace(truth, scratch):
     record("-k", "boottime", "--", truth, "files", ".")
     assert_truth_files(report("truth", "--json"), scratch)
-    inside = run("unshare", "-p", "-f", "--mount-proc", SONDE, "script", "filerw", "2", "--json", "--", truth, "files", ".")
+    inside = run("unshare", "-p", "-f", "--mount-proc",
+                 SONDE, "script", "filerw", "2", "--json", "--", truth, "files", ".")
     assert_truth_files(inside.stdout, scratch)
 
 
@@ -167,10 +168,12 @@ def test_paths_across_mounts_and_in_a_container(scratch):
 
 
 def test_attaching_covers_open_files_and_children_but_no_one_else(scratch):
-    script = "exec 3>early; (until [ -e go ]; do sleep 0.02; done; echo child >&3; touch done) & echo; read x; echo >&3; wait"
+    script = "exec 3>early; (until [ -e go ]; do sleep 0.02; done; echo child >&3; touch done) & " \
+             "echo; read x; echo >&3; wait"
     with background("sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as target:
         target.stdout.readline()
-        with background(SONDE, "script", "filerw", "--json", "-p", target.pid, "--", "sh", "-c", "touch begun; exec sleep 99",
+        with background(SONDE, "script", "filerw", "--json", "-p", target.pid,
+                        "--", "sh", "-c", "touch begun; exec sleep 99",
                         stdout=subprocess.PIPE) as tracing:
             wait_until(Path("begun").exists)
             Path("go").write_text("not the target's")
@@ -181,7 +184,8 @@ def test_attaching_covers_open_files_and_children_but_no_one_else(scratch):
 
 
 def test_ctrl_c_prints(scratch):
-    with background(SONDE, "script", "filerw", "--", "sh", "-c", "echo > begun; exec sleep 99", stdout=subprocess.PIPE) as live:
+    with background(SONDE, "script", "filerw", "--", "sh", "-c", "echo > begun; exec sleep 99",
+                    stdout=subprocess.PIPE) as live:
         wait_until(lambda: Path("begun").exists() and Path("begun").stat().st_size)
         live.send_signal(signal.SIGINT)
         assert f"{scratch}/begun" in live.communicate(timeout=30)[0]
@@ -205,7 +209,8 @@ def test_dropped_events_are_counted_and_shown(truth, clock):
 
 def test_clear_messages():
     assert "CAP_BPF" in sonde_as_user("script", "filerw", "--", "true", status=1).stderr
-    hidden = run("unshare", "-m", "sh", "-c", f"mount -t tmpfs none /sys/kernel/btf; {SONDE} script filerw -- true", status=1)
+    hidden = run("unshare", "-m", "sh", "-c", f"mount -t tmpfs none /sys/kernel/btf; {SONDE} script filerw -- true",
+                 status=1)
     assert "CONFIG_DEBUG_INFO_BTF" in hidden.stderr
     sonde("record", "true")
     assert "script record filerw" in sonde("script", "report", "filerw", status=1).stderr

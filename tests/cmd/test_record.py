@@ -142,7 +142,8 @@ def test_a_tiny_rings_loss_is_counted_exactly(tasks):
     kept, lost = summary(done.stderr)
     assert lost > 4800 and 5000 < kept + lost < 5500
     assert "records were lost" in done.stderr and "-m " in done.stderr
-    assert sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", perf("script", "--show-lost-events").stdout))) == lost
+    stored = re.findall(r"PERF_RECORD_LOST lost (\d+)", perf("script", "--show-lost-events").stdout)
+    assert sum(map(int, stored)) == lost
 
 
 def test_the_file_is_private_and_its_predecessor_kept():
@@ -167,6 +168,13 @@ def test_a_signal_reaches_the_command_and_the_file_is_finished():
         recording.terminate()
         assert recording.wait(30) == 128 + signal.SIGTERM
     assert "cmdline" in perf("report", "--header-only").stdout
+
+
+def test_a_hangup_ends_the_recording_unless_it_is_ignored():
+    command = (SONDE, "record", "--", "sh", "-c", "kill -HUP $PPID; sleep 1; exit 5")
+    run("nohup", *command, status=5)
+    run(*command[:-1], "kill -HUP $PPID; exec sleep 99", status=128 + signal.SIGTERM,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
 
 
 def test_quiet_and_verbose():
@@ -239,7 +247,8 @@ def test_real_counters_where_there_are_any(truth):
 def test_list_by_kind_and_pattern():
     def names(text):
         return {line.split()[0] for line in text.splitlines() if "[Software event]" in line}
-    assert names(sonde("list", "sw").stdout) == names(perf("list", "sw").stdout)
+    private = ("unshare", "-m") if os.geteuid() == 0 else ()  # perf would leave tracefs mounted
+    assert names(sonde("list", "sw").stdout) == names(run(*private, "perf", "list", "sw").stdout)
     assert sonde("list", "sw", "FAULTS", "--raw-dump").stdout.split() == [
         "alignment-faults", "emulation-faults", "major-faults", "minor-faults", "page-faults"]
     assert "no events for" in sonde("list", "no-such-event").stderr
@@ -254,4 +263,4 @@ def test_vendor_names_come_from_libpfm():
         pytest.skip("the forced PMU is Intel's")
     assert "skl::UOPS_RETIRED:ALL" in run(SONDE, "list", "vendor", env=forced).stdout
     text = sonde("stat", "-v", "-e", "skl::UOPS_RETIRED:ALL:u", "true", env=forced).stderr
-    assert "skl::UOPS_RETIRED:ALL:u: type 4, config 0x1c2" in text.replace("0x5301c2", "0x1c2").replace("0x5101c2", "0x1c2")
+    assert int(re.search(r"UOPS_RETIRED:ALL:u: type 4, config (\w+)", text)[1], 16) & 0xffff == 0x1c2

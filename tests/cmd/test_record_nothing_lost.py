@@ -140,7 +140,8 @@ def test_switching_on_a_signal_keeps_only_the_newest_files(truth):
 def test_the_flight_recorder_writes_its_last_moments(truth, options):
     with background(truth, "split", "100") as target, background(
             SONDE, "record", "-e", "cpu-clock", "--overwrite", "-m", "32K" if options else "8K", "-k", "mono", *options,
-            "-F", "1000", "-p", target.pid, "--", "sh", "-c", "touch begun; exec sleep 100", stderr=subprocess.PIPE) as recording:
+            "-F", "1000", "-p", target.pid, "--", "sh", "-c", "touch begun; exec sleep 100",
+            stderr=subprocess.PIPE) as recording:
         wait_until(Path("begun").exists)
         began = time.monotonic()
         let_run(target.pid, 0.8 * os.cpu_count() if os.cpu_count() <= 4 else 3)

@@ -50,7 +50,8 @@ def nanos_by_kind(path="perf.data"):
     total = Counter()
     for line in perf("script", "-D", "-i", path).stdout.splitlines():
         if "PERF_RECORD_SAMPLE" in line:
-            waits, period = int(line.split("IP, ")[1].split(")")[0], 16) >> 14 & 1, int(line.split("period: ")[1].split()[0])
+            waits = int(line.split("IP, ")[1].split(")")[0], 16) >> 14 & 1
+            period = int(line.split("period: ")[1].split()[0])
         elif "offcpu-time:" in line:
             total["waits" if waits else "sleeps"] += period
     return total

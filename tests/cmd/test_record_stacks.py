@@ -1,5 +1,6 @@
 """record -g gives whole stacks of programs built without frame pointers. Stock perf reads them."""
 import os
+import re
 import resource
 import shutil
 import signal
@@ -33,7 +34,8 @@ def test_the_file_has_small_ordinary_call_chains_at_999_hz():
 
 @needs_root
 def test_kernel_frames_stay_on_top():
-    sonde("record", "-g", "-e", "syscalls:sys_enter_pwrite64,sched:sched_process_exit", "--", plain("truth.c"), "files", ".")
+    sonde("record", "-g", "-e", "syscalls:sys_enter_pwrite64,sched:sched_process_exit",
+          "--", plain("truth.c"), "files", ".")
     *writes, ending = samples()
     assert len(writes) == 10 and all(sample.stack[-1] == "_start" and "main" in sample.stack for sample in writes)
     assert "do_exit" in ending.stack[:3]
@@ -47,7 +49,7 @@ def test_a_deep_stack_as_an_ordinary_user(locked):
     locked = min(locked, resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] % (1 << 63))
     done = sonde_as_user(*RECORD, "-v", "--", plain("truth.c"), "deep", "0.5",
                          preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (locked, locked)))
-    if "stack window 16384" in done.stderr or "stack window 4096" in done.stderr:
+    if int(re.search(r"stack window (\d+)", done.stderr)[1]) < 32768:
         pytest.skip("another recording holds this user's locked memory")
     assert share(samples("perf.data", perf, "-f"), is_deep) > 98
 

@@ -73,7 +73,8 @@ def test_intervals_add_up(tasks):
 
 
 def test_interval_count_and_timeout_end_the_command():
-    assert len(sonde("stat", "-I", "20", "--interval-count", "2", "-x,", "-e", "cs", "sleep", "99").stderr.splitlines()) == 2
+    done = sonde("stat", "-I", "20", "--interval-count", "2", "-x,", "-e", "cs", "sleep", "99")
+    assert len(done.stderr.splitlines()) == 2
     assert "time elapsed" in sonde("stat", "--timeout", "20", "sleep", "99").stderr
 
 

@@ -164,7 +164,8 @@ def test_stat_by_cpu_and_cgroup(results):
 def test_off_cpu(results):
     case = results["off_cpu"].ok()
     assert "warning: the wait" not in case.stderr
-    assert share(of_truth((case.out / "task").read_text()), lambda sample: "nap" in sample.stack) == pytest.approx(50, abs=10)
+    napping = of_truth((case.out / "task").read_text())
+    assert share(napping, lambda sample: "nap" in sample.stack) == pytest.approx(50, abs=10)
     assert sum(sample.period for sample in parse_samples(case.stdout) if "wait_for_ever" in sample.stack) > 0.5e9
 
 
