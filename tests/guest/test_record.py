@@ -138,7 +138,7 @@ def test_cpus_that_come_and_go(results):
     assert "CPU 1 is not online" in (case.out / "offline").read_text()
     assert "heavy" in leaves((case.out / "task").read_text())
     assert leaves(case.stdout) >= {"leaf", "heavy"}
-    assert {sample.event for sample in of_truth(case.stdout)} == {"cpu-clock", "faults"}
+    assert {sample.event for sample in of_truth(case.stdout)} == {"cpu-clock", "faults/period=20/"}
 
 
 @on_one_kernel
