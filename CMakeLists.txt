@@ -24,6 +24,7 @@ foreach(library ${libraries})
   add_subdirectory(${directory})
 endforeach()
 add_subdirectory(cmd)
+include(cmake/Install.cmake)
 
 if(SONDE_TESTS OR SONDE_FUZZ)
   enable_testing()

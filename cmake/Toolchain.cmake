@@ -5,6 +5,8 @@ add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # g++ 12 reports these falsely inside std::string and std::variant (GCC bugs 105329 and 80635).
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  # In a unity build every file is an included one, which g++ takes for a header.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 endif()
 
 if(SONDE_SANITIZE)
@@ -19,4 +21,8 @@ if(SONDE_STATIC)
 endif()
 
 find_package(Threads REQUIRED)
-find_package(absl REQUIRED)
+# Linked statically: as shared libraries, Abseil's many small parts would each add to every start.
+set(SONDE_ABSEIL "")
+foreach(part raw_hash_set hash city low_level_hash throw_delegate)
+  list(APPEND SONDE_ABSEIL -l:libabsl_${part}.a)
+endforeach()

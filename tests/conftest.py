@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytest.register_assert_rewrite("reports")
+
 
 @pytest.fixture(autouse=True)
 def scratch(monkeypatch):

@@ -1,2 +1,2 @@
-sonde_library(base LINKS absl::flat_hash_map absl::flat_hash_set Threads::Threads)
+sonde_library(base LINKS ${SONDE_ABSEIL} Threads::Threads)
 set_source_files_properties(fmt_instances.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -30,7 +30,7 @@ def test_a_stack_unwinds_through_a_signal_frame(flags):
 
 
 def test_plt_stubs_have_names():
-    library = workloads.build("truth.c", "-O2", "-shared", "-fPIC", compiler=CROSS)
+    library = workloads.build("snapshot_aarch64.c", "-O2", "-shared", "-fPIC", compiler=CROSS)
     listing = run("aarch64-linux-gnu-objdump", "-d", "-j", ".plt", library).stdout
     stubs = {line.split()[1][1:-2]: int(line.split()[0], 16) for line in listing.splitlines() if line.endswith("@plt>:")}
     file = s.File(fields=s.IP | s.TID | s.TIME)
@@ -38,4 +38,4 @@ def test_plt_stubs_have_names():
     for address in stubs.values():
         file.sample(0x10000000 + address + 4)
     file.write()
-    assert sonde("script", "-F", "ip,sym").stdout.split()[1::2] == list(stubs) and "nanosleep@plt" in stubs
+    assert sonde("script", "-F", "ip,sym").stdout.split()[1::2] == list(stubs) and "getpid@plt" in stubs

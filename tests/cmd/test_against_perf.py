@@ -14,7 +14,7 @@ from reports import assert_same_shares, perf_record, sample_records, shares
 
 
 def record(recorder, form, *arguments):
-    command = {"perf": ["perf", "record", "--no-bpf-event"], "sonde": [SONDE, "record"]}[recorder]
+    command = {"perf": ["perf", "record", "--no-bpf-event", "-o", "perf.data"], "sonde": [SONDE, "record"]}[recorder]
     if form == "pipe":
         Path("perf.data").write_bytes(run(*command, "-o", "-", *arguments, text=False).stdout)
     else:
@@ -36,7 +36,7 @@ def test_counts_and_shares_agree(recorder, form):
     record(recorder, form, "--call-graph", "fp", "--", workloads.build("tangle.cpp"), "0.4", "2")
     ours, theirs = both("report", "--stats")
     assert sample_records(ours) == sample_records(theirs) > 100
-    for keys in ("comm,dso,symbol", "dso", "pid"):
+    for keys in ("comm,dso,sym", "dso", "pid"):
         assert_same_shares(*map(without_stubs, both("report", "--stdio", "-g", "none", "--sort", keys)))
 
 
@@ -96,7 +96,8 @@ def test_tracepoints_print_as_in_perf(stacks):
           workloads.build("truth.c"), "nap", "0.1")
     ours, theirs = both("script")
     assert ours == theirs and "prev_comm=truth" in ours
-    assert_same_shares(*both("report", "--stdio", "-g", "none", "--no-children"))
+    assert_same_shares(*both("report", "--stdio", "-g", "none", "--sort", "comm,sym"))
+    assert "filename=" in sonde("report").stdout
 
 
 def test_dwarf_files_unwind_as_in_perf():
@@ -120,7 +121,8 @@ def test_any_thread_count_gives_the_same_bytes():
 
 def test_a_killed_perfs_file_opens_and_can_be_repaired():
     target = subprocess.Popen([workloads.build("truth.c"), "split", "60"])
-    recorder = subprocess.Popen(["perf", "record", "--no-bpf-event", "-g", "-m", "8", "-p", str(target.pid)])
+    recorder = subprocess.Popen(["perf", "record", "--no-bpf-event", "-o", "perf.data", "-g", "-m", "8",
+                                 "-p", str(target.pid)])
     try:
         wait_until(lambda: Path("perf.data").exists() and Path("perf.data").stat().st_size > 100_000)
     finally:

@@ -178,7 +178,7 @@ def test_a_cut_file_gives_every_whole_record(truth):
 def refused(path):
     def cap():
         resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-        if "address" not in SONDE.parts:  # ASan reserves terabytes
+        if not {"address", "emulated"} & set(SONDE.parts):  # ASan and QEMU reserve far more
             resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
     return sonde("report", "-i", path, status=None, preexec_fn=cap)
 

@@ -204,7 +204,7 @@ def test_a_program_in_another_mount_namespace_has_names():
 
 def test_the_cache_keeps_to_its_size():
     for index in range(3):
-        app = own_copy("-O2", f"-Dlight=light{index}", "-static", name=f"app{index}")
+        app = own_copy("-O2", f"-Wl,--build-id=0x{index + 1:040}", "-static", name=f"app{index}")
         sonde("record", "-e", "cpu-clock:u", "--", app, "split", "0.1", env={**os.environ, "SONDE_CACHE_SIZE": "2M"})
     kept = list(Path(".debug/.build-id").glob("*/*/elf"))
     assert sum(path.stat().st_size for path in kept) <= 2 << 20

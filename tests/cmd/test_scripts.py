@@ -26,10 +26,10 @@ def run_source(source, *arguments, **options):
     ("syscall-counts.py", []), ("syscall-counts-by-pid.py", ["truth"]), ("failed-syscalls-by-pid.py", [])])
 def test_perfs_tracepoint_scripts_print_the_same(calls, script, arguments):
     def comparable(text):
-        # perf names system calls only where the audit module is installed, and says so where it is not.
-        lines = [line.split() for line in text.splitlines() if not re.search("audit|For example|etc\\.", line)]
-        return [words[-1:] if len(words) == 2 and words[0] != "err" else words for words in lines if words]
-    ours, theirs = (tool("script", "-s", PERF_SCRIPTS / script, *arguments).stdout for tool in (sonde, perf))
+        return [line.split() for line in text.splitlines() if line and not re.search("audit|For example|etc\\.", line)]
+    # perf names system calls only through the audit module, so both tools get numbers.
+    Path("numbered.py").write_text(f"exec(open('{PERF_SCRIPTS / script}').read())\nsyscall_name = str\n")
+    ours, theirs = (tool("script", "-s", "numbered.py", *arguments).stdout for tool in (sonde, perf))
     assert comparable(ours) == comparable(theirs) and len(comparable(ours)) > 4
 
 

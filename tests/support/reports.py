@@ -7,8 +7,8 @@ from harness import perf, run, sonde
 
 
 def perf_record(*arguments, **options):
-    # Without the option, perf also listens for BPF programs on the whole machine, and takes a second longer.
-    return perf("record", "--no-bpf-event", *arguments, **options)
+    # Otherwise perf listens for BPF programs on the whole machine, and writes to standard output when that is a pipe.
+    return perf("record", "--no-bpf-event", "-o", "perf.data", *arguments, **options)
 
 
 def tables(text):
@@ -17,7 +17,7 @@ def tables(text):
     for line in text.splitlines():
         if line.startswith("# Samples:"):
             found.append({})
-        elif row := re.match(r"((?: +[\d.]+%)+)  (\S.*)", line):
+        elif row := re.match(r"((?: +[\d.]+%)+) +(\S.*)", line):
             # perf gives a caller's row the mode of whichever sample made it.
             keys = " ".join(row[2].replace("[k] ", "").replace("[.] ", "").split())
             found[-1].setdefault(keys, []).append([float(share) for share in row[1].replace("%", "").split()])

@@ -13,7 +13,7 @@ syscall_names: dict[int, str] = {}
 
 
 class BuiltInModules:
-    """Imports Core, Util and perf_trace_context where sys.path has none of that name."""
+    """Imports Core and the other modules of ours where sys.path has none of that name."""
 
     def __init__(self, sources: dict[str, str]) -> None:
         self.sources = sources

@@ -11,6 +11,7 @@
 namespace sonde::embedded {
 std::string_view python_host();
 std::string_view python_Core();
+std::string_view python_EventClass();
 std::string_view python_Util();
 std::string_view python_perf_trace_context();
 }  // namespace sonde::embedded
@@ -38,6 +39,7 @@ class ScriptRunner : public replay::Consumer {
     const PyRef argv = python_.list(), modules = python_.dict(), syscalls = python_.dict();
     for (const std::string& argument : arguments) python_.append(argv, python_.bytes(argument));
     python_.set(modules, "Core", python_.text(embedded::python_Core()));
+    python_.set(modules, "EventClass", python_.text(embedded::python_EventClass()));
     python_.set(modules, "Util", python_.text(embedded::python_Util()));
     python_.set(modules, "perf_trace_context", python_.text(embedded::python_perf_trace_context()));
     for (const auto& [number, name] : syscall_names(replay_.metadata().arch))
