@@ -61,7 +61,7 @@ class TableView : public View {
   }
 
   std::string hints() const override {
-    return "? help  Enter unfold  a annotate  c callers  g flame  / search  s sort  q quit";
+    return "? help  Enter unfold  a annotate  c callers  g flame  q quit";
   }
 
   std::string_view help() const override {

@@ -44,9 +44,8 @@ def test_hostile_names_stay_text():
 
 def test_records_a_command_first():
     sonde("flamegraph", "-o", "out.svg", "-F", "2000", "--", workloads.build("truth.c", *workloads.PLAIN), "split", "1")
-    frames = boxes()
-    assert frames["heavy"][0]["percent"] == pytest.approx(60, abs=8)
-    assert frames["burn"][0]["percent"] > 90 and frames["main"][0]["percent"] > 90
+    widest = {name: max(box["percent"] for box in each) for name, each in boxes().items()}
+    assert widest["heavy"] == pytest.approx(60, abs=8) and widest["burn"] > 90 and widest["main"] > 90
     assert "heavy" in sonde("report", "--stdio").stdout
 
 
@@ -59,6 +58,7 @@ def test_a_failing_command_is_drawn_and_gives_its_status():
 def test_wall_time_has_the_sleeping_half():
     sonde("flamegraph", "--wall", "-o", "out.svg", "--", workloads.build("truth.c"), "nap", "1")
     assert sum(box["percent"] for box in boxes()["nap"]) == pytest.approx(50, abs=10)
+    assert sum(box["percent"] for box in boxes()["[sleeping]"]) > 30
 
 
 def test_takes_folded_text():

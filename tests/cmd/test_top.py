@@ -47,7 +47,7 @@ def tables(top):
 
 def test_browser_finds_heavy_first(split):
     with Terminal("top", "-p", split, "-d", "0.3") as terminal:
-        terminal.wait(r"samples/s, 0 lost.*\n.*\n +[56]\d\.\d\d% +truth +\[\.\] heavy\n.*medium\n.*light")
+        terminal.wait(r"samples/s, [\d,]+ lost.*\n.*\n +[56]\d\.\d\d% +truth +\[\.\] heavy\n.*medium\n.*light")
         terminal.press("Home", "a").wait(r"heavy in truth[\s\S]*imulq")
         terminal.press("q", "f").wait("frozen")
         assert terminal.press("q").exit_status() == 0

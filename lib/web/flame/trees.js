@@ -1,6 +1,6 @@
 // The two trees that are drawn. Both make a frame's children only when they are asked for, since most frames of a
 // large profile are too narrow to see.
-import { Sheet } from "./figures.js";
+import { SIDE, Sheet } from "./figures.js";
 /** @import { Figures } from "./figures.js" */
 /** @import { Sums } from "./model.js" */
 
@@ -43,30 +43,48 @@ export function callTree(sums, node = 0) {
  * @returns {Frame}
  */
 export function invertedTree(sums, side) {
-  const { label, parent, sides } = sums.model;
+  const { label, parent, labels, sides } = sums.model;
+  const places = new Int32Array(labels.length); // all 0 between calls of group()
 
   /**
-   * Groups stacks by the function that each has reached.
-   * @param {number[]} cursors pairs of a stack's leaf and the node reached
+   * Groups stacks by the function that each has reached, with a counting sort.
+   * @param {Int32Array} cursors for each stack, its row of `weights` and the node reached; 0 once past its root
    * @returns {Frame[]}
    */
   function group(cursors) {
-    /** @type {Map<number, {sum: Sheet, next: number[]}>} */
-    const groups = new Map();
-    for (let at = 0; at < cursors.length; at += 2) {
-      const leaf = cursors[at], node = cursors[at + 1];
-      let found = groups.get(label[node]);
-      if (!found) groups.set(label[node], (found = { sum: new Sheet(1, sides), next: [] }));
-      found.sum.add(0, sums.self, leaf);
-      if (parent[node]) found.next.push(leaf, parent[node]);
+    /** @type {number[]} */
+    const present = [];
+    for (let at = 1; at < cursors.length; at += 2) {
+      if (cursors[at] && places[label[cursors[at]]]++ === 0) present.push(label[cursors[at]]);
     }
-    return [...groups]
-      .sort(([, a], [, b]) => b.sum.weight(0, side) - a.sum.weight(0, side))
-      .map(([id, { sum, next }]) => ({ label: id, total: sum.row(0), self: null, children: once(() => group(next)) }));
+    let size = 0;
+    for (const id of present) [places[id], size] = [size, size + 2 * places[id]];
+    const next = new Int32Array(size);
+    for (let at = 0; at < cursors.length; at += 2) {
+      const node = cursors[at + 1];
+      if (!node) continue;
+      next[places[label[node]]++] = cursors[at];
+      next[places[label[node]]++] = parent[node];
+    }
+    const totals = new Sheet(present.length, sides);
+    let start = 0;
+    const frames = present.map((id, index) => {
+      const own = next.subarray(start, (start = places[id]));
+      places[id] = 0;
+      for (let at = 0; at < own.length; at += 2) totals.add(index, weights, own[at]);
+      return { label: id, total: totals.row(index), self: null, children: once(() => group(own)) };
+    });
+    return frames.sort((a, b) => b.total[side * SIDE] - a.total[side * SIDE]);
   }
 
   /** @type {number[]} */
   const leaves = [];
-  for (let node = 1; node < label.length; node++) if (!sums.self.isEmpty(node)) leaves.push(node, node);
-  return { label: 0, total: sums.whole, self: null, children: once(() => group(leaves)) };
+  for (let node = 1; node < label.length; node++) if (!sums.self.isEmpty(node)) leaves.push(node);
+  const weights = new Sheet(leaves.length, sides), cursors = new Int32Array(2 * leaves.length);
+  leaves.forEach((node, row) => {
+    weights.add(row, sums.self, node);
+    cursors[2 * row] = row;
+    cursors[2 * row + 1] = node;
+  });
+  return { label: 0, total: sums.whole, self: null, children: once(() => group(cursors)) };
 }
