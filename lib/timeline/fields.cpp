@@ -64,8 +64,9 @@ bool match_spelling(std::string_view pattern, std::string_view text, std::vector
   };
   if (kind == '#' || kind == '%' || kind == '@') {
     name.remove_prefix(1);
-    const auto in_number = [kind](unsigned char c) {
-      return kind == '%' ? std::isxdigit(c) || c == 'x' : (c >= '0' && c <= '9') || c == (kind == '#' ? '-' : ',');
+    const auto in_number = [kind](char c) {
+      return kind == '%' ? std::isxdigit(static_cast<uint8_t>(c)) || c == 'x'
+                         : (c >= '0' && c <= '9') || c == (kind == '#' ? '-' : ',');
     };
     const std::string_view word(text.begin(), std::find_if_not(text.begin(), text.end(), in_number));
     const auto number = kind == '#'   ? parse_field_number(word)

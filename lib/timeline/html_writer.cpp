@@ -2,6 +2,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <array>
 #include <new>
 
 #include "packing.h"
@@ -31,7 +32,7 @@ namespace {
 class EmbeddedText {
  public:
   void add(std::string_view text) {
-    constexpr size_t kLargestPlain = size_t{24} << 20;
+    constexpr size_t kLargestPlain = size_t{8} << 20;
     if (!compressor_ && (plain_.size() + text.size() > kLargestPlain || text.find("</") != std::string_view::npos ||
                          text.find("<!") != std::string_view::npos)) {
       compressor_.reset(ZSTD_createCCtx());
@@ -51,13 +52,13 @@ class EmbeddedText {
 
  private:
   void compress(std::string_view text, ZSTD_EndDirective mode) {
-    std::string block(size_t{32} << 10, '\0');
+    std::array<char, size_t{32} << 10> block;
     ZSTD_inBuffer input{text.data(), text.size(), 0};
     for (size_t waiting = 1; input.pos < input.size || (mode == ZSTD_e_end && waiting != 0);) {
       ZSTD_outBuffer output{block.data(), block.size(), 0};
       waiting = ZSTD_compressStream2(compressor_.get(), &output, &input, mode);
       if (ZSTD_isError(waiting)) throw std::bad_alloc();
-      packed_.append(block, 0, output.pos);
+      packed_.append(block.data(), output.pos);
     }
   }
 

@@ -17,11 +17,16 @@ constexpr size_t kUnpackStep = size_t{64} << 10;
 
 std::string to_base64(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4, '=');
-  for (size_t in = 0, out = 0; in < bytes.size(); in += 3, out += 4) {
-    const size_t count = std::min<size_t>(3, bytes.size() - in);
-    uint32_t group = 0;
-    for (size_t i = 0; i < count; ++i) group |= uint32_t{static_cast<uint8_t>(bytes[in + i])} << (16 - 8 * i);
-    for (size_t i = 0; i <= count; ++i) text[out + i] = kBase64Alphabet[group >> (18 - 6 * i) & 63];
+  const auto byte = [bytes](size_t index) -> uint32_t {
+    return index < bytes.size() ? static_cast<uint8_t>(bytes[index]) : 0;
+  };
+  char* out = text.data();
+  for (size_t in = 0; in < bytes.size(); in += 3, out += 4) {
+    const uint32_t group = byte(in) << 16 | byte(in + 1) << 8 | byte(in + 2);
+    out[0] = kBase64Alphabet[group >> 18];
+    out[1] = kBase64Alphabet[group >> 12 & 63];
+    if (in + 1 < bytes.size()) out[2] = kBase64Alphabet[group >> 6 & 63];
+    if (in + 2 < bytes.size()) out[3] = kBase64Alphabet[group & 63];
   }
   return text;
 }

@@ -18,6 +18,20 @@ TextWriter::TextWriter(Trace& trace, Sink sink)
       sink_(std::move(sink)),
       text_("# tracer: nop\n#\n#           TASK-PID       TGID    CPU#  FLAGS    TIMESTAMP  FUNCTION\n") {}
 
+const std::string& TextWriter::line_end(const Event& event) {
+  Printed& slot = printed_[absl::Hash<std::string_view>()(event.payload) % kPrintedSlots];
+  if (slot.type == event.type && slot.payload == event.payload) return slot.text;
+  slot.type = event.type;
+  slot.payload = event.payload;
+  slot.text = ": ";
+  tracefs::append_printable(event.type->name, slot.text);
+  slot.text += ": ";
+  payload_.clear();
+  append_event_text(event, payload_);
+  tracefs::append_printable(payload_, slot.text);
+  return slot.text += '\n';
+}
+
 void TextWriter::add(const Event& event) {
   if (event.type->kind == EventType::Kind::kLoss) return tracefs::append_loss(event.cpu, event.lost, text_);
   tracefs::append_task(event.task, event.tid, text_);
@@ -36,13 +50,7 @@ void TextWriter::add(const Event& event) {
     tracefs::append_printable(event.flags.empty() ? "....." : event.flags, text_);
   text_ += ' ';
   tracefs::append_timestamp(event.time, trace_.nine_decimals, text_);
-  text_ += ": ";
-  tracefs::append_printable(event.type->name, text_);
-  text_ += ": ";
-  payload_.clear();
-  append_event_text(event, payload_);
-  tracefs::append_printable(payload_, text_);
-  text_ += '\n';
+  text_ += line_end(event);
   if (text_.size() >= size_t{64} << 10) flush();
 }
 

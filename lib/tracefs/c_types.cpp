@@ -10,9 +10,9 @@ std::optional<IntegerType> sized_type(std::string_view word) {
   if (word.starts_with("__")) word.remove_prefix(2);
   if (word.ends_with("_t")) word.remove_suffix(2);
   for (const std::string_view prefix : {"uint", "int", "u", "s", "le", "be"}) {
-    const auto bits = word.starts_with(prefix) ? parse_integer<int>(word.substr(prefix.size())) : std::nullopt;
+    const int bits = word.starts_with(prefix) ? parse_integer<int>(word.substr(prefix.size())).value_or(0) : 0;
     if (bits == 8 || bits == 16 || bits == 32 || bits == 64)
-      return IntegerType{static_cast<uint8_t>(*bits / 8), prefix == "s" || prefix == "int"};
+      return IntegerType{static_cast<uint8_t>(bits / 8), prefix == "s" || prefix == "int"};
   }
   return std::nullopt;
 }

@@ -28,6 +28,17 @@ class TextWriter {
   void flush();
 
  private:
+  // The same few threads switch and wake each other over and over, so recent payloads are remembered as text.
+  struct Printed {
+    const EventType* type = nullptr;
+    std::string_view payload;
+    std::string text;
+  };
+  static constexpr size_t kPrintedSlots = 2048;
+
+  const std::string& line_end(const Event& event);
+
+  std::vector<Printed> printed_{kPrintedSlots};
   Trace& trace_;
   Sink sink_;
   std::string text_, payload_;
