@@ -8,7 +8,7 @@ from measure import Bench
 
 FILTERS = "-T vfs_read -T vfs_write -T rw_verify_area -T security_file_permission"
 COUNT = "grep -cE '<-|[{;}]$' text"
-SIZES = {"short": 1, "long": 30000}
+SIZES = {"short": 1, "long": 20000}
 PEERS = {"perf": "perf ftrace", "trace-cmd": "trace-cmd record, report"}
 
 
@@ -25,7 +25,7 @@ def run(bench: Bench) -> None:
     for tracer, roots in (("function", ""), ("function_graph", "-G vfs_read -G vfs_write")):
         cases = {f"{tool}-{size}": (command, COUNT) for size, count in SIZES.items()
                  for tool, command in commands(tracer, roots, f"{TIMED} truth io /tmp/io {count}").items()}
-        runs = compare("6.12", cases, [workloads.build("truth.c")], runs=1)
+        runs = compare("6.12", cases, [workloads.build("truth.c")])
         pairs = {tool: (runs[f"{tool}-short"], runs[f"{tool}-long"]) for tool in ("sonde", *PEERS)}
         each = {tool: (long.cpu - short.cpu) / (long.figure - short.figure) for tool, (short, long) in pairs.items()}
         work = f"ftrace -t {tracer}"

@@ -21,7 +21,7 @@ class Run:
     messages: str
 
 
-def compare(kernel: str, cases: dict[str, tuple[str, str]], programs: list[Path], runs: int = 3) -> dict[str, Run]:
+def compare(kernel: str, cases: dict[str, tuple[str, str]], programs: list[Path], runs: int = 1) -> dict[str, Run]:
     """Runs each case's (command, check) in turn, several times over, and gives the medians.
 
     Everything is kept to one CPU, because the two emulated ones take turns and each would be charged for the other.
