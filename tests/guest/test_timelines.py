@@ -76,7 +76,7 @@ CASES = {
           for buffer in $0/instances/sonde-$PPID $1; do
             for n in $(seq 1000 1999); do echo $n; done >$buffer/trace_marker
           done; kill -CONT $PPID' $T $I
-        sed '/: 1999$/q' $I/trace_pipe >out/kernel.txt; rmdir $I""",
+        cat $I/trace_pipe >out/kernel.txt & await grep -q ': 1999$' out/kernel.txt; kill $!; wait; rmdir $I""",
     "markers_busy": f"""
         echo 1 >$T/events/sched/sched_process_exec/enable
         sonde systrace -o out/trace.txt -- {RALLY}; grep -c 'filename=/work/rally' $T/trace
