@@ -60,9 +60,7 @@ class TableView : public View {
     return on_option_key(key) || (current() && on_line_key(key, *current()));
   }
 
-  std::string hints() const override {
-    return "? help  Enter unfold  a annotate  c callers  g flame  q quit";
-  }
+  std::string hints() const override { return "? help  Enter unfold  a annotate  c callers  g flame  q quit"; }
 
   std::string_view help() const override {
     return "Arrows, PgUp, PgDn, Space, Home, End  move and scroll\n"

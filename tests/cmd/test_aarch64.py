@@ -1,4 +1,5 @@
 """AArch64 stacks unwind on any machine: a cross-compiled program gives its own registers and stack under QEMU."""
+import re
 import struct
 
 import pytest
@@ -32,7 +33,7 @@ def test_a_stack_unwinds_through_a_signal_frame(flags):
 def test_plt_stubs_have_names():
     library = workloads.build("snapshot_aarch64.c", "-O2", "-shared", "-fPIC", compiler=CROSS)
     listing = run("aarch64-linux-gnu-objdump", "-d", "-j", ".plt", library).stdout
-    stubs = {line.split()[1][1:-2]: int(line.split()[0], 16) for line in listing.splitlines() if line.endswith("@plt>:")}
+    stubs = {name: int(address, 16) for address, name in re.findall(r"(?m)^(\w+) <(\w+@plt)>:", listing)}
     file = s.File(fields=s.IP | s.TID | s.TIME)
     file.mmap(library, 0x10000000, 0x100000)
     for address in stubs.values():

@@ -12,7 +12,6 @@ from harness import SONDE, needs_root, perf, run, sonde, wait_until
 from reports import assert_same_shares, perf_record, sample_records, shares
 
 
-
 def record(recorder, form, *arguments):
     command = {"perf": ["perf", "record", "--no-bpf-event", "-o", "perf.data"], "sonde": [SONDE, "record"]}[recorder]
     if form == "pipe":

@@ -17,7 +17,7 @@ def test_every_file_opens(path, samples):
     assert "damaged" not in stats.stderr and "malformed" not in stats.stderr and "cut short" not in stats.stderr
     assert bool(tables(sonde("report", "--stdio", "-i", path).stdout)) == (samples > 0)
     # A sample that reads a group is printed once per counter.
-    by_event = stats.stdout.partition("%)\n" + stats.stdout.split("%)\n")[-1])[1]
+    by_event = stats.stdout.rpartition("%)\n")[2]
     printed = sonde("script", "-i", path).stdout
     expected = sum(sample_records(line) for line in by_event.splitlines())
     assert sonde("script", "-F", "period", "-i", path).stdout.count("\n") == expected >= samples
@@ -33,8 +33,9 @@ def test_shares_by_object_are_perfs(path, samples):
     assert_same_shares(sonde(*BY_OBJECT, "-i", path).stdout, theirs.stdout)
 
 
-@pytest.mark.parametrize("name", ["lpd-sleep.compressed2.data", "lpd-fibo.compressed2.pipe.data", "lpd-sleep.data",
-                                  "quipper-perf.data.piped.intel_pt-4.14", "simpleperf-perf_with_callchain_record.data"])
+@pytest.mark.parametrize("name", [
+    "lpd-sleep.compressed2.data", "lpd-fibo.compressed2.pipe.data", "lpd-sleep.data",
+    "quipper-perf.data.piped.intel_pt-4.14", "simpleperf-perf_with_callchain_record.data"])
 def test_repair_makes_them_readable_by_perf(name):
     sonde("repair", "-i", FILES / name, "-o", "fixed.data")
     expected = sample_records(sonde("report", "--stats", "-i", FILES / name).stdout)

@@ -33,8 +33,9 @@ def split_file(truth, **layout):
     return file
 
 
-@pytest.mark.parametrize("layout", [{}, {"order": ">"}, {"attr_size": 72}, {"attr_size": 160},
-                                    {"order": ">", "events": 2, "fields": s.IP | s.TID | s.TIME | s.ID | s.CPU | s.PERIOD}])
+@pytest.mark.parametrize("layout", [
+    {}, {"order": ">"}, {"attr_size": 72}, {"attr_size": 160},
+    {"order": ">", "events": 2, "fields": s.IP | s.TID | s.TIME | s.ID | s.CPU | s.PERIOD}])
 def test_samples_are_weighted_by_period_in_any_layout(truth, layout):
     split_file(truth, **layout).write()
     assert shares("--no-children") == {"heavy": 60, "medium": 30, "light": 10}
@@ -91,7 +92,8 @@ def test_group_reads_weigh_each_member_by_its_own_counter():
     file.sample(1, read=(2, 100, 1, 0, 10, 2, 0))
     file.sample(2, read=(2, 400, 1, 0, 50, 2, 0))
     file.write()
-    assert [[row["self_period"] for row in event["rows"]] for event in report_json()["events"]] == [[300, 100], [40, 10]]
+    periods = [[row["self_period"] for row in event["rows"]] for event in report_json()["events"]]
+    assert periods == [[300, 100], [40, 10]]
 
 
 def test_branches_and_weights_are_printed():
@@ -121,7 +123,7 @@ def test_names_stay_text():
     file.mmap(b"/\033[2J", 0x1000, 0x1000)
     file.sample(0x1000)
     file.write()
-    for command in (["report", "--stdio"], ["script", "--show-mmap-events", "--show-task-events"], ["report", "--json"]):
+    for command in (["report"], ["script", "--show-mmap-events", "--show-task-events"], ["report", "--json"]):
         done = sonde(*command, text=False)
         assert not set(done.stdout + done.stderr) & set(b"\033\a\xff")
     assert list(shares(key="comm")) == ["\033]0;x\a\\xff\n\""]
@@ -185,7 +187,8 @@ def refused(path):
 
 @pytest.mark.parametrize("offset, value, message", [
     (32, 2**60, "events at offset 24 is past the limit of 65,536"), (16, 0, "describes no events"),
-    (24, 2**63, "list of events"), (248, 2**62, "event ids at offset 112 is past the limit"), (40, 2**64 - 1, "header")])
+    (24, 2**63, "list of events"), (248, 2**62, "event ids at offset 112 is past the limit"),
+    (40, 2**64 - 1, "header")])
 def test_sizes_in_the_header_are_not_trusted(truth, offset, value, message):
     content = bytearray(Path(split_file(truth).write()).read_bytes())
     struct.pack_into("<Q", content, offset, value)

@@ -34,9 +34,11 @@ def test_perfs_tracepoint_scripts_print_the_same(calls, script, arguments):
 
 
 @pytest.mark.parametrize("script, arguments", [
-    ("stackcollapse.py", []), ("stackcollapse.py", ["--include-tid", "--kernel"]), ("flamegraph.py", ["-f", "json", "-o", "-"])])
+    ("stackcollapse.py", []), ("stackcollapse.py", ["--include-tid", "--kernel"]),
+    ("flamegraph.py", ["-f", "json", "-o", "-"])])
 def test_perfs_sample_scripts_print_the_same(script, arguments):
-    sonde("record", "-D", "50", "-e", "cpu-clock:u", "--call-graph", "fp", "--", workloads.build("truth.c"), "deep", "0.4")
+    sonde("record", "-D", "50", "-e", "cpu-clock:u", "--call-graph", "fp", "--",
+          workloads.build("truth.c"), "deep", "0.4")
     ours, theirs = (tool("script", "-s", PERF_SCRIPTS / script, "--", *arguments).stdout for tool in (sonde, perf))
     assert ours == theirs and "descend" in ours
 

@@ -63,7 +63,8 @@ def test_the_static_build():
     assert_main_commands_work(program)
 
 
-@pytest.mark.parametrize("words, offered", [("rep", "repair report"), ("report --std", "--stdio"), ("record -- --", "")])
+@pytest.mark.parametrize("words, offered", [
+    ("rep", "repair report"), ("report --std", "--stdio"), ("record -- --", "")])
 def test_bash_completion(words, offered):
     script = f""". {ROOT}/scripts/completion/sonde.bash; COMP_WORDS=({SONDE} {words})
                  COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _sonde; echo "${{COMPREPLY[*]}}" """
@@ -79,6 +80,7 @@ def test_zsh_completion():
 def test_a_link_named_perf_serves_scripts():
     os.symlink(SONDE, "perf")
     script = f"""./perf record -F 999 -g -o p.data {workloads.build('truth.c')} split 0.2 && ./perf list sw &&
-                 ./perf report -i p.data --stdio && ./perf script -i p.data && ./perf stat -x, -e page-faults true 2>&1"""
+                 ./perf report -i p.data --stdio && ./perf script -i p.data &&
+                 ./perf stat -x, -e page-faults true 2>&1"""
     assert all(word in run("sh", "-c", script).stdout for word in ("cpu-clock", "heavy", "page-faults"))
     assert "does not support perf's option -b" in run("./perf", "record", "-b", "true", status=2).stderr

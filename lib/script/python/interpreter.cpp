@@ -9,7 +9,7 @@ namespace {
 
 // Extension modules expect Python's symbols to be global. The library stays loaded, since they may keep threads.
 void* load_libpython() {
-  constexpr int kFlags = RTLD_NOW | RTLD_GLOBAL, kNewestMinor = 20, kOldestMinor = 8;
+  constexpr int kFlags = RTLD_NOW | RTLD_GLOBAL, kNewestMinor = 20, kOldestMinor = 9;
   if (const std::string chosen = environment("SONDE_LIBPYTHON"); !chosen.empty())
     return ::dlopen(chosen.c_str(), kFlags);
   void* library = ::dlopen(fmt::format("libpython3.{}.so.1.0", PY_MINOR_VERSION).c_str(), kFlags);
@@ -28,7 +28,7 @@ Result<std::unique_ptr<Interpreter>> Interpreter::start() {
   auto python = std::make_unique<Interpreter>();
 #define SONDE_BIND(name)                                                    \
   python->name = reinterpret_cast<decltype(name)>(::dlsym(library, #name)); \
-  if (!python->name) return fail("this libpython lacks " #name).with_hint("sonde needs Python 3.8 or later");
+  if (!python->name) return fail("this libpython lacks " #name).with_hint("sonde needs Python 3.9 or later");
   SONDE_PYTHON_FUNCTIONS(SONDE_BIND)
 #undef SONDE_BIND
   // Otherwise it takes the standard library of whichever python3 comes first on PATH, which may be another build's.

@@ -30,7 +30,7 @@ def nsecs_str(nsecs: int) -> str:
 
 
 def add_stats(stats: dict[Any, tuple[float, float, float, int]], key: Any, value: float) -> None:
-    """Keeps (least, most, average, count) by key. As under perf, the average halves the weight of the past each time."""
+    """Keeps (least, most, average, count) by key. As under perf, each value halves the weight of the past."""
     least, most, average, count = stats.get(key, (value, value, value, 0))
     stats[key] = min(least, value), max(most, value), (average + value) / 2 if count else value, count + 1
 
