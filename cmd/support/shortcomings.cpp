@@ -29,7 +29,10 @@ void add_losses(const replay::Losses& losses, uint64_t samples, std::vector<Noti
                                    format_count(losses.throttles)),
                        "record at a lower rate (-F)", false});
   if (losses.malformed)
-    notices.push_back({fmt::format("skipped {} malformed records", format_count(losses.malformed))});
+    notices.push_back(
+        {fmt::format("skipped {} malformed records, whose stacks or other fields claim more than the record holds (the "
+                     "limit is 65,535 bytes)",
+                     format_count(losses.malformed))});
   if (losses.unknown_event)
     notices.push_back({fmt::format("skipped {} samples of events that the file does not describe",
                                    format_count(losses.unknown_event))});

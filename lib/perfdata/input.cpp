@@ -27,6 +27,11 @@ bool is_compressed(std::string_view head) {
   return head.starts_with(kGzipMagic) || head.starts_with(kZstdMagic) || skippable_zstd_frame;
 }
 
+// Either byte order's magic, or the name of a bundle's first member.
+bool may_be_a_recording(std::string_view head) {
+  return head.starts_with("PERF") || head.starts_with("2ELI") || head.starts_with("perf");
+}
+
 bool is_pipe_mode(std::string_view head) {
   ByteReader header(head);
   const uint64_t magic = header.u64(), size = header.u64();
@@ -107,6 +112,8 @@ Result<UniqueFd> spool(int source, std::string pending, Input& input) {
   while (!pending.empty() && !expander.damaged()) {
     taken += pending.size();
     for (std::string_view rest = pending, piece; !(piece = expander.expand(rest)).empty();) {
+      // Rather than store what may be huge, or never end.
+      if (written == 0 && piece.size() >= 4 && !may_be_a_recording(piece)) return not_a_recording(input.name, piece);
       SONDE_TRY(check_expansion(taken, written += piece.size(), taken - rest.size()));
       if (Status stored = write_all(file.get(), piece); !stored) return spool_failure(stored.take_error(), input.name);
       progress.update(written);
@@ -151,8 +158,6 @@ Result<Input> open_input(const std::string& path) {
     input.stream_head = head;
     return input;
   }
-  if (!regular && !is_compressed(head) && !head.starts_with("PERF") && !head.starts_with("2ELI"))
-    return not_a_recording(input.name, head);  // rather than store what may never end
   if (!regular || is_compressed(head)) fd = SONDE_TRY(spool(fd.get(), head, input));
   input.mapping = SONDE_TRY(Mapping::create(fd.get(), ::lseek(fd.get(), 0, SEEK_END), PROT_READ, MAP_PRIVATE));
   input.bytes = input.mapping.bytes();

@@ -1,6 +1,4 @@
 """From the large recording to a flame graph, against the first step of the usual pipeline and against samply."""
-import os
-import shutil
 import statistics
 from pathlib import Path
 
@@ -24,14 +22,10 @@ def seconds_to_open(page: Path) -> float:
 
 def run(bench: Bench) -> None:
     large, page = bench.large_file(), Path("large.html")
-    ours = measure(SONDE, "flamegraph", "-i", large, "-o", page, runs=3).wall
+    ours = measure(SONDE, "flamegraph", "-i", large, "-o", page, runs=3)
     theirs = measure("perf", "script", "-i", large).wall
-    bench.ratio("flame graph of the large file", ours, theirs, "s", 8, "perf script")
-    if samply := os.environ.get("SAMPLY") or shutil.which("samply"):
-        theirs = measure(samply, "import", "--save-only", "-o", "samply.json.gz", large).wall
-        bench.ratio("flame graph of the large file", ours, theirs, "s", 4, "samply import")
-    else:
-        print("NOT MEASURED: samply import. Put samply on PATH, or name it in SAMPLY (conda-forge has it).")
+    bench.ratio("flame graph of the large file", ours.wall, theirs, "s", 8, "perf script")
+    bench.against_samply("flame graph of the large file", ours, large, target=4)
     bench.figure("size of its page", page.stat().st_size / 1e6, "MB", at_most=10)
     bench.figure("time for Chromium to open it", seconds_to_open(page), "s", at_most=2)
     for name in ("folded", "pprof", "speedscope", "firefox"):

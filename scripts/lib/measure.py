@@ -76,7 +76,7 @@ class Bench:
         if not shutil.which("samply"):
             print(f"{work}: not compared, since samply is not on PATH (conda-forge has it)")
             return
-        theirs = measure("samply", "import", "--save-only", "-o", "samply.json.gz", recording, runs=3)
+        theirs = measure("samply", "import", "--save-only", "-o", "samply.json.gz", recording)
         self.ratio(work, ours.wall, theirs.wall, "s", target, peer="samply")
 
     def ratio(self, work: str, ours: float, theirs: float, unit: str, target: Optional[float],

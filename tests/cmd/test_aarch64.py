@@ -30,12 +30,15 @@ def test_a_stack_unwinds_through_a_signal_frame(flags):
     assert names[-1] == "_start" and report_json()["stacks"]["whole"] == 1
 
 
-def test_plt_stubs_have_names():
-    library = workloads.build("snapshot_aarch64.c", "-O2", "-shared", "-fPIC", compiler=CROSS)
-    listing = run("aarch64-linux-gnu-objdump", "-d", "-j", ".plt", library).stdout
+@pytest.mark.parametrize("tools, flags", [
+    ("aarch64-linux-gnu-", []), ("", []), ("", ["-fuse-ld=lld"]), ("", ["-fcf-protection", "-Wl,-z,ibtplt"])])
+def test_plt_stubs_have_objdumps_names(tools, flags):
+    library = workloads.build("snapshot_aarch64.c", "-O2", "-shared", "-fPIC", *flags, compiler=tools + "gcc")
+    listing = run(tools + "objdump", "-d", library).stdout
     stubs = {name: int(address, 16) for address, name in re.findall(r"(?m)^(\w+) <(\w+@plt)>:", listing)}
     file = s.File(fields=s.IP | s.TID | s.TIME)
-    file.mmap(library, 0x10000000, 0x100000)
+    for offset, address, size in re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+)", run("readelf", "-lW", library).stdout):
+        file.mmap(library, 0x10000000 + int(address, 16), int(size, 16), int(offset, 16))
     for address in stubs.values():
         file.sample(0x10000000 + address + 4)
     file.write()
