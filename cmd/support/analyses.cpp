@@ -86,7 +86,7 @@ class ScratchRecording {
 void declare_targets(OptionTable& options, std::vector<std::string>& forwarded) {
   options.action({'a', "all-cpus", "", "trace the whole system (the default with no command)"},
                  [&] { forwarded.emplace_back("-a"); });
-  for (OptionName name :
+  for (const OptionName& name :
        {OptionName{'p', "pid", "LIST", "trace these processes"}, OptionName{'C', "cpu", "LIST", "trace these CPUs"},
         OptionName{'u', "uid", "USER", "trace this user's processes"},
         OptionName{'G', "cgroup", "NAME", "trace this cgroup"},
@@ -158,7 +158,8 @@ void list_analyses(Output& out) {
   out.print("\nYour Python scripts, in {}:\n", printable(folder));
   for (const std::string& name : list_directory(folder).value_or({}))
     if (name.ends_with(".py"))
-      out.print("  {:<36} {}\n", printable(name.substr(0, name.size() - 3)), script_summary(folder + '/' + name));
+      out.print("  {:<36} {}\n", printable(name.substr(0, name.size() - 3)),
+                script_summary(fmt::format("{}/{}", folder, name)));
 }
 
 Result<int> run_analysis(Invocation& invocation, InputOptions input) {

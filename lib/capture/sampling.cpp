@@ -51,7 +51,7 @@ uint64_t preferred_ring_bytes(const SamplingOptions& options, size_t cpu_count) 
           ? std::clamp(rate * (options.stack_bytes ? options.stack_bytes : 60 * kKiB) / 10, 2 * kMiB, 16 * kMiB)
           : std::clamp(rate * 256 / 4, 512 * kKiB, 4 * kMiB);
   return std::min(std::bit_ceil(std::max(wanted, options.desired_ring_bytes)),
-                  std::max(std::bit_floor(512 * kMiB / cpu_count), 512 * kKiB));
+                  std::max(std::bit_floor(256 * kMiB / cpu_count), 512 * kKiB));
 }
 
 uint32_t stack_window(uint64_t ring_bytes) {

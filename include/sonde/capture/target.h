@@ -28,7 +28,8 @@ struct Target {
 struct Thread {
   int pid;
   int tid;
-  auto operator<=>(const Thread&) const = default;
+  bool operator==(const Thread&) const = default;
+  bool operator<(const Thread& other) const { return pid != other.pid ? pid < other.pid : tid < other.tid; }
 };
 
 // The target's threads as of now, sorted. For a system-wide target, every thread there is.
