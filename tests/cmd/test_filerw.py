@@ -168,7 +168,7 @@ def test_paths_across_mounts_and_in_a_container(scratch):
 
 
 def test_attaching_covers_open_files_and_children_but_no_one_else(scratch):
-    script = "exec 3>early; (until [ -e go ]; do sleep 0.02; done; echo child >&3; touch done) & " \
+    script = "exec 3>early; (while [ -e early -a ! -e go ]; do sleep 0.02; done; echo child >&3; touch done) & " \
              "echo; read x; echo >&3; wait"
     with background("sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as target:
         target.stdout.readline()
