@@ -49,7 +49,7 @@ class Bench:
             "tangle.cpp", *workloads.PLAIN, "-fno-omit-frame-pointer"), "20", "2")
 
     def perf_recording(self, name: str, *arguments: Word) -> Path:
-        return self._recording("perf", name, *arguments)
+        return self._recording("perf", name, "--no-bpf-event", *arguments)
 
     def sonde_recording(self, name: str, *arguments: Word) -> Path:
         return self._recording(SONDE, name, *arguments)
