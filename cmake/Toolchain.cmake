@@ -23,6 +23,6 @@ endif()
 find_package(Threads REQUIRED)
 # Linked statically: as shared libraries, Abseil's many small parts would each add to every start.
 set(SONDE_ABSEIL "")
-foreach(part raw_hash_set hash city low_level_hash throw_delegate)
+foreach(part raw_hash_set hash city low_level_hash throw_delegate raw_logging_internal)
   list(APPEND SONDE_ABSEIL -l:libabsl_${part}.a)
 endforeach()
