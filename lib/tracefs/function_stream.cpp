@@ -6,6 +6,13 @@
 #include "sonde/tracefs/ring_reader.h"
 
 namespace sonde::tracefs {
+namespace {
+
+uint64_t began_at(const FunctionEvent& event) {
+  return event.time - (event.kind == FunctionEvent::Kind::kExit ? std::min(event.duration, event.time) : 0);
+}
+
+}  // namespace
 
 Status FunctionStream::load_layout(const Tracefs& tracefs, std::string_view name, std::string_view first,
                                    std::string_view second, Layout& layout) {
@@ -115,7 +122,7 @@ bool FunctionStream::deliver(const std::vector<uint32_t>& cpus_behind,
     Queue& queue = *heap.back();
     const uint64_t until = heap.size() > 1 ? std::min(limit, heap.front()->head.time) : limit;
     for (; queue.has_head && queue.head.time <= until; advance(queue))
-      if (queue.head.tid != held_command_ || queue.head.time >= exec_time_)
+      if (queue.head.tid != held_command_ || began_at(queue.head) >= exec_time_)
         for (FunctionConsumer* consumer : consumers) consumer->on_event(queue.head);
     queue.has_head ? std::push_heap(heap.begin(), heap.end(), later) : heap.pop_back();
   }

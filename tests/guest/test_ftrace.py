@@ -22,6 +22,7 @@ CASES = {
         while :; do echo noise >/dev/null; usleep 20000; done & noise=$!
         sonde ftrace -t function -T 'vfs_*' -N vfs_read -- {FILES}; status=$?; kill $noise; exit $status""",
     "first_calls": "sonde ftrace -T '*sys_execve,*pipe_read,finish_wait,mutex_lock' -- true",
+    "first_graph_call": f"{GRAPH} -T '*sys_execve,syscall_trace_enter*' -- true",
     "latency": f"sonde ftrace latency -T vfs_write -- {FILES}",
     "profile": f"sonde ftrace profile -T vfs_write,vfs_read,ksys_write -s calls -o out/saved -- {FILES}",
     "cannot_start": "printf '#!/absent\\n' >bad; chmod +x bad; sonde ftrace -T vfs_write -- ./bad",
@@ -73,6 +74,7 @@ def test_function_shows_the_workloads_calls_and_no_others(results):
 
 def test_trace_starts_with_the_commands_execve(results):
     assert calls(results["first_calls"].ok().stdout)[0][1] == "__x64_sys_execve"
+    assert "__x64_sys_execve" in results["first_graph_call"].ok().stdout.splitlines()[4]
 
 
 def test_latency(results):
