@@ -41,8 +41,7 @@ std::optional<TimeRange> parse_slice(std::string_view text, const TimeRange& rec
   if (!to || *from < 0 || *to <= *from || *to > 100) return std::nullopt;
   const auto at = [&](double percent) {
     return recording.first +
-           static_cast<uint64_t>(static_cast<double>((recording.last - recording.first) & INT64_MAX) * percent / 100 +
-                                 0.5);
+           static_cast<uint64_t>(static_cast<double>((recording.last - recording.first) & INT64_MAX) * percent / 100);
   };
   return TimeRange{at(*from), *to == 100 ? recording.last : at(*to) - 1};
 }

@@ -22,7 +22,7 @@ bool recorded_on_a_machine_like_this(const SearchContext& context) {
          (metadata.os_release.empty() || metadata.os_release == host.release);
 }
 
-FileObject::FileObject(const SearchContext& context, const perfdata::MapRecord& map, std::string path,
+FileObject::FileObject(const SearchContext& context, const perfdata::MapRecord& map, const std::string& path,
                        std::string build_id)
     : Object(path == "[vdso]" ? ObjectKind::kVdso : ObjectKind::kFile, path, std::string(base_name(path)),
              std::move(build_id)),

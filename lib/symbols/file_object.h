@@ -8,7 +8,8 @@ namespace sonde::symbols {
 class FileObject : public Object {
  public:
   // `map` is the first mapping of it.
-  FileObject(const SearchContext& context, const perfdata::MapRecord& map, std::string path, std::string build_id);
+  FileObject(const SearchContext& context, const perfdata::MapRecord& map, const std::string& path,
+             std::string build_id);
 
   std::optional<uint64_t> address_of(uint64_t offset) override;
   ElfFile* elf() override;

@@ -98,8 +98,8 @@ std::optional<uint64_t> KernelImage::shift_into(const SymbolTable& table) const 
   return anchor->address - anchor_address_;
 }
 
-KernelObject::KernelObject(KernelImage& image, const perfdata::MapRecord& map, std::string path, std::string name,
-                           std::string build_id)
+KernelObject::KernelObject(KernelImage& image, const perfdata::MapRecord& map, std::string path,
+                           const std::string& name, std::string build_id)
     : Object(name.starts_with("[kernel.") ? ObjectKind::kKernel : ObjectKind::kModule, std::move(path), name,
              std::move(build_id)),
       image_(image),

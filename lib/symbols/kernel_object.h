@@ -53,7 +53,7 @@ class KernelImage {
 class KernelObject : public Object {
  public:
   // `name` is "[kernel.kallsyms]" or "[kernel.vmlinux]", or a module's "[ext4]".
-  KernelObject(KernelImage& image, const perfdata::MapRecord& map, std::string path, std::string name,
+  KernelObject(KernelImage& image, const perfdata::MapRecord& map, std::string path, const std::string& name,
                std::string build_id);
 
   std::optional<uint64_t> address_of(uint64_t offset) override;

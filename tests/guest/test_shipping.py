@@ -72,7 +72,7 @@ def test_bash_completion(words, offered):
 
 
 def test_zsh_completion():
-    script = f"""_describe() {{ print -l ${{(P)2}} }}; words=({SONDE} report --) CURRENT=3
+    script = f"""_describe() {{ print -rl -- ${{(P)2}} }}; words=({SONDE} report --) CURRENT=3
                  completer() {{ . {ROOT}/scripts/completion/_sonde }}; completer"""
     assert "--stdio:print text" in run("zsh", "-fc", script).stdout
 

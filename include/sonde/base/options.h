@@ -47,8 +47,8 @@ class OptionTable {
   void list(OptionName name, std::vector<std::string>& target, char separator = 0);
   void real(OptionName name, double& target);
   template <std::integral T>
-  void number(OptionName name, T& target) {
-    value(std::move(name), [&target](std::string_view text) -> Status {
+  void number(const OptionName& name, T& target) {
+    value(name, [&target](std::string_view text) -> Status {
       const auto parsed = parse_integer<T>(text);
       if (!parsed) return fail("'{}' is not a whole number in range", text);
       target = *parsed;
@@ -58,8 +58,8 @@ class OptionTable {
   void value(OptionName name, Handler handler);
   // Stores what `parse(text)`, a Result, gives.
   template <typename T, typename Parse>
-  void parsed(OptionName name, T& target, Parse parse) {
-    value(std::move(name), [&target, parse](std::string_view text) -> Status {
+  void parsed(const OptionName& name, T& target, Parse parse) {
+    value(name, [&target, parse](std::string_view text) -> Status {
       target = SONDE_TRY(parse(text));
       return {};
     });
