@@ -24,6 +24,7 @@ def is_deep(sample):
     return sample.stack[:len(DEEP)] == DEEP and sample.stack[-1] == "_start"
 
 
+@pytest.mark.thread_sanitizer
 def test_the_file_has_small_ordinary_call_chains_at_999_hz():
     done = sonde("record", "-g", "--", plain("truth.c"), "split", "1")
     attr = perf("evlist", "-v").stdout

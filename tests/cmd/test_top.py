@@ -63,7 +63,7 @@ def test_browser_has_whole_stacks_without_frame_pointers(split):
 
 
 def test_stdio_prints_tables(split):
-    text = sonde("top", "-p", split, "-d", "0.7", "--iterations", "3", "-E", "2").stdout
+    text = sonde("top", "-p", split, "-F", "7919", "-d", "0.7", "--iterations", "3", "-E", "2").stdout
     assert text.count("# sonde top") == 3
     last = shares(text.split("# sonde top")[-1])
     assert list(last) == ["heavy", "medium"] and last["heavy"] == pytest.approx(60, abs=7)
