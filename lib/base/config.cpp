@@ -167,6 +167,7 @@ Result<std::string> edit_config(std::string text, std::string_view file_name, st
   }
   if (!value) return text;
   if (!text.empty() && text.back() != '\n') text += '\n';
+  if (trim(text).ends_with('\\')) text += '\n';  // or the last value would continue into the new section
   return text + fmt::format("[{}]\n\t{} = {}\n", key.substr(0, dot), key.substr(dot + 1), quoted_config_value(*value));
 }
 
