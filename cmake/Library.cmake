@@ -3,7 +3,6 @@
 function(sonde_library name)
   cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  list(FILTER sources EXCLUDE REGEX "/plugin/[^/]*$")
   add_library(sonde_${name} STATIC ${sources})
   target_include_directories(sonde_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
   list(TRANSFORM ARG_USES PREPEND sonde_)
