@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(sonde VERSION 0.1.0 DESCRIPTION "A fast Linux profiler and tracer" LANGUAGES C CXX)
+project(sonde VERSION 0.2.0 DESCRIPTION "A fast Linux profiler and tracer" LANGUAGES C CXX)
 
 option(SONDE_TESTS "Build the unit tests and the test workloads" OFF)
 option(SONDE_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
@@ -15,8 +15,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(GNUInstallDirs)
-include(cmake/Toolchain.cmake)
-include(cmake/Library.cmake)
+include(scripts/cmake/Toolchain.cmake)
+include(scripts/cmake/Library.cmake)
 
 file(GLOB libraries CONFIGURE_DEPENDS lib/*/CMakeLists.txt)
 foreach(library ${libraries})
@@ -24,7 +24,7 @@ foreach(library ${libraries})
   add_subdirectory(${directory})
 endforeach()
 add_subdirectory(cmd)
-include(cmake/Install.cmake)
+include(scripts/cmake/Install.cmake)
 
 if(SONDE_TESTS OR SONDE_FUZZ)
   enable_testing()

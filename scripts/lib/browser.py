@@ -53,7 +53,7 @@ class Browser:
         print(json.dumps([path, arguments], default=str), file=self._driver.stdin, flush=True)
         line = self._driver.stdout.readline()
         if not line:
-            raise RuntimeError("the browser's driver ended: has 'npm ci' been run?")
+            raise RuntimeError("the browser's driver ended: has 'npm ci --prefix scripts' been run?")
         reply = json.loads(line)
         if reply["problems"] or "error" in reply:
             raise RuntimeError("\n".join([*reply["problems"], reply.get("error", "")]))

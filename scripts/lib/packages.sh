@@ -21,7 +21,8 @@ TEST_PACKAGES=(
 # Node.js is often installed from elsewhere, with an npm of its own that Debian's would conflict with.
 install_node_modules() {
   command -v npm >/dev/null || install_packages nodejs npm
-  [ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --no-audit --no-fund >&2
+  [ scripts/node_modules/.package-lock.json -nt scripts/package-lock.json ] ||
+    npm ci --prefix scripts --no-audit --no-fund >&2
 }
 
 as_root() {

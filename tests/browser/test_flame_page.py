@@ -192,7 +192,7 @@ def test_speedscope_opens_the_export(page, arguments, rows):
     # This is how speedscope's own command hands a file to its page.
     profile = base64.b64encode(sonde("convert", "--to", "speedscope", *arguments(), text=False).stdout).decode()
     Path("profile.js").write_text(f"speedscope.loadFileFromBase64('profile.json', '{profile}')")
-    page.open(workloads.ROOT / "node_modules/speedscope/dist/release/index.html",
+    page.open(workloads.ROOT / "scripts/node_modules/speedscope/dist/release/index.html",
               f"#localProfilePath={Path.cwd() / 'profile.js'}")
     page.click("text=Sandwich")
     page.waitForSelector("text=burn")

@@ -12,7 +12,7 @@ import scene
 import workloads
 from harness import SONDE, manifest, needs_corpus, perf, run, sonde
 
-MODULES = workloads.ROOT / "node_modules"
+MODULES = workloads.ROOT / "scripts/node_modules"
 STANDARD = {
     "app;main;burn;heavy": 600_000_000,
     "worker;main;burn;light;kernel_work": 30_000_000,

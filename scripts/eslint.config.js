@@ -1,8 +1,8 @@
+// Paths are relative to the repository's root, where `npm run lint` starts ESLint.
 import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["build/"] },
   js.configs.recommended,
   {
     rules: {
@@ -22,5 +22,5 @@ export default [
     },
   },
   { files: ["lib/**"], languageOptions: { globals: globals.browser } },
-  { files: ["tests/**", "scripts/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { files: ["scripts/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];
