@@ -7,7 +7,7 @@
 
 namespace sonde {
 
-Result<SignalWatcher> SignalWatcher::create(std::initializer_list<int> signals) {
+Result<SignalWatcher> SignalWatcher::create(const std::vector<int>& signals) {
   sigset_t set;
   sigemptyset(&set);
   for (const int signal : signals) sigaddset(&set, signal);

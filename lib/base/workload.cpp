@@ -7,14 +7,20 @@
 #include <cerrno>
 #include <csignal>
 
+#include "sonde/base/progress.h"
 #include "sonde/base/text.h"
 
 namespace sonde {
 namespace {
 
+// The shell's exit statuses.
+constexpr int kNotExecutable = 126;
+constexpr int kNotFound = 127;
+constexpr int kSignalBase = 128;
+
 Error cannot_run(const std::string& name, int code) {
   Error error = system_error(code, "cannot run '{}'", name);
-  error.exit_status = code == ENOENT ? 127 : 126;
+  error.exit_status = code == ENOENT ? kNotFound : kNotExecutable;
   if (code != ENOENT)
     error.hint = "check that it is an executable program for this machine";
   else if (!path_exists(name))
@@ -59,7 +65,7 @@ Result<std::string> find_program(const std::string& name) {
   if (::read(release, &go, 1) != 1) ::_exit(0);  // the parent gave up, or died
   ::execvp(path, argv);
   const int code = errno;
-  ::_exit(::write(exec_error, &code, sizeof code) < 0 ? 126 : 127);
+  ::_exit(::write(exec_error, &code, sizeof code) < 0 ? kNotExecutable : kNotFound);
 }
 
 }  // namespace
@@ -119,7 +125,7 @@ std::optional<int> Workload::reap(int flags) {
     const pid_t reaped = ::wait4(pid_, &raw, flags, &usage_);
     if (reaped == 0) break;
     if (reaped > 0)
-      status_ = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
+      status_ = WIFSIGNALED(raw) ? kSignalBase + WTERMSIG(raw) : WEXITSTATUS(raw);
     else if (errno != EINTR)
       status_ = 1;
   }
@@ -130,11 +136,17 @@ std::optional<int> Workload::try_wait() { return reap(WNOHANG); }
 
 int Workload::wait() { return *reap(0); }
 
+void Workload::send(int signal) const {
+  if (!status_) ::kill(pid_, signal);
+}
+
 int Workload::stop(int signal) {
+  constexpr useconds_t kPauseMicros = 1000;
   if (try_wait()) return *status_;
-  ::kill(pid_, signal);
-  for (int millis = 0; millis < 1000 && !try_wait(); ++millis) ::usleep(1000);
-  if (!status_) ::kill(pid_, SIGKILL);
+  send(signal);
+  const uint64_t deadline = monotonic_nanos() + kGraceNanos;
+  while (!try_wait() && monotonic_nanos() < deadline) ::usleep(kPauseMicros);
+  send(SIGKILL);
   return wait();
 }
 

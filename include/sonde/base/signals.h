@@ -2,8 +2,8 @@
 #pragma once
 
 #include <csignal>
-#include <initializer_list>
 #include <optional>
+#include <vector>
 
 #include "sonde/base/file.h"
 #include "sonde/base/result.h"
@@ -13,7 +13,7 @@ namespace sonde {
 class SignalWatcher {
  public:
   // Blocks the signals in this thread, and in threads started later, until destroyed.
-  static Result<SignalWatcher> create(std::initializer_list<int> signals);
+  static Result<SignalWatcher> create(const std::vector<int>& signals);
   SignalWatcher(SignalWatcher&&) noexcept = default;
   ~SignalWatcher();
 

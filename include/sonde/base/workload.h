@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -16,6 +17,9 @@ namespace sonde {
 
 class Workload {
  public:
+  // How long a command has to end, once asked, before it is killed.
+  static constexpr uint64_t kGraceNanos = 10'000'000'000;
+
   // The command is looked up first, so a missing one fails before anything is touched, and the child's first system
   // call after release is its only execve. `prepare` runs in the child before it waits.
   static Result<Workload> spawn(const std::vector<std::string>& arguments, const std::function<void()>& prepare = {});
@@ -30,7 +34,9 @@ class Workload {
   // Exit statuses are the shell's: 128 + N after signal N. To poll for the exit, watch SIGCHLD.
   std::optional<int> try_wait();
   int wait();
-  // Sends `signal`, and SIGKILL if it is still there a second later.
+  // Does nothing once it has been waited for, as its id may then be another's.
+  void send(int signal) const;
+  // Sends `signal`, and SIGKILL if it is still there after the grace period.
   int stop(int signal);
   // Valid once it has been waited for.
   const rusage& usage() const { return usage_; }
@@ -41,7 +47,8 @@ class Workload {
 
   std::string name_;
   pid_t pid_ = -1;
-  UniqueFd release_, exec_error_;
+  UniqueFd release_;     // a byte written here lets it exec
+  UniqueFd exec_error_;  // brings errno where exec failed
   std::optional<int> status_;
   rusage usage_{};
 };
