@@ -1,9 +1,12 @@
 #include "sonde/perfdata/records.h"
 
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <bit>
+
+#include "record_fields.h"
 
 namespace sonde::perfdata {
 namespace {
@@ -19,8 +22,6 @@ struct ReadShape {
   size_t times, per_counter;
 };
 
-constexpr uint64_t kBranchCounters = 1 << 19;
-
 std::string_view between(std::string_view before, std::string_view after) {
   return before.substr(0, before.size() - after.size());
 }
@@ -28,9 +29,13 @@ std::string_view between(std::string_view before, std::string_view after) {
 }  // namespace
 
 SampleLayout::SampleLayout(const perf_event_attr& attr) : attr_(attr) {
-  uint16_t offset = sizeof(perf_event_header);
+  // Each fixed field takes a word, in the order of these calls.
+  uint16_t next = sizeof(perf_event_header);
   const auto place = [&](uint64_t field) -> uint16_t {
-    return attr.sample_type & field ? std::exchange(offset, offset + 8) : 0;
+    if (!(attr.sample_type & field)) return 0;
+    const uint16_t offset = next;
+    next += kWord;
+    return offset;
   };
   const uint16_t identifier = place(PERF_SAMPLE_IDENTIFIER);
   ip_ = place(PERF_SAMPLE_IP);
@@ -41,18 +46,19 @@ SampleLayout::SampleLayout(const perf_event_attr& attr) : attr_(attr) {
   place(PERF_SAMPLE_STREAM_ID);
   cpu_ = place(PERF_SAMPLE_CPU);
   period_ = place(PERF_SAMPLE_PERIOD);
-  fixed_size_ = offset;
+  fixed_size_ = next;
   if (identifier) id_ = identifier;
   if (!attr.sample_id_all) return;
 
-  offset = 8;
+  // The trailer is laid out backwards, from the end of the record.
+  next = kWord;
   const uint16_t last_identifier = place(PERF_SAMPLE_IDENTIFIER);
   cpu_from_end_ = place(PERF_SAMPLE_CPU);
   place(PERF_SAMPLE_STREAM_ID);
   id_from_end_ = place(PERF_SAMPLE_ID);
   time_from_end_ = place(PERF_SAMPLE_TIME);
   tid_from_end_ = place(PERF_SAMPLE_TID);
-  trailer_size_ = offset - 8;
+  trailer_size_ = next - kWord;
   if (last_identifier) id_from_end_ = last_identifier;
 }
 
@@ -70,7 +76,7 @@ bool SampleLayout::decode(Record record, Sample& sample) const {
   sample.period = word(period_, attr_.sample_period ? attr_.sample_period : 1);
   if (tid_) {
     sample.pid = load<int32_t>(record.data + tid_);
-    sample.tid = load<int32_t>(record.data + tid_ + 4);
+    sample.tid = load<int32_t>(record.data + tid_ + sizeof sample.pid);
   }
   if (cpu_) sample.cpu = load<int32_t>(record.data + cpu_);
   return decode_variable_fields(ByteReader(record.bytes().substr(fixed_size_)), sample);
@@ -82,23 +88,24 @@ bool SampleLayout::decode_variable_fields(ByteReader reader, Sample& sample) con
   if (type & PERF_SAMPLE_READ) {
     const ReadShape shape(attr_.read_format);
     const uint64_t counters = shape.grouped ? reader.u64() : 1;
-    reader.skip(shape.times * 8);
-    reader.array(counters, shape.per_counter * 8);
+    reader.skip(shape.times * kWord);
+    reader.array(counters, shape.per_counter * kWord);
     sample.read = {between(mark, reader.rest())};
     mark = reader.rest();
   }
-  if (type & PERF_SAMPLE_CALLCHAIN) sample.callchain = {reader.array(reader.u64(), 8)};
+  if (type & PERF_SAMPLE_CALLCHAIN) sample.callchain = {reader.array(reader.u64(), kWord)};
   sample.callchain_field = between(mark, reader.rest());
   if (type & PERF_SAMPLE_RAW) sample.raw = reader.bytes(reader.u32());
   if (type & PERF_SAMPLE_BRANCH_STACK) {
     const uint64_t count = reader.u64();
-    if (attr_.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) reader.skip(8);
-    sample.branches = {reader.array(count, 24)};
-    if (attr_.branch_sample_type & kBranchCounters) reader.array(count, 8);
+    if (attr_.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) reader.skip(kWord);
+    sample.branches = {reader.array(count, kBranchSize)};
+    if (attr_.branch_sample_type & kBranchCounters) reader.array(count, kWord);
   }
   mark = reader.rest();
-  if ((type & PERF_SAMPLE_REGS_USER) && (sample.registers_abi = reader.u64()))
-    sample.registers = {reader.array(std::popcount<uint64_t>(attr_.sample_regs_user), 8)};
+  if (type & PERF_SAMPLE_REGS_USER) sample.registers_abi = reader.u64();
+  if (sample.registers_abi != PERF_SAMPLE_REGS_ABI_NONE)
+    sample.registers = {reader.array(std::popcount<uint64_t>(attr_.sample_regs_user), kWord)};
   if (type & PERF_SAMPLE_STACK_USER) {
     const std::string_view window = reader.bytes(reader.u64());
     if (!window.empty()) sample.stack = window.substr(0, reader.u64());
@@ -110,7 +117,8 @@ bool SampleLayout::decode_variable_fields(ByteReader reader, Sample& sample) con
     sample.weight = reader.u64() & (type & PERF_SAMPLE_WEIGHT ? UINT64_MAX : UINT32_MAX);
   if (type & PERF_SAMPLE_DATA_SRC) sample.data_source = reader.u64();
   if (type & PERF_SAMPLE_TRANSACTION) sample.transaction = reader.u64();
-  if ((type & PERF_SAMPLE_REGS_INTR) && reader.u64()) reader.array(std::popcount<uint64_t>(attr_.sample_regs_intr), 8);
+  if ((type & PERF_SAMPLE_REGS_INTR) && reader.u64())
+    reader.array(std::popcount<uint64_t>(attr_.sample_regs_intr), kWord);
   if (type & PERF_SAMPLE_PHYS_ADDR) sample.physical_address = reader.u64();
   if (type & PERF_SAMPLE_CGROUP) sample.cgroup = reader.u64();
   return reader.ok();
@@ -126,17 +134,32 @@ void SampleLayout::decode_trailer(Record record, Sample& sample) const {
   if (cpu_from_end_) sample.cpu = load<int32_t>(end - cpu_from_end_);
   if (tid_from_end_) {
     sample.pid = load<int32_t>(end - tid_from_end_);
-    sample.tid = load<int32_t>(end - tid_from_end_ + 4);
+    sample.tid = load<int32_t>(end - tid_from_end_ + sizeof sample.pid);
   }
 }
 
+size_t SampleLayout::offset_in(Record record, uint16_t in_sample, uint16_t from_end) {
+  if (record.type() == PERF_RECORD_SAMPLE) return in_sample + kWord <= record.size() ? in_sample : 0;
+  const bool present = from_end != 0 && sizeof(perf_event_header) + from_end <= record.size();
+  return present ? record.size() - from_end : 0;
+}
+
 std::optional<uint64_t> SampleLayout::id_of(Record record) const {
-  if (record.type() == PERF_RECORD_SAMPLE) {
-    if (id_ && id_ + 8 <= record.size()) return load<uint64_t>(record.data + id_);
-  } else if (id_from_end_ && id_from_end_ <= record.body().size()) {
-    return load<uint64_t>(record.data + record.size() - id_from_end_);
+  const size_t offset = offset_in(record, id_, id_from_end_);
+  if (offset == 0) return std::nullopt;
+  return load<uint64_t>(record.data + offset);
+}
+
+Origin SampleLayout::origin(Record record) const {
+  Origin origin;
+  origin.time = time_of(record);
+  if (const size_t offset = offset_in(record, tid_, tid_from_end_)) {
+    origin.pid = load<int32_t>(record.data + offset);
+    origin.tid = load<int32_t>(record.data + offset + sizeof origin.pid);
   }
-  return std::nullopt;
+  if (const size_t offset = offset_in(record, cpu_, cpu_from_end_)) origin.cpu = load<uint32_t>(record.data + offset);
+  if (const size_t offset = offset_in(record, id_, id_from_end_)) origin.id = load<uint64_t>(record.data + offset);
+  return origin;
 }
 
 std::vector<CounterValue> SampleLayout::counters(const Sample& sample) const {
@@ -152,9 +175,11 @@ std::vector<CounterValue> SampleLayout::counters(const Sample& sample) const {
 void EventTable::update(const std::vector<Event>& events) {
   while (layouts_.size() < events.size()) layouts_.emplace_back(events[layouts_.size()].attr);
   ids_taken_.resize(layouts_.size());
-  for (uint32_t event = 0; event < events.size(); ++event)
-    for (size_t& taken = ids_taken_[event]; taken < events[event].ids.size(); ++taken)
-      event_by_id_[events[event].ids[taken]] = event;
+  for (uint32_t event = 0; event < events.size(); ++event) {
+    const std::vector<uint64_t>& ids = events[event].ids;
+    for (size_t index = ids_taken_[event]; index < ids.size(); ++index) event_by_id_[ids[index]] = event;
+    ids_taken_[event] = ids.size();
+  }
 }
 
 uint32_t EventTable::event_with_id(uint64_t id) const {
@@ -178,15 +203,20 @@ std::optional<MapRecord> decode_map(Record record) {
   map.kernel = mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_GUEST_KERNEL;
   map.executable = !(record.misc() & PERF_RECORD_MISC_MMAP_DATA);
   if (record.type() == PERF_RECORD_MMAP2) {
-    const std::string_view identity = body.bytes(24);
-    const uint32_t protection = body.u32();
-    body.skip(4);
-    if (!body.ok()) return std::nullopt;
-    if (protection & PROT_EXEC) map.executable = true;
-    if (record.misc() & PERF_RECORD_MISC_MMAP_BUILD_ID)
-      map.build_id = identity.substr(4, static_cast<uint8_t>(identity[0]));
-    else
-      map.inode = load<uint64_t>(identity.data() + 8);
+    if (record.misc() & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+      const uint8_t size = body.u8();
+      body.skip(kBytesAfterBuildIdSize);
+      map.build_id = body.bytes(kLongestBuildId).substr(0, size);
+    } else {
+      const uint32_t device_major = body.u32();
+      const uint32_t device_minor = body.u32();
+      map.device = makedev(device_major, device_minor);
+      map.inode = body.u64();
+      map.inode_generation = body.u64();
+    }
+    map.protection = body.u32();
+    map.flags = body.u32();
+    if (map.protection & PROT_EXEC) map.executable = true;
   }
   map.path = until_nul(body.rest());
   return body.ok() ? std::optional(map) : std::nullopt;
@@ -204,10 +234,40 @@ std::optional<TaskRecord> decode_task(Record record) {
   return body.ok() ? std::optional(task) : std::nullopt;
 }
 
+std::optional<KernelSymbolRecord> decode_kernel_symbol(Record record) {
+  ByteReader body(record.body());
+  KernelSymbolRecord symbol{body.u64(), body.u32()};
+  body.skip(sizeof(uint16_t));  // what sort of code it is
+  symbol.removed = body.u16() & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+  symbol.name = until_nul(body.rest());
+  return body.ok() ? std::optional(symbol) : std::nullopt;
+}
+
 uint64_t lost_count(Record record) {
   ByteReader body(record.body());
-  if (record.type() == PERF_RECORD_LOST) body.skip(8);
+  if (record.type() == PERF_RECORD_LOST) body.skip(kWord);  // the event's id
   return body.u64();
+}
+
+void Shed::add(Record record) {
+  if (record.type() != PERF_RECORD_LOST && record.type() != PERF_RECORD_LOST_SAMPLES) return;
+  // Whatever was shed, its count is the second word: see append_loss().
+  ByteReader body(record.body());
+  body.skip(kWord);
+  const uint64_t count = body.u64();
+  switch (static_cast<LossKind>((record.misc() >> kLossKindShift) & kLossKindMask)) {
+    case LossKind::kKernel:
+      break;
+    case LossKind::kShedStackCopies:
+      stack_copies += count;
+      break;
+    case LossKind::kShedSamples:
+      samples += count;
+      break;
+    case LossKind::kShedTaskRecords:
+      task_records += count;
+      break;
+  }
 }
 
 }  // namespace sonde::perfdata

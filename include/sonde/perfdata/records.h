@@ -1,12 +1,17 @@
-// Decodes records in place. They are in this machine's byte order, but not always aligned.
+// The layout of records, for reading them in place and for writing them. They are in this machine's byte order, but not
+// always aligned.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sonde/base/bytes.h"
@@ -19,11 +24,14 @@ struct Record {
   const char* data;
 
   uint32_t type() const { return load<uint32_t>(data); }
-  uint16_t misc() const { return load<uint16_t>(data + 4); }
-  uint16_t size() const { return load<uint16_t>(data + 6); }
+  uint16_t misc() const { return load<uint16_t>(data + offsetof(perf_event_header, misc)); }
+  uint16_t size() const { return load<uint16_t>(data + offsetof(perf_event_header, size)); }
   std::string_view bytes() const { return {data, size()}; }
   std::string_view body() const { return bytes().substr(sizeof(perf_event_header)); }
 };
+
+// Ends a pass over the rings.
+std::string_view finished_round_record();
 
 // Whole records, end to end. `owner` keeps them in memory; it is null for records in a mapped file.
 struct Chunk {
@@ -41,6 +49,9 @@ void for_each_record(std::string_view records, const Visit& visit) {
 struct Words {
   std::string_view bytes;
 
+  static Words of(std::span<const uint64_t> values) {
+    return {{reinterpret_cast<const char*>(values.data()), values.size_bytes()}};
+  }
   size_t size() const { return bytes.size() / 8; }
   bool empty() const { return bytes.empty(); }
   uint64_t operator[](size_t index) const { return load<uint64_t>(bytes.data() + index * 8); }
@@ -70,6 +81,15 @@ struct CounterValue {
   uint64_t id, value;
 };
 
+// Who made a record, when and where. What the event does not record is 0.
+struct Origin {
+  int32_t pid = 0;
+  int32_t tid = 0;
+  uint64_t time = 0;
+  uint32_t cpu = 0;
+  uint64_t id = 0;
+};
+
 // Where one event's fields are.
 class SampleLayout {
  public:
@@ -90,12 +110,31 @@ class SampleLayout {
     const bool present = time_from_end_ && sizeof(perf_event_header) + time_from_end_ <= record.size();
     return present ? load<uint64_t>(record.data + record.size() - time_from_end_) : 0;
   }
+  // A sample's pid and tid; -1 where it has none.
+  std::pair<int32_t, int32_t> task_of(Record sample) const {
+    if (!tid_ || tid_ + 8 > sample.size()) return {-1, -1};
+    return {load<int32_t>(sample.data + tid_), load<int32_t>(sample.data + tid_ + sizeof(int32_t))};
+  }
   std::optional<uint64_t> id_of(Record record) const;
   bool every_record_has_time() const { return time_from_end_ != 0; }
   const perf_event_attr& attr() const { return attr_; }
+  // Of a sample, or of any other record of the kernel's.
+  Origin origin(Record record) const;
+
+  // The inverse of decode(), for a sample that fits in a record. Fields that Sample does not hold are written empty.
+  void append_sample(std::string& out, const Sample& sample) const;
+  // Any other record: `body`, padded to whole words, and the trailer.
+  void append_record(std::string& out, uint32_t type, uint16_t misc, std::string_view body, const Origin& origin) const;
+  // These change a record in place. They do nothing where it has no such field.
+  void set_time(char* record, uint64_t time) const;
+  void set_id(char* record, uint64_t id) const;
+  void set_period(char* sample, uint64_t period) const;
 
  private:
   bool decode_variable_fields(ByteReader reader, Sample& sample) const;
+  void append_variable_fields(std::string& out, const Sample& sample) const;
+  // Of the word that lies `in_sample` into a sample, and `from_end` before the end of another record. 0 where absent.
+  static size_t offset_in(Record record, uint16_t in_sample, uint16_t from_end);
 
   perf_event_attr attr_;
   // Offsets from the start of a sample; 0 where absent.
@@ -103,6 +142,14 @@ class SampleLayout {
   // Offsets back from the end of another record; 0 where absent.
   uint16_t tid_from_end_ = 0, time_from_end_ = 0, id_from_end_ = 0, cpu_from_end_ = 0, trailer_size_ = 0;
 };
+
+void set_misc(char* record, uint16_t misc);
+// Copies a sample, decoded as `sample`, with no more than `most_bytes` of the valid part of its stack copy.
+void append_with_stack_cut(std::string& out, Record record, const Sample& sample, size_t most_bytes);
+// Copies a sample with `chain` as its call chain, `end` in its misc field, and neither registers nor stack. A chain
+// that does not fit in a record is cut, and then ends with kDepthLimit.
+void append_with_chain(std::string& out, Record record, const Sample& sample, std::span<const uint64_t> chain,
+                       StackEnd end);
 
 // Finds each record's event.
 class EventTable {
@@ -132,19 +179,27 @@ class EventTable {
 struct MapRecord {
   int32_t pid = 0, tid = 0;
   uint64_t start = 0, length = 0, file_offset = 0;
-  uint64_t inode = 0;  // 0 where unknown
+  // The kernel gives either these three or the build id. 0 where unknown.
+  uint64_t inode = 0;
+  uint64_t device = 0;  // as in stat's st_dev
+  uint64_t inode_generation = 0;
   std::string_view build_id;
   std::string_view path;
   bool executable = true;
   bool kernel = false;
+  uint32_t protection = 0;  // mmap's PROT_ bits; only MMAP2 has these two
+  uint32_t flags = 0;       // mmap's MAP_ bits
 };
 std::optional<MapRecord> decode_map(Record record);
+// An MMAP for the kernel's own maps, as perf has it, and an MMAP2 for the rest.
+void append_map(std::string& out, const SampleLayout& layout, const MapRecord& map, const Origin& origin);
 
 struct CommRecord {
   int32_t pid, tid;
   std::string_view name;
 };
 std::optional<CommRecord> decode_comm(Record record);
+void append_comm(std::string& out, const SampleLayout& layout, const CommRecord& comm, const Origin& origin);
 
 // FORK or EXIT.
 struct TaskRecord {
@@ -152,7 +207,37 @@ struct TaskRecord {
 };
 std::optional<TaskRecord> decode_task(Record record);
 
-// How many records or samples a LOST or LOST_SAMPLES record stands for.
+// KSYMBOL: code, such as a BPF program, that the kernel has added or removed.
+struct KernelSymbolRecord {
+  uint64_t start = 0;
+  uint32_t length = 0;
+  bool removed = false;
+  std::string_view name;
+};
+std::optional<KernelSymbolRecord> decode_kernel_symbol(Record record);
+
+// How many records or samples a LOST or LOST_SAMPLES record stands for. Shed samples and task records are among them.
 uint64_t lost_count(Record record);
+
+// sonde keeps this in bits 8 and 9 of a loss's `misc`, which the kernel leaves clear and perf ignores.
+enum class LossKind : uint8_t {
+  kKernel = 0,           // a ring was full, or the like: records of any sort
+  kShedStackCopies = 1,  // the samples are there, but their stacks may be cut short
+  kShedSamples = 2,
+  kShedTaskRecords = 3,  // maps, names, forks, exits and switches
+};
+void append_loss(std::string& out, const SampleLayout& layout, LossKind kind, uint64_t count, const Origin& origin);
+
+// What a recorder that had fallen behind chose to drop.
+struct Shed {
+  uint64_t stack_copies = 0;
+  uint64_t samples = 0;
+  uint64_t task_records = 0;
+
+  // Takes any record, and counts it if it tells of shedding.
+  void add(Record record);
+  bool any() const { return stack_copies > 0 || samples > 0 || task_records > 0; }
+  bool operator==(const Shed&) const = default;
+};
 
 }  // namespace sonde::perfdata
