@@ -12,16 +12,16 @@ namespace {
 
 bool is_key_character(char c) { return std::isalnum(static_cast<uint8_t>(c)) || c == '-' || c == '_' || c == '.'; }
 
-std::string folded_key(std::string_view text) {
-  std::string folded(text);
-  for (char& c : folded) c = static_cast<char>(std::tolower(static_cast<uint8_t>(c)));
-  return folded;
+char unescaped(char letter) {
+  if (letter == 'n') return '\n';
+  if (letter == 't') return '\t';
+  return letter;
 }
 
 class ConfigParser {
  public:
   ConfigParser(std::string_view text, std::string_view file_name) : text_(text), file_name_(file_name) {
-    if (text.starts_with("\xef\xbb\xbf")) at_ = 3;
+    at_ = text.size() - without_byte_order_mark(text).size();
   }
 
   Result<std::vector<ConfigEntry>> parse() {
@@ -39,6 +39,11 @@ class ConfigParser {
 
  private:
   char peek() const { return at_ < text_.size() ? text_[at_] : '\n'; }
+  char take() {
+    const char taken = peek();
+    ++at_;
+    return taken;
+  }
   void skip_any(std::string_view characters) { at_ = std::min(text_.find_first_not_of(characters, at_), text_.size()); }
   std::string origin() {
     line_ += std::count(text_.begin() + counted_, text_.begin() + at_, '\n');
@@ -51,7 +56,7 @@ class ConfigParser {
   std::string read_name() {
     const size_t start = at_;
     while (is_key_character(peek())) ++at_;
-    return folded_key(text_.substr(start, at_ - start));
+    return lower_case(text_.substr(start, at_ - start));
   }
 
   Status read_section() {
@@ -59,7 +64,8 @@ class ConfigParser {
     skip_any(" \t");
     section_ = read_name();
     skip_any(" \t");
-    if (const size_t end = peek() == '"' ? text_.find_first_of("\"\n", at_ + 1) : 0; end != 0 && end < text_.size()) {
+    const size_t end = peek() == '"' ? text_.find_first_of("\"\n", at_ + 1) : std::string_view::npos;
+    if (end != std::string_view::npos) {
       section_.append(".").append(text_.substr(at_ + 1, end - at_ - 1));
       at_ = end + 1;
     }
@@ -77,7 +83,8 @@ class ConfigParser {
     if (name.empty() || std::string_view("=\n#;").find(peek()) == std::string_view::npos)
       return mistake("expected 'name = value'");
     if (peek() != '=') return entry;
-    entry.end = ++at_;
+    ++at_;
+    entry.end = at_;
     skip_any(" \t");
     SONDE_TRY(read_value(entry));
     return entry;
@@ -88,13 +95,13 @@ class ConfigParser {
     size_t significant = 0;
     bool quoted = false;
     while (peek() != '\n' && (quoted || (peek() != '#' && peek() != ';'))) {
-      const char c = text_[at_++];
+      const char c = take();
       if (c == '"') {
         quoted = !quoted;
       } else if (c == '\\' && at_ < text_.size()) {
         if (text_.substr(at_).starts_with("\r\n")) ++at_;
-        const char escaped = text_[at_++];
-        if (escaped != '\n') entry.value += escaped == 'n' ? '\n' : escaped == 't' ? '\t' : escaped;
+        const char escaped = take();
+        if (escaped != '\n') entry.value += unescaped(escaped);
       } else {
         entry.value += c;
         if (!quoted && std::isspace(static_cast<uint8_t>(c))) continue;
@@ -129,8 +136,9 @@ Result<std::vector<ConfigEntry>> parse_config(std::string_view text, std::string
 }
 
 std::string own_config_path() {
-  const std::string base = environment("XDG_CONFIG_HOME"), home = environment("HOME");
-  return !base.empty() ? base + "/sonde/config" : !home.empty() ? home + "/.config/sonde/config" : "";
+  if (const std::string base = environment("XDG_CONFIG_HOME"); !base.empty()) return base + "/sonde/config";
+  if (const std::string home = environment("HOME"); !home.empty()) return home + "/.config/sonde/config";
+  return "";
 }
 
 Result<Config> load_config() {
@@ -150,7 +158,7 @@ Result<std::string> normalise_config_key(std::string_view key) {
   if (dot == std::string_view::npos || dot == 0 || dot + 1 == key.size() ||
       !std::all_of(key.begin(), key.end(), is_key_character))
     return usage_error("'{}' is not a key", key).with_hint("a key is section.name, such as ftrace.tracer");
-  return folded_key(key);
+  return lower_case(key);
 }
 
 Result<std::string> edit_config(std::string text, std::string_view file_name, std::string_view key,

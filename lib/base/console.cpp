@@ -44,13 +44,14 @@ void Console::start_pager() {
   if (!pager_allowed || !out_is_terminal_ || pager_ >= 0 || command.empty() || command == "cat") return;
   auto pipe = make_pipe();
   if (!pipe || !out_.flush()) return;  // the text then goes straight to the terminal
-  ::setenv("LESS", "FRSX", 0);
+  const std::string script = "export LESS=\"${LESS-FRSX}\"; " + command;
   pager_ = ::fork();
   if (pager_ == 0) {
     ::signal(SIGPIPE, SIG_DFL);
     ::dup2(pipe->read_end.get(), STDIN_FILENO);
-    ::execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
-    ::_exit(127);
+    ::execl("/bin/sh", "sh", "-c", script.c_str(), nullptr);
+    constexpr int kCommandNotFound = 127;
+    ::_exit(kCommandNotFound);
   }
   if (pager_ < 0) return;
   pager_input_ = std::move(pipe->write_end);
@@ -83,6 +84,17 @@ void Console::debug(std::string_view message) const {
 }
 
 void Console::warn(std::string_view message, std::string_view hint) const { say("warning: ", message, hint); }
+
+void Console::show(const Notice& notice) const {
+  if (notice.is_warning)
+    warn(notice.message, notice.hint);
+  else if (!quiet)
+    say("", notice.message, notice.hint);
+}
+
+void Console::show(std::span<const Notice> notices) const {
+  for (const Notice& notice : notices) show(notice);
+}
 
 void Console::report(const Error& error) const { say("", error.message, error.hint); }
 

@@ -13,9 +13,16 @@ size_t character_length(std::string_view text) {
   const unsigned lead = byte(0);
   if (lead < 0x80) return 1;
   if (lead < 0xc2 || lead > 0xf4) return 0;
-  const size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  const unsigned lowest = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-  const unsigned highest = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+  size_t length = 2;
+  if (lead >= 0xe0) length = 3;
+  if (lead >= 0xf0) length = 4;
+  // The second byte's range rules out overlong forms, surrogates and codes past U+10FFFF.
+  unsigned lowest = 0x80;
+  unsigned highest = 0xbf;
+  if (lead == 0xe0) lowest = 0xa0;
+  if (lead == 0xf0) lowest = 0x90;
+  if (lead == 0xed) highest = 0x9f;
+  if (lead == 0xf4) highest = 0x8f;
   if (byte(1) < lowest || byte(1) > highest) return 0;
   for (size_t i = 2; i < length; ++i)
     if ((byte(i) & 0xc0) != 0x80) return 0;
@@ -27,6 +34,12 @@ int control_code(std::string_view character) {
   const auto last = static_cast<unsigned char>(character.back());
   if (character.size() == 1) return last < 0x20 || last == 0x7f ? last : -1;
   return character[0] == '\xc2' && last < 0xa0 ? last : -1;
+}
+
+std::string escaped_byte(unsigned char byte) {
+  if (byte == '\n') return "\\n";
+  if (byte == '\t') return "\\t";
+  return fmt::format("\\x{:02x}", byte);
 }
 
 }  // namespace
@@ -41,8 +54,7 @@ std::string printable(std::string_view text) {
     if (length && control_code(character) < 0) {
       out += character;
     } else {
-      for (const unsigned char byte : character)
-        out += byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : fmt::format("\\x{:02x}", byte);
+      for (const unsigned char byte : character) out += escaped_byte(byte);
     }
     text.remove_prefix(character.size());
   }
@@ -64,7 +76,8 @@ std::string json_string(std::string_view text) {
     }
     text.remove_prefix(character.size());
   }
-  return out += '"';
+  out += '"';
+  return out;
 }
 
 std::string html_text(std::string_view text) {
@@ -99,7 +112,8 @@ std::string csv_field(std::string_view text) {
   if (field.find_first_of(",\"") == std::string::npos) return field;
   std::string quoted = "\"";
   for (const char c : field) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted += '"';
+  quoted += '"';
+  return quoted;
 }
 
 }  // namespace sonde

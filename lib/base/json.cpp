@@ -7,7 +7,8 @@
 namespace sonde {
 
 void JsonWriter::separate() {
-  if (std::exchange(needs_comma_, true)) out_.write(",");
+  if (needs_comma_) out_.write(",");
+  needs_comma_ = true;
 }
 
 JsonWriter& JsonWriter::open(std::string_view bracket) {

@@ -58,11 +58,18 @@ void OptionTable::counter(OptionName name, int& target) {
 }
 
 void OptionTable::action(OptionName name, std::function<void()> run) {
-  options_.push_back({std::move(name), Option::Value::kNone, [run = std::move(run)](auto) { return run(), Status(); }});
+  const auto handler = [run = std::move(run)](auto) {
+    run();
+    return Status();
+  };
+  options_.push_back({std::move(name), Option::Value::kNone, handler});
 }
 
 void OptionTable::text(OptionName name, std::string& target) {
-  value(std::move(name), [&target](std::string_view text) { return target = text, Status(); });
+  value(std::move(name), [&target](std::string_view text) {
+    target = text;
+    return Status();
+  });
 }
 
 void OptionTable::list(OptionName name, std::vector<std::string>& target, char separator) {
@@ -138,7 +145,10 @@ Status OptionTable::parse_word(std::string_view word, Cursor& cursor) const {
   const Option& option = *matches[0].option;
   if (!option.apply) return lacking(spelling);
   if (value && option.value == Option::Value::kNone) return usage_error("{} takes no value", spelling);
-  if (matches[0].negated) return option.negate(), Status();
+  if (matches[0].negated) {
+    option.negate();
+    return {};
+  }
   return cursor.apply(option, spelling, value);
 }
 
@@ -196,7 +206,10 @@ std::string OptionTable::help() const {
     if (value == Option::Value::kRequired) left += ' ' + name.value_name;
     if (value == Option::Value::kAttached) left += fmt::format("[={}]", name.value_name);
     if (value == Option::Value::kNextUnlessOption) left += fmt::format(" [{}]", name.value_name);
-    if (left.size() + 2 > kHelpColumn) text += std::exchange(left, "") + '\n';
+    if (left.size() + 2 > kHelpColumn) {
+      text += left + '\n';
+      left.clear();
+    }
     text += fmt::format("{:<{}}{}\n", left, kHelpColumn, name.help);
   }
   return text;

@@ -1,19 +1,21 @@
 #include "sonde/base/output.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
 
+#include "sonde/base/replaced_file.h"
+
 namespace sonde {
 
 Result<Output> Output::create(const std::string& path, mode_t mode) {
   if (path == "-") return Output(STDOUT_FILENO, "standard output");
-  auto fd = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, mode);
-  if (!fd) return fd.take_error().with_hint("choose another place with -o");
-  Output output(fd->get(), path);
-  output.owned_ = fd.take();
+  ReplacedFile file = SONDE_TRY(ReplacedFile::open(path, ReplacedFile::Previous::kOverwrite, mode));
+  UniqueFd fd = SONDE_TRY(file.duplicate_fd());
+  SONDE_TRY(file.commit());
+  Output output(fd.get(), path);
+  output.owned_ = std::move(fd);
   return output;
 }
 

@@ -17,12 +17,6 @@ struct Unit {
   uint64_t factor;
 };
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
-
 std::optional<uint64_t> parse_quantity(std::string_view text, uint64_t bare_unit, std::span<const Unit> units) {
   const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
   const auto number = parse_double(text.substr(0, digits));
@@ -34,7 +28,8 @@ std::optional<uint64_t> parse_quantity(std::string_view text, uint64_t bare_unit
   return static_cast<uint64_t>(value);
 }
 
-// Edits from `a` to `b`, where swapping two neighbours is one edit.
+// Edits from `a` to `b`, where swapping two neighbours is one edit. row[j] is the distance from the first i letters of
+// `a` to the first j of `b`; `previous` and `older` are the rows for i - 1 and i - 2.
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> older(b.size() + 1), previous(b.size() + 1), row(b.size() + 1);
   for (size_t j = 0; j <= b.size(); ++j) row[j] = j;
@@ -57,6 +52,19 @@ std::string_view trim(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
+}
+
+bool is_utf16(std::string_view bytes) { return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"); }
 
 std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view piece = text.substr(0, text.find(separator));
@@ -101,8 +109,8 @@ Result<uint64_t> parse_size(std::string_view text, uint64_t bare_unit) {
 
 Result<uint64_t> parse_duration(std::string_view text, uint64_t bare_unit) {
   static constexpr Unit kUnits[] = {{"ns", 1},
-                                    {"us", 1000},
-                                    {"ms", 1000'000},
+                                    {"us", kNanosPerMicro},
+                                    {"ms", kNanosPerMilli},
                                     {"s", kNanosPerSecond},
                                     {"m", 60 * kNanosPerSecond},
                                     {"h", 3600 * kNanosPerSecond},

@@ -1,34 +1,73 @@
 #include "simpleperf.h"
 
+#include <protozero/pbf_message.hpp>
+
 #include "sonde/base/text.h"
 
 namespace sonde::perfdata {
 namespace {
 
-// Calls `visit(field number, value, bytes)` for each varint or length-delimited field of a protobuf message.
-template <typename Visit>
-bool for_each_field(std::string_view message, const Visit& visit) {
-  ByteReader reader(message);
-  while (!reader.at_end()) {
-    const uint64_t tag = reader.varint();
-    switch (tag & 7) {
-      case 0:
-        visit(tag >> 3, reader.varint(), std::string_view());
+// The messages of the second files feature.
+enum class FileField : uint32_t { kPath = 1, kType = 2, kLowestAddress = 3, kSymbol = 4, kElfDetails = 6 };
+enum class SymbolField : uint32_t { kAddress = 1, kSize = 2, kName = 3 };
+enum class ElfDetailsField : uint32_t { kOffsetOfLowestAddress = 1 };
+
+constexpr uint64_t kUnknownOffset = UINT64_MAX;
+constexpr auto kNumber = protozero::pbf_wire_type::varint;
+constexpr auto kBytes = protozero::pbf_wire_type::length_delimited;
+
+EmbeddedObject::Symbol decode_symbol(protozero::pbf_message<SymbolField> message) {
+  EmbeddedObject::Symbol symbol{};
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case protozero::tag_and_type(SymbolField::kAddress, kNumber):
+        symbol.address = message.get_uint64();
         break;
-      case 1:
-        reader.skip(8);
+      case protozero::tag_and_type(SymbolField::kSize, kNumber):
+        symbol.size = message.get_uint64();
         break;
-      case 2:
-        visit(tag >> 3, 0, reader.bytes(reader.varint()));
-        break;
-      case 5:
-        reader.skip(4);
+      case protozero::tag_and_type(SymbolField::kName, kBytes):
+        symbol.name = message.get_string();
         break;
       default:
-        return false;
+        message.skip();
     }
   }
-  return reader.ok();
+  return symbol;
+}
+
+std::optional<uint64_t> decode_elf_details(protozero::pbf_message<ElfDetailsField> message) {
+  uint64_t offset = 0;
+  while (message.next(ElfDetailsField::kOffsetOfLowestAddress, kNumber)) offset = message.get_uint64();
+  if (offset == kUnknownOffset) return std::nullopt;
+  return offset;
+}
+
+void decode_file(protozero::pbf_message<FileField> message, Metadata& metadata) {
+  std::string path;
+  EmbeddedObject object{.type = EmbeddedObject::kKernel};  // protobuf leaves a zero out
+  while (message.next()) {
+    switch (message.tag_and_type()) {
+      case protozero::tag_and_type(FileField::kPath, kBytes):
+        path = message.get_string();
+        break;
+      case protozero::tag_and_type(FileField::kType, kNumber):
+        object.type = message.get_uint32();
+        break;
+      case protozero::tag_and_type(FileField::kLowestAddress, kNumber):
+        object.lowest_address = message.get_uint64();
+        break;
+      case protozero::tag_and_type(FileField::kSymbol, kBytes):
+        object.symbols.push_back(decode_symbol(message.get_message()));
+        break;
+      case protozero::tag_and_type(FileField::kElfDetails, kBytes):
+        object.offset_of_lowest_address = decode_elf_details(message.get_message());
+        break;
+      default:
+        message.skip();
+    }
+  }
+  metadata.embedded_objects[path] = std::move(object);
 }
 
 }  // namespace
@@ -42,8 +81,8 @@ bool decode_simpleperf_files(ByteReader body, Metadata& metadata) {
     object.lowest_address = file.u64();
     for (uint32_t count = file.u32(); count > 0 && file.ok(); --count)
       object.symbols.push_back({file.u64(), file.u32(), std::string(file.c_string())});
-    if (object.type == EmbeddedObject::kElf && file.remaining() >= 8)
-      if (const uint64_t offset = file.u64(); offset != UINT64_MAX) object.offset_of_lowest_address = offset;
+    if (object.type == EmbeddedObject::kElf && file.remaining() >= sizeof(uint64_t))
+      if (const uint64_t offset = file.u64(); offset != kUnknownOffset) object.offset_of_lowest_address = offset;
     if (!file.ok()) return false;
     metadata.embedded_objects[path] = std::move(object);
   }
@@ -51,33 +90,15 @@ bool decode_simpleperf_files(ByteReader body, Metadata& metadata) {
 }
 
 bool decode_simpleperf_files2(ByteReader body, Metadata& metadata) {
-  enum FileField { kPath = 1, kType = 2, kLowestAddress = 3, kSymbol = 4, kElfDetails = 6 };
-  bool ok = true;
-  while (ok && !body.at_end()) {
-    std::string path;
-    EmbeddedObject object{.type = 0};
-    ok &= for_each_field(body.bytes(body.u32()), [&](uint64_t field, uint64_t value, std::string_view bytes) {
-      if (field == kPath) path = bytes;
-      if (field == kType) object.type = value;
-      if (field == kLowestAddress) object.lowest_address = value;
-      if (field == kElfDetails) {
-        object.offset_of_lowest_address = 0;
-        ok &= for_each_field(bytes, [&](uint64_t inner, uint64_t offset, auto) {
-          if (inner == 1) object.offset_of_lowest_address = offset;
-        });
-        if (object.offset_of_lowest_address == UINT64_MAX) object.offset_of_lowest_address.reset();
-      }
-      if (field != kSymbol) return;
-      auto& symbol = object.symbols.emplace_back();
-      ok &= for_each_field(bytes, [&](uint64_t inner, uint64_t number, std::string_view text) {
-        if (inner == 1) symbol.address = number;
-        if (inner == 2) symbol.size = number;
-        if (inner == 3) symbol.name = text;
-      });
-    });
-    metadata.embedded_objects[path] = std::move(object);
+  try {
+    while (!body.at_end()) {
+      const std::string_view file = body.bytes(body.u32());
+      if (body.ok()) decode_file({file.data(), file.size()}, metadata);
+    }
+  } catch (const protozero::exception&) {
+    return false;
   }
-  return ok && body.ok();
+  return body.ok();
 }
 
 bool decode_simpleperf_info(ByteReader body, Metadata& metadata) {
@@ -103,7 +124,9 @@ bool SimpleperfRecords::decode(uint32_t type, ByteReader body, Metadata& metadat
       break;
     case kSimpleperfDso: {
       const uint64_t kind = body.u64(), number = body.u64(), lowest_address = body.u64();
-      EmbeddedObject& object = metadata.embedded_objects[path_by_number_[number] = until_nul(body.rest())];
+      const std::string path(until_nul(body.rest()));
+      path_by_number_[number] = path;
+      EmbeddedObject& object = metadata.embedded_objects[path];
       object.type = kind;
       object.lowest_address = lowest_address;
       break;
@@ -127,10 +150,11 @@ bool SimpleperfRecords::decode(uint32_t type, ByteReader body, Metadata& metadat
       split_record_ += body.rest();
       break;
     case kSimpleperfSplitEnd: {
-      const std::string joined = std::exchange(split_record_, "");
+      const std::string joined = std::move(split_record_);
+      split_record_.clear();
       ByteReader record(joined);
       const uint32_t inner_type = record.u32();
-      record.skip(4);
+      record.skip(sizeof(perf_event_header) - sizeof inner_type);
       return record.ok() && inner_type != kSimpleperfSplit && decode(inner_type, record, metadata);
     }
     default:

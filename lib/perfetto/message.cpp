@@ -1,8 +1,8 @@
 #include "message.h"
 
 #include <algorithm>
+#include <protozero/pbf_reader.hpp>
 
-#include "sonde/base/bytes.h"
 #include "sonde/base/text.h"
 
 namespace sonde::perfetto {
@@ -25,34 +25,42 @@ std::optional<std::vector<uint64_t>> entry_numbers(const Entry& entry) {
     return std::vector{*number};
   if (entry.kind != Entry::Kind::kBytes) return std::nullopt;
   std::vector<uint64_t> values;
-  ByteReader reader(entry.text);
-  while (!reader.at_end()) values.push_back(reader.varint());
-  return reader.ok() ? std::optional(values) : std::nullopt;
+  const char* next = entry.text.data();
+  const char* const end = next + entry.text.size();
+  try {
+    while (next != end) values.push_back(protozero::decode_varint(&next, end));
+  } catch (const protozero::exception&) {
+    return std::nullopt;
+  }
+  return values;
+}
+
+Entry read_entry(protozero::pbf_reader& reader) {
+  Entry entry{.number = reader.tag()};
+  if (reader.wire_type() == protozero::pbf_wire_type::varint) {
+    entry.kind = Entry::Kind::kVarint;
+    entry.value = reader.get_uint64();
+  } else if (reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
+    entry.kind = Entry::Kind::kBytes;
+    entry.text = reader.get_bytes();
+  } else {
+    entry.kind = Entry::Kind::kFixed;
+    reader.skip();
+  }
+  return entry;
 }
 
 }  // namespace
 
 std::optional<std::vector<Entry>> parse_binary_message(std::string_view bytes) {
-  constexpr uint64_t kVarint = 0, kFixed64 = 1, kBytes = 2, kFixed32 = 5;
   std::vector<Entry> entries;
-  ByteReader reader(bytes);
-  while (!reader.at_end()) {
-    const uint64_t key = reader.varint(), wire_type = key & 7;
-    Entry& entry = entries.emplace_back(Entry{.kind = Entry::Kind::kFixed, .number = static_cast<uint32_t>(key >> 3)});
-    if (entry.number == 0 || key > UINT32_MAX) return std::nullopt;
-    if (wire_type == kVarint) {
-      entry.kind = Entry::Kind::kVarint;
-      entry.value = reader.varint();
-    } else if (wire_type == kBytes) {
-      entry.kind = Entry::Kind::kBytes;
-      entry.text = reader.bytes(reader.varint());
-    } else if (wire_type == kFixed64 || wire_type == kFixed32) {
-      reader.skip(wire_type == kFixed64 ? 8 : 4);
-    } else {
-      return std::nullopt;
-    }
+  protozero::pbf_reader reader(bytes.data(), bytes.size());
+  try {
+    while (reader.next()) entries.push_back(read_entry(reader));
+  } catch (const protozero::exception&) {
+    return std::nullopt;
   }
-  return reader.ok() ? std::optional(std::move(entries)) : std::nullopt;
+  return entries;
 }
 
 void Diagnostics::warn_once(std::string message, std::string hint) {

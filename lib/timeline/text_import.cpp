@@ -172,10 +172,6 @@ class TextImporter {
   std::string stack_, spelled_name_;
 };
 
-std::string_view without_byte_order_mark(std::string_view text) {
-  return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
-}
-
 // What PowerShell makes of `adb shell cat trace > file`.
 std::optional<std::string> from_utf16(std::string_view bytes) {
   if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return std::nullopt;

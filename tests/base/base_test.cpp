@@ -20,8 +20,10 @@ struct PerfSyntax : ::testing::Test {
     options.flag({'a', "all-cpus"}, all);
     options.flag({0, "children"}, children);
     options.number({'c', "count", "N"}, count);
-    options.attached_value({'z', "compression-level"},
-                           [this](auto text) { return level = text.value_or("1"), Status(); });
+    options.attached_value({'z', "compression-level"}, [this](auto text) {
+      level = text.value_or("1");
+      return Status();
+    });
     options.lacks("-b --branch-any");
   }
 

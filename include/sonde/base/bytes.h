@@ -68,7 +68,10 @@ class ByteReader {
 
   template <typename T>
   T read() {
-    if (rest_.size() < sizeof(T)) return overrun(), T{};
+    if (rest_.size() < sizeof(T)) {
+      overrun();
+      return T{};
+    }
     const T value = load<T>(rest_.data());
     rest_.remove_prefix(sizeof(T));
     return swapped_ ? byte_swap(value) : value;
@@ -83,25 +86,12 @@ class ByteReader {
     const size_t length = rest_.find('\0');
     return length == std::string_view::npos ? overrun() : bytes(length + 1).substr(0, length);
   }
-  // LEB128, which is also protobuf's varint.
-  uint64_t varint() { return leb128(false); }
-  int64_t signed_leb128() { return static_cast<int64_t>(leb128(true)); }
 
  private:
   std::string_view overrun() {
     ok_ = false;
     rest_.remove_prefix(rest_.size());
     return {};
-  }
-  uint64_t leb128(bool is_signed) {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-      const uint8_t byte = u8();
-      value |= uint64_t{byte & 0x7fU} << shift;
-      if (byte & 0x80) continue;
-      return is_signed && (byte & 0x40) && shift < 57 ? value | ~uint64_t{0} << (shift + 7) : value;
-    }
-    return overrun(), 0;
   }
 
   std::string_view rest_;

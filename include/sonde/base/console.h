@@ -4,8 +4,11 @@
 #include <fmt/core.h>
 #include <sys/types.h>
 
+#include <span>
 #include <string>
+#include <string_view>
 
+#include "sonde/base/notice.h"
 #include "sonde/base/output.h"
 #include "sonde/base/result.h"
 
@@ -37,6 +40,8 @@ class Console {
   void debug(std::string_view message) const;  // shown with -v
   void warn(std::string_view message, std::string_view hint = "") const;
   void warn(const Error& error) const { warn(error.message, error.hint); }
+  void show(const Notice& notice) const;
+  void show(std::span<const Notice> notices) const;
   void report(const Error& error) const;
 
  private:

@@ -73,6 +73,7 @@ Result<std::string> read_file(const std::string& path);
 // A one-line file of /proc or /sys, without surrounding white space.
 Result<std::string> read_trimmed(const std::string& path);
 Status write_all(int fd, std::string_view bytes);
+// For files of our own, such as a cache's. What the user names is a ReplacedFile.
 Status write_file(const std::string& path, std::string_view bytes, mode_t mode = 0666);
 
 bool path_exists(const std::string& path);

@@ -18,11 +18,14 @@ class Output {
   Output() = default;
   // Writes to a descriptor that stays the caller's. `name` appears in errors.
   Output(int fd, std::string name) : fd_(fd), name_(std::move(name)) {}
-  // Creates or truncates `path`; "-" is standard output.
+  // A ReplacedFile that is overwritten at once; "-" is standard output.
   static Result<Output> create(const std::string& path, mode_t mode = 0666);
 
   void write(std::string_view text) {
-    if (text.size() >= kSpillSize && fd_ >= 0) return write_through(text);
+    if (text.size() >= kSpillSize && fd_ >= 0) {
+      write_through(text);
+      return;
+    }
     buffer_.append(text);
     if (buffer_.size() >= kSpillSize) spill();
   }

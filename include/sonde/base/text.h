@@ -12,9 +12,17 @@
 
 namespace sonde {
 
+constexpr uint64_t kNanosPerMicro = 1'000;
+constexpr uint64_t kNanosPerMilli = 1'000'000;
 constexpr uint64_t kNanosPerSecond = 1'000'000'000;
 
 std::string_view trim(std::string_view text);
+// Of ASCII letters only.
+std::string lower_case(std::string_view text);
+// Drops UTF-8's, which Windows editors put at the start of a file.
+std::string_view without_byte_order_mark(std::string_view text);
+// Whether it starts with either byte order mark of UTF-16.
+bool is_utf16(std::string_view bytes);
 // Empty pieces are dropped.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);

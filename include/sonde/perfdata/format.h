@@ -115,7 +115,5 @@ constexpr uint64_t kMostEvents = 65536;
 constexpr uint64_t kMostEventIds = uint64_t{1} << 24;
 constexpr uint64_t kMostCpus = 65536;
 constexpr uint64_t kLargestFeature = uint64_t{1} << 30;
-constexpr uint64_t kMostExpansion = 4096;  // of compressed data, after the first kExpansionAllowance bytes
-constexpr uint64_t kExpansionAllowance = uint64_t{64} << 20;
 
 }  // namespace sonde::perfdata

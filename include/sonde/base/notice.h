@@ -1,0 +1,16 @@
+// Something the user should know about a result that is still worth having.
+#pragma once
+
+#include <string>
+
+namespace sonde {
+
+struct Notice {
+  std::string message;
+  std::string hint;
+  bool is_warning = true;  // else a note, which --quiet hides
+
+  bool operator==(const Notice&) const = default;
+};
+
+}  // namespace sonde
