@@ -1,4 +1,8 @@
-#include "sample_unwinder.h"
+#include "sonde/replay/sample_unwinder.h"
+
+#include <algorithm>
+
+#include "sonde/symbols/frame_rules.h"
 
 namespace sonde::replay {
 namespace {
@@ -11,10 +15,8 @@ const unwind::Rule& SampleUnwinder::rule_at(uint64_t address) {
   CachedRule& cached = cache_[cache_slot(address, space_->generation(), kRuleCacheBits)];
   if (cached.address == address && cached.generation == space_->generation()) return cached.rule;
   cached = {address, space_->generation(), {unwind::Rule::Kind::kNotCode}};
-  if (const MappedRange* range = space_->find(address)) {
-    unwind::ObjectRules& rules = rules_.try_emplace(range->object, *range->object, *arch_).first->second;
-    cached.rule = rules.rule_at_offset(address - range->start + range->offset);
-  }
+  if (const MappedRange* range = space_->find(address))
+    cached.rule = range->object->frame_rules().rule_at_offset(address - range->start + range->offset, *arch_);
   return cached.rule;
 }
 
@@ -29,7 +31,8 @@ perfdata::StackEnd SampleUnwinder::unwind(const perfdata::Sample& sample, const 
     chain.push_back(sampled[chain.size()]);
   if (!can_unwind) return perfdata::StackEnd::kUnknown;
 
-  const perfdata::Words kernel_walk{sampled.bytes.substr(std::min(sampled.size(), chain.size() + 1) * 8)};
+  const perfdata::Words kernel_walk{
+      sampled.bytes.substr(std::min(sampled.size(), chain.size() + 1) * sizeof(uint64_t))};
   // During exec the registers still belong to the old program, and its stack is gone.
   if (sample.stack.empty() && !chain.empty() && !space.find(registers->pc)) return perfdata::StackEnd::kBadAddress;
   chain.push_back(PERF_CONTEXT_USER);

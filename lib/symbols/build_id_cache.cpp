@@ -7,9 +7,11 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <functional>
+#include <cstdlib>
+#include <memory>
 
 #include "sonde/base/file.h"
+#include "sonde/base/replaced_file.h"
 #include "sonde/base/text.h"
 
 namespace sonde::symbols {
@@ -21,22 +23,56 @@ constexpr uint64_t kLargestCopyByChoice = uint64_t{16} << 20;
 // An empty file per entry that sonde added, named by its id, whose time is that of the last use.
 constexpr std::string_view kLedger = ".sonde";
 
-// Others may read the cache at any moment, so a file appears whole or not at all.
-Status publish(const std::string& path, const std::function<Status(int)>& fill) {
-  const std::string partial = fmt::format("{}.{}", path, ::getpid());
-  const UniqueFd fd = SONDE_TRY(open_file(partial, O_WRONLY | O_CREAT | O_TRUNC, 0600));
-  Status filled = fill(fd.get());
-  if (filled && ::rename(partial.c_str(), path.c_str()) == 0) return {};
-  const int code = filled ? errno : filled.error().code;
-  ::unlink(partial.c_str());
-  return system_error(code, "cannot write {}", path);
+constexpr mode_t kCachedFileMode = 0600;
+constexpr mode_t kCacheFolderMode = 0755;
+
+Status copy_contents(int from, uint64_t size, const ReplacedFile& to) {
+  for (off_t done = 0; static_cast<uint64_t>(done) < size;) {
+    const ssize_t count = ::sendfile(to.fd(), from, &done, size - done);
+    if (count <= 0) return system_error(count < 0 ? errno : EIO, "cannot write {}", to.path());
+  }
+  return {};
+}
+
+struct CacheEntry {
+  std::pair<int64_t, int64_t> used;  // seconds and nanoseconds
+  std::string mark, link;
+  std::vector<std::string> files;
+  uint64_t size = 0;
+};
+
+// Nothing for a stray file in the ledger, or for an entry that another recorder has just removed.
+std::optional<CacheEntry> examine_entry(const std::string& cache, const std::string& hex_id) {
+  constexpr size_t kFolderDigits = 2;
+  CacheEntry entry{.mark = fmt::format("{}/{}/{}", cache, kLedger, hex_id)};
+  struct stat info {};
+  if (hex_id.size() <= kFolderDigits || ::stat(entry.mark.c_str(), &info) != 0) return std::nullopt;
+  entry.used = {info.st_mtim.tv_sec, info.st_mtim.tv_nsec};
+  entry.link = fmt::format("{}/.build-id/{}/{}", cache, hex_id.substr(0, kFolderDigits), hex_id.substr(kFolderDigits));
+  const auto names = list_directory(entry.link);
+  if (!names) return entry;  // its folder is gone, and it takes no room
+  for (const std::string& name : *names) {
+    entry.files.push_back(entry.link + '/' + name);
+    if (::lstat(entry.files.back().c_str(), &info) == 0) entry.size += info.st_size;
+  }
+  return entry;
+}
+
+Status remove_entry(const CacheEntry& entry) {
+  const std::unique_ptr<char, void (*)(void*)> folder(::realpath(entry.link.c_str(), nullptr), std::free);
+  std::vector<std::string> doomed = entry.files;
+  doomed.insert(doomed.end(), {entry.link, folder ? folder.get() : "", entry.mark});
+  for (const std::string& path : doomed)
+    if (::remove(path.c_str()) != 0 && errno != ENOENT) return system_error(errno, "cannot remove {}", path);
+  return {};
 }
 
 }  // namespace
 
 std::string default_cache_directory() {
-  const std::string chosen = environment("PERF_BUILDID_DIR"), home = environment("HOME");
-  return !chosen.empty() ? chosen : home.empty() ? "" : home + "/.debug";
+  if (std::string chosen = environment("PERF_BUILDID_DIR"); !chosen.empty()) return chosen;
+  const std::string home = environment("HOME");
+  return home.empty() ? "" : home + "/.debug";
 }
 
 std::string build_id_link(std::string_view build_id) {
@@ -67,7 +103,7 @@ Result<std::string> BuildIdCache::make_entry(std::string_view build_id, std::str
   entry += to_hex(build_id);
   for (const std::string& folder :
        {directory_ + '/' + entry, std::string(directory_name(link)), fmt::format("{}/{}", directory_, kLedger)})
-    SONDE_TRY(make_directories(folder, 0755));
+    SONDE_TRY(make_directories(folder, kCacheFolderMode));
   ::unlink(link.c_str());  // it may dangle
   if (::symlink(("../../" + entry).c_str(), link.c_str()) != 0 && errno != EEXIST)
     return system_error(errno, "cannot create {}", link);
@@ -79,7 +115,8 @@ Status BuildIdCache::add_bytes(std::string_view build_id, std::string_view path,
                                std::string_view content) {
   if (content.size() > limit_) return {};
   const std::string entry = SONDE_TRY(make_entry(build_id, path));
-  return publish(fmt::format("{}/{}", entry, role), [&](int out) { return write_all(out, content); });
+  // Others may read the cache at any moment, so a file appears whole or not at all.
+  return replace_file(fmt::format("{}/{}", entry, role), content, ReplacedFile::Previous::kReplace, kCachedFileMode);
 }
 
 Status BuildIdCache::add_file(std::string_view build_id, std::string_view path, std::string_view role, int fd) {
@@ -91,44 +128,26 @@ Status BuildIdCache::add_file(std::string_view build_id, std::string_view path, 
   if (size > kLargestCopyByChoice &&
       ::linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", fd).c_str(), AT_FDCWD, target.c_str(), AT_SYMLINK_FOLLOW) == 0)
     return {};
-  return publish(target, [&](int out) -> Status {
-    for (off_t done = 0; done < info.st_size;)
-      if (const ssize_t count = ::sendfile(out, fd, &done, size - done); count <= 0)
-        return system_error(count < 0 ? errno : EIO, "cannot copy");
-    return {};
-  });
+  ReplacedFile copy = SONDE_TRY(ReplacedFile::open(target, ReplacedFile::Previous::kReplace, kCachedFileMode));
+  SONDE_TRY(copy_contents(fd, size, copy));
+  return copy.commit();
 }
 
 Status BuildIdCache::trim() {
   const std::string ledger = fmt::format("{}/{}", directory_, kLedger);
   if (!grew_ || !path_exists(ledger)) return {};
-  struct Entry {
-    std::pair<int64_t, int64_t> used;
-    std::string mark, link;
-    std::vector<std::string> files;
-    uint64_t size = 0;
-  };
-  std::vector<Entry> entries;
+  std::vector<CacheEntry> entries;
   uint64_t total = 0;
   for (const std::string& id : SONDE_TRY(list_directory(ledger))) {
-    Entry entry{.mark = fmt::format("{}/{}", ledger, id)};
-    struct stat info {};
-    if (id.size() < 3 || ::stat(entry.mark.c_str(), &info) != 0) continue;
-    entry.used = {info.st_mtim.tv_sec, info.st_mtim.tv_nsec};
-    entry.link = fmt::format("{}/.build-id/{}/{}", directory_, id.substr(0, 2), id.substr(2));
-    for (const std::string& name : list_directory(entry.link).value_or({}))
-      if (::lstat(entry.files.emplace_back(entry.link + '/' + name).c_str(), &info) == 0) entry.size += info.st_size;
-    total += entry.size;
-    entries.push_back(std::move(entry));
+    std::optional<CacheEntry> entry = examine_entry(directory_, id);
+    if (!entry) continue;
+    total += entry->size;
+    entries.push_back(std::move(*entry));
   }
-  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.used < b.used; });
-  for (const Entry& entry : entries) {
+  std::sort(entries.begin(), entries.end(), [](const CacheEntry& a, const CacheEntry& b) { return a.used < b.used; });
+  for (const CacheEntry& entry : entries) {
     if (total <= limit_) break;
-    const std::unique_ptr<char, void (*)(void*)> folder(::realpath(entry.link.c_str(), nullptr), std::free);
-    std::vector<std::string> doomed = entry.files;
-    doomed.insert(doomed.end(), {entry.link, folder ? folder.get() : "", entry.mark});
-    for (const std::string& path : doomed)
-      if (::remove(path.c_str()) != 0 && errno != ENOENT) return system_error(errno, "cannot remove {}", path);
+    SONDE_TRY(remove_entry(entry));
     total -= entry.size;
   }
   return {};

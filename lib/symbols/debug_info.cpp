@@ -1,3 +1,6 @@
+// Three levels of index, each built when an address first falls in it: the address ranges of all units, those of one
+// unit's functions, and those of the calls inlined into one function. It assumes that units and functions do not
+// overlap.
 #include "sonde/symbols/debug_info.h"
 
 #include <absl/container/flat_hash_map.h>
@@ -6,6 +9,8 @@
 
 #include <algorithm>
 #include <deque>
+
+#include "sonde/symbols/elf_file.h"
 
 namespace sonde::symbols {
 namespace {
@@ -21,7 +26,8 @@ template <typename Visit>
 void for_each_range(Dwarf_Die& die, const Visit& visit) {
   Dwarf_Addr base = 0, start = 0, end = 0;
   // The linker points code that it discarded at address 0.
-  for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;)
+  for (ptrdiff_t next = dwarf_ranges(&die, 0, &base, &start, &end); next > 0;
+       next = dwarf_ranges(&die, next, &base, &start, &end))
     if (start != 0 && start < end) visit(start, end);
 }
 
@@ -79,11 +85,14 @@ class DebugInfo::Index {
   std::vector<InlinedCall> inlined_calls(uint64_t address) {
     Unit* unit = unit_at(address);
     if (!unit) return {};
-    if (!std::exchange(unit->indexed, true)) index_functions(*unit);
+    if (!unit->indexed) index_functions(*unit);
     const CodeRange* range = range_at(unit->function_ranges, address);
     if (!range) return {};
     Function& function = unit->functions[range->owner];
-    if (!std::exchange(function.indexed, true)) index_calls(*unit, function, function.die, kNoCaller, 0);
+    if (!function.indexed) {
+      index_calls(function, function.die, kNoCaller, 0);
+      function.indexed = true;
+    }
 
     // Entries come outermost first, so the last range that holds the address is the innermost call.
     size_t innermost = kNoCaller;
@@ -131,6 +140,7 @@ class DebugInfo::Index {
                           type == DW_UT_skeleton && split.addr;
     find_functions(unit, is_split ? split : unit.die, 0);
     sort_ranges(unit.function_ranges);
+    unit.indexed = true;
   }
 
   void find_functions(Unit& unit, Dwarf_Die& scope, int depth) {
@@ -152,16 +162,16 @@ class DebugInfo::Index {
     });
   }
 
-  void index_calls(Unit& unit, Function& function, Dwarf_Die& scope, size_t caller, int depth) {
+  void index_calls(Function& function, Dwarf_Die& scope, size_t caller, int depth) {
     if (depth > kDeepestNesting) return;
     for_each_child(scope, [&](Dwarf_Die& die) {
       const int tag = dwarf_tag(&die);
-      if (tag == DW_TAG_lexical_block) index_calls(unit, function, die, caller, depth + 1);
+      if (tag == DW_TAG_lexical_block) index_calls(function, die, caller, depth + 1);
       if (tag != DW_TAG_inlined_subroutine) return;
       const size_t index = function.calls.size();
       function.calls.push_back({die, caller});
       for_each_range(die, [&](uint64_t start, uint64_t end) { function.call_ranges.push_back({start, end, index}); });
-      index_calls(unit, function, die, index, depth + 1);
+      index_calls(function, die, index, depth + 1);
     });
   }
 
@@ -178,7 +188,8 @@ class DebugInfo::Index {
   }
 
   std::string_view full_path(Unit& unit, const char* file) {
-    if (!file || *file == '/') return file ? file : "";
+    if (!file) return "";
+    if (*file == '/') return file;
     const auto [entry, added] = full_paths_.try_emplace(file);
     if (added) {
       const char* folder = string_attribute(unit.die, DW_AT_comp_dir);
@@ -194,10 +205,21 @@ class DebugInfo::Index {
   std::deque<std::string> kept_paths_;
 };
 
-DebugInfo::DebugInfo(Dwarf* dwarf) : index_(std::make_unique<Index>(dwarf)) {}
+DebugInfo::DebugInfo(const ElfFile& file) : file_(file) {
+  const ElfFile::Libdw libdw = file_.lock_libdw();
+  index_ = std::make_unique<Index>(libdw.dwarf());
+}
+
 DebugInfo::~DebugInfo() = default;
 
-SourceLocation DebugInfo::location(uint64_t address) { return index_->location(address); }
-std::vector<InlinedCall> DebugInfo::inlined_calls(uint64_t address) { return index_->inlined_calls(address); }
+SourceLocation DebugInfo::location(uint64_t address) const {
+  const ElfFile::Libdw locked = file_.lock_libdw();
+  return index_->location(address);
+}
+
+std::vector<InlinedCall> DebugInfo::inlined_calls(uint64_t address) const {
+  const ElfFile::Libdw locked = file_.lock_libdw();
+  return index_->inlined_calls(address);
+}
 
 }  // namespace sonde::symbols

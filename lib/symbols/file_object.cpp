@@ -1,10 +1,7 @@
 #include "file_object.h"
 
-#include <sys/stat.h>
-#include <sys/utsname.h>
-
-#include "file_search.h"
 #include "sonde/base/text.h"
+#include "sonde/symbols/symbol_index.h"
 
 namespace sonde::symbols {
 namespace {
@@ -12,149 +9,180 @@ namespace {
 constexpr const char* kBringItHere =
     "on the recording machine, 'sonde archive' bundles it with the recording; or give --symfs a folder that has it";
 
+// What to add to a message about a missing file.
+std::string debuginfod_remark(const Error& failure) {
+  return failure.message.empty() ? "" : "; debuginfod: " + failure.message;
+}
+
 }  // namespace
 
-bool recorded_on_a_machine_like_this(const SearchContext& context) {
-  utsname host{};
-  const perfdata::Metadata& metadata = context.metadata;
-  return context.options.this_machine && ::uname(&host) == 0 &&
-         (metadata.arch.empty() || metadata.arch == host.machine) &&
-         (metadata.os_release.empty() || metadata.os_release == host.release);
-}
-
-FileObject::FileObject(const SearchContext& context, const perfdata::MapRecord& map, const std::string& path,
-                       std::string build_id)
+FileObject::FileObject(SearchContext context, const perfdata::MapRecord& map, const std::string& path,
+                       const RecordedFile& file)
     : Object(path == "[vdso]" ? ObjectKind::kVdso : ObjectKind::kFile, path, std::string(base_name(path)),
-             std::move(build_id)),
-      context_(context),
-      pid_(map.pid),
-      inode_(map.inode),
-      start_(map.start),
-      end_(map.start + map.length),
-      start_offset_(map.file_offset) {}
+             file.build_id),
+      context_(std::move(context)),
+      identity_(file.identity),
+      has_inode_(map.inode != 0),
+      first_offset_(map.file_offset),
+      first_place_{map.pid, map.start, map.start + map.length},
+      latest_place_(first_place_) {}
+
+void FileObject::note_mapping(const perfdata::MapRecord& map) {
+  const std::lock_guard lock(latest_mutex_);
+  latest_place_ = {map.pid, map.start, map.start + map.length};
+}
 
 const perfdata::EmbeddedObject* FileObject::embedded() const {
-  const auto found = context_.metadata.embedded_objects.find(path());
-  return found == context_.metadata.embedded_objects.end() || found->second.symbols.empty() ? nullptr : &found->second;
+  return context_.embedded && !context_.embedded->symbols.empty() ? &*context_.embedded : nullptr;
 }
 
-std::optional<uint64_t> FileObject::address_of(uint64_t offset) {
+std::optional<uint64_t> FileObject::address_of(uint64_t offset) const {
   if (const auto* stored = embedded()) {
     if (stored->type != perfdata::EmbeddedObject::kElf) return offset;
     // Older files give no offset: there, the mapping begins at the lowest address.
-    return offset - stored->offset_of_lowest_address.value_or(start_offset_) + stored->lowest_address;
+    return offset - stored->offset_of_lowest_address.value_or(first_offset_) + stored->lowest_address;
   }
-  if (ElfFile* binary = elf()) return binary->address_of_offset(offset);
+  if (const ElfFile* file = binary().file.get()) return file->address_of_offset(offset);
   return std::nullopt;
 }
 
-Result<std::unique_ptr<ElfFile>> FileObject::find_vdso() {
-  if (!context_.options.this_machine) {
-    if (auto bundled = ElfFile::open(context_.options.symfs + "/[vdso]")) return bundled;
+FileObject::Opened FileObject::find_vdso() const {
+  if (!options().this_machine) {
+    if (auto bundled = ElfFile::open(options().symfs + "/[vdso]")) return bundled;
   }
   auto own = ElfFile::from_memory(std::string(own_vdso()), path());
   // A 32-bit process has another vdso than ours.
-  if (own && start_ > UINT32_MAX &&
-      (build_id().empty() ? recorded_on_a_machine_like_this(context_) : same_build_id((*own)->build_id(), build_id())))
+  if (own && first_place_.start > UINT32_MAX &&
+      (build_id().empty() ? context_.like_this_machine : same_build_id((*own)->build_id(), build_id())))
     return own;
   return fail("it belongs to another kernel than the one running here").with_hint(kBringItHere);
 }
 
-Result<std::unique_ptr<ElfFile>> FileObject::open_recorded_path() {
-  const SearchOptions& options = context_.options;
-  const std::string local = options.symfs + path();
-  auto file = ElfFile::open(local);
-  if (!file && !options.symfs.empty())
-    if (auto flat = ElfFile::open(options.symfs + '/' + name())) file = std::move(flat);
-  if (!file) return file.take_error().with_hint(kBringItHere);
-  if (!build_id().empty()) {
-    if (same_build_id((*file)->build_id(), build_id())) return file;
+bool FileObject::is_recorded_file(const ElfFile& file) const {
+  if (!build_id().empty()) return same_build_id(file.build_id(), build_id());
+  return identity_.inode != 0 && identity_.matches(file.status());
+}
+
+Status FileObject::check_recorded_path(const ElfFile& file) const {
+  const std::string local = options().symfs + path();
+  if (is_recorded_file(file)) return {};
+  if (!build_id().empty())
     return fail("{} is not the file that was recorded: its build id is not {}", local, to_hex(build_id()))
         .with_hint("record again, or give --symfs a folder that has the recorded build");
+  if (!options().symfs.empty()) return {};  // the user vouches for it
+  // With only the path to go by, a file that is newer than the recording cannot be the one that ran.
+  const bool is_newer =
+      has_inode_ && options().recorded_before && file.status().modified_at > options().recorded_before;
+  if (identity_.inode == 0 && !is_newer) return {};
+  return fail("{} has changed since the recording, which has no build id for it", local)
+      .with_hint("record again; or, if it is the same build, say so with --symfs /");
+}
+
+FileObject::Opened FileObject::open_recorded_path() const {
+  // A bundle may hold several builds from one path.
+  if (!options().this_machine && identity_.changed_at) {
+    const std::string bundled = cached_path(options(), identity_.cache_key(), "elf");
+    if (bundled.empty()) return fail("the bundle does not have this build of {}", path()).with_hint("record again");
+    return ElfFile::open(bundled);
   }
-  // With no build id to compare, a file that is newer than the recording cannot be the one that ran.
-  struct stat info {};
-  if (inode_ && options.recorded_before && options.symfs.empty() && ::stat(local.c_str(), &info) == 0 &&
-      info.st_mtim.tv_sec * static_cast<int64_t>(kNanosPerSecond) + info.st_mtim.tv_nsec > options.recorded_before)
-    return fail("{} has changed since the recording, which has no build id for it", local)
-        .with_hint("record again; or, if it is the same build, say so with --symfs /");
+  auto file = ElfFile::open(options().symfs + path());
+  if (!file && !options().symfs.empty()) {
+    if (auto flat = ElfFile::open(options().symfs + '/' + name())) file = std::move(flat);
+  }
+  if (!file) return file.take_error().with_hint(kBringItHere);
+  SONDE_TRY(check_recorded_path(**file));
   return file;
 }
 
-Result<std::unique_ptr<ElfFile>> FileObject::find_binary() {
-  const SearchOptions& options = context_.options;
-  const bool vdso = kind() == ObjectKind::kVdso;
-  if (!vdso && !path().starts_with('/') && path() != options.elf) return fail("no file is behind this mapping");
-  auto recorded = vdso ? find_vdso() : open_recorded_path();
-  if (recorded || build_id().empty()) return recorded;
-  if (auto cached = open_with_build_id(cached_path(options, build_id(), vdso ? "vdso" : "elf"), build_id()))
-    return cached;
-  if (options.this_machine && !vdso)
-    for (const std::string& candidate : paths_through_process(pid_, path(), start_, end_))
-      if (auto live = open_with_build_id(candidate, build_id())) return live;
-  if (auto downloaded = download(false, build_id())) return downloaded;
-  return recorded;
-}
-
-std::unique_ptr<ElfFile> FileObject::download(bool debug_info, std::string_view id) {
-  if (!context_.options.debuginfod || id.empty()) return nullptr;
-  const auto path = fetch_from_debuginfod(debug_info ? Artifact::kDebugInfo : Artifact::kExecutable, id, name());
-  if (path) return open_with_build_id(*path, id);
-  download_failure_ = "; debuginfod: " + path.error().message;
+std::unique_ptr<ElfFile> FileObject::find_through_processes() const {
+  std::unique_lock lock(latest_mutex_);
+  const Place latest = latest_place_;
+  lock.unlock();
+  for (const Place& place : {first_place_, latest})
+    for (const std::string& candidate : paths_through_process(place.pid, path(), place.start, place.end))
+      if (auto file = ElfFile::open(candidate); file && is_recorded_file(**file)) return file.take();
   return nullptr;
 }
 
-ElfFile* FileObject::elf() {
-  if (!binary_) {
-    auto found = find_binary();
-    if (!found) problem_ = {found.error().message + download_failure_, found.error().hint};
-    binary_ = found.value_or(nullptr);
+// The error has no message where there was nothing to ask for.
+FileObject::Opened FileObject::download(Artifact artifact, std::string_view id) const {
+  if (!options().debuginfod || id.empty()) return Error{};
+  if (auto file = open_with_build_id(SONDE_TRY(fetch_from_debuginfod(artifact, id, name())), id)) return file;
+  return fail("the server sent another file");
+}
+
+// Where every place fails, what is wrong at the recorded path is the thing to say.
+FileObject::Opened FileObject::find_binary() const {
+  const bool vdso = kind() == ObjectKind::kVdso;
+  if (!vdso && !path().starts_with('/') && path() != options().elf) return fail("no file is behind this mapping");
+  Opened recorded = vdso ? find_vdso() : open_recorded_path();
+  if (recorded || (build_id().empty() && identity_.inode == 0)) return recorded;
+  if (auto cached = open_with_build_id(cached_path(options(), build_id(), vdso ? "vdso" : "elf"), build_id()))
+    return cached;
+  if (options().this_machine && !vdso) {
+    if (auto live = find_through_processes()) return live;
   }
-  return binary_->get();
+  Opened downloaded = download(Artifact::kExecutable, build_id());
+  if (downloaded) return downloaded;
+  Error failure = recorded.take_error();
+  failure.message += debuginfod_remark(downloaded.error());
+  return failure;
 }
 
-ElfFile* FileObject::separate_debug_file() {
-  if (!debug_) {
-    const ElfFile* binary = elf();
-    debug_ = binary ? find_debug_file(context_.options, path(), binary->build_id(), binary) : nullptr;
-    if (binary && !*debug_) debug_ = download(true, binary->build_id());
-  }
-  return debug_->get();
+const FileObject::Search& FileObject::binary() const {
+  return binary_.get([this] {
+    Opened found = find_binary();
+    return found ? Search{found.take()} : Search{nullptr, found.take_error()};
+  });
 }
 
-ElfFile* FileObject::debug_file() {
-  ElfFile* binary = elf();
-  return binary && binary->has_dwarf() ? binary : separate_debug_file();
+// The failure is that of the download.
+const FileObject::Search& FileObject::separate_debug_file() const {
+  return debug_.get([this] {
+    const ElfFile* file = elf();
+    if (!file) return Search{};
+    if (auto local = find_debug_file(options(), path(), *file)) return Search{std::move(local)};
+    Opened downloaded = download(Artifact::kDebugInfo, file->build_id());
+    return downloaded ? Search{downloaded.take()} : Search{nullptr, downloaded.take_error()};
+  });
 }
 
-void FileObject::load_symbols(SymbolTable& table) {
+const ElfFile* FileObject::debug_file() const {
+  const ElfFile* file = elf();
+  return file && file->has_dwarf() ? file : separate_debug_file().file.get();
+}
+
+Error FileObject::load_symbols(SymbolIndex& index) const {
   if (const auto* stored = embedded()) {
-    for (const auto& symbol : stored->symbols) table.add({symbol.address, symbol.size, symbol.name});
-    problem_ = {"the symbols stored in the recording do not cover these addresses", ""};
-    return;
+    for (const auto& symbol : stored->symbols) index.add({symbol.address, symbol.size, symbol.name});
+    return fail("the symbols stored in the recording do not cover these addresses");
   }
-  ElfFile* binary = elf();
-  if (!binary) return;
-  problem_ = {"these addresses lie outside its functions", "stacks that follow frame pointers can hold such noise"};
-  if (!add_elf_symbols(*binary, false, table) &&
-      !(separate_debug_file() && add_elf_symbols(*separate_debug_file(), false, table))) {
-    add_elf_symbols(*binary, true, table);
-    if ((mini_debug_ = mini_debug_info(*binary))) add_elf_symbols(*mini_debug_, false, table);
-    problem_ = {"it is stripped, and no debug file was found" + download_failure_,
-                "install its debug package, build it without stripping, or try --debuginfod"};
+  const ElfFile* file = elf();
+  if (!file) return binary().failure;
+  Error problem{"these addresses lie outside its functions", "stacks that follow frame pointers can hold such noise"};
+  if (!add_elf_symbols(*file, /*dynamic=*/false, index)) {
+    const Search& debug = separate_debug_file();
+    if (!debug.file || !add_elf_symbols(*debug.file, /*dynamic=*/false, index)) {
+      add_elf_symbols(*file, /*dynamic=*/true, index);
+      const auto& mini_debug = mini_debug_.get([&] { return mini_debug_info(*file); });
+      if (mini_debug) add_elf_symbols(*mini_debug, /*dynamic=*/false, index);
+      problem = {"it is stripped, and no debug file was found" + debuginfod_remark(debug.failure),
+                 "install its debug package, build it without stripping, or try --debuginfod"};
+    }
   }
-  table.finish();
-  add_plt_symbols(*binary, table);
+  index.finish();
+  add_plt_symbols(*file, index);
+  return problem;
 }
 
-std::vector<SourceFile> FileObject::source_files() {
-  std::vector<SourceFile> files;
-  ElfFile* binary = elf();
-  if (!binary) return files;
-  files.push_back({kind() == ObjectKind::kVdso ? "vdso" : "elf", path(), build_id(), binary->image()});
-  if (ElfFile* debug = binary->has_dwarf() ? nullptr : separate_debug_file())
-    files.push_back({"debug", fmt::format("{}/{}", directory_name(path()), base_name(debug->path())),
-                     binary->build_id(), debug->image()});
+std::vector<SourceFile> FileObject::source_files() const {
+  const ElfFile* file = elf();
+  if (!file) return {};
+  const std::string key = identity_.changed_at ? identity_.cache_key() : build_id();
+  std::vector<SourceFile> files{{kind() == ObjectKind::kVdso ? "vdso" : "elf", path(), key, file->image()}};
+  if (const ElfFile* debug = file->has_dwarf() ? nullptr : separate_debug_file().file.get())
+    files.push_back({"debug", fmt::format("{}/{}", directory_name(path()), base_name(debug->path())), file->build_id(),
+                     debug->image()});
   return files;
 }
 

@@ -1,48 +1,69 @@
 // A program, a library or the vdso. A file lends its names only if it is the one that was recorded.
 #pragma once
 
-#include "sonde/symbols/object_store.h"
+#include <mutex>
+
+#include "file_search.h"
+#include "recorded_files.h"
+#include "search_context.h"
 
 namespace sonde::symbols {
 
 class FileObject : public Object {
  public:
   // `map` is the first mapping of it.
-  FileObject(const SearchContext& context, const perfdata::MapRecord& map, const std::string& path,
-             std::string build_id);
+  FileObject(SearchContext context, const perfdata::MapRecord& map, const std::string& path, const RecordedFile& file);
 
-  std::optional<uint64_t> address_of(uint64_t offset) override;
-  ElfFile* elf() override;
-  ElfFile* debug_file() override;
-  std::vector<SourceFile> source_files() override;
+  // A file that is deleted, or in a container, can be reached only through a process that still has it.
+  void note_mapping(const perfdata::MapRecord& map);
+
+  std::optional<uint64_t> address_of(uint64_t offset) const override;
+  const ElfFile* elf() const override { return binary().file.get(); }
+  const ElfFile* debug_file() const override;
+  std::vector<SourceFile> source_files() const override;
 
  protected:
-  void load_symbols(SymbolTable& table) override;
+  Error load_symbols(SymbolIndex& index) const override;
 
  private:
-  Result<std::unique_ptr<ElfFile>> find_binary();
-  Result<std::unique_ptr<ElfFile>> find_vdso();
-  Result<std::unique_ptr<ElfFile>> open_recorded_path();
-  std::unique_ptr<ElfFile> download(bool debug_info, std::string_view build_id);
-  ElfFile* separate_debug_file();
-  const perfdata::EmbeddedObject* embedded() const;
+  using Opened = Result<std::unique_ptr<ElfFile>>;
+  struct Search {
+    std::unique_ptr<ElfFile> file;
+    Error failure;  // where there is no file
+  };
+  struct Place {
+    int32_t pid;
+    uint64_t start, end;
+  };
 
-  const SearchContext& context_;
-  int32_t pid_;
-  uint64_t inode_, start_, end_, start_offset_;
-  std::optional<std::unique_ptr<ElfFile>> binary_, debug_;
-  std::unique_ptr<ElfFile> mini_debug_;
-  std::string download_failure_;
+  const SearchOptions& options() const { return *context_.options; }
+  const perfdata::EmbeddedObject* embedded() const;
+  const Search& binary() const;
+  const Search& separate_debug_file() const;
+  Opened find_binary() const;
+  Opened find_vdso() const;
+  Opened open_recorded_path() const;
+  Status check_recorded_path(const ElfFile& file) const;
+  bool is_recorded_file(const ElfFile& file) const;
+  std::unique_ptr<ElfFile> find_through_processes() const;
+  Opened download(Artifact artifact, std::string_view id) const;
+
+  SearchContext context_;
+  FileIdentity identity_;
+  bool has_inode_;
+  uint64_t first_offset_;
+  Place first_place_;
+  mutable std::mutex latest_mutex_;
+  Place latest_place_;
+  Lazy<Search> binary_, debug_;
+  Lazy<std::unique_ptr<ElfFile>> mini_debug_;
 };
 
 // The file given with --elf, for recordings without mappings: sampled addresses are its own.
 class BareElfObject : public FileObject {
  public:
   using FileObject::FileObject;
-  std::optional<uint64_t> address_of(uint64_t offset) override { return offset; }
+  std::optional<uint64_t> address_of(uint64_t offset) const override { return offset; }
 };
-
-// Whether the recording was made under the kernel release and architecture that run here, as far as it says.
-bool recorded_on_a_machine_like_this(const SearchContext& context);
 
 }  // namespace sonde::symbols

@@ -16,11 +16,11 @@ std::string cached_path(const SearchOptions& options, std::string_view build_id,
 // Null unless the file opens and has that build id.
 std::unique_ptr<ElfFile> open_with_build_id(const std::string& path, std::string_view build_id);
 
-// The separate file with the symbols and DWARF of `path`. `binary` is that file itself, where it was found.
-std::unique_ptr<ElfFile> find_debug_file(const SearchOptions& options, const std::string& path,
-                                         std::string_view build_id, const ElfFile* binary);
+// The separate file with the symbols and DWARF of `path`. `binary` is that file itself.
+std::unique_ptr<ElfFile> find_debug_file(const SearchOptions& options, const std::string& path, const ElfFile& binary);
 
-// The small symbol table that some distributions keep, xz-compressed, in .gnu_debugdata.
+// The small symbol table that some distributions keep, xz-compressed, in .gnu_debugdata. Null where it is absent or
+// damaged: either way the program is reported as stripped.
 std::unique_ptr<ElfFile> mini_debug_info(const ElfFile& binary);
 
 enum class Artifact { kExecutable, kDebugInfo };

@@ -7,12 +7,22 @@
 #include "sonde/symbols/object_store.h"
 
 namespace sonde::symbols {
+namespace {
+
+// "" where there are no notes to read, as for a kernel that was built without them or a module that is not loaded.
+std::string build_id_in_file(const std::string& notes_path) {
+  const Result<std::string> notes = read_file(notes_path);
+  return notes ? build_id_in_notes(*notes) : "";
+}
+
+}  // namespace
 
 std::string perf_map_path_inside(int32_t pid) {
-  const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
-  const size_t found = status.find("\nNSpid:");
+  const Result<std::string> status = read_file(fmt::format("/proc/{}/status", pid));
+  if (!status) return "";  // it has ended
+  const size_t found = status->find("\nNSpid:");
   if (found == std::string::npos) return "";
-  std::string_view rest = std::string_view(status).substr(found + 1);
+  std::string_view rest = std::string_view(*status).substr(found + 1);
   return fmt::format("/tmp/perf-{}.map", split(take_until(rest, '\n'), '\t').back());
 }
 
@@ -21,12 +31,12 @@ std::vector<std::string> paths_through_process(int32_t pid, std::string_view pat
           fmt::format("/proc/{}/exe", pid)};
 }
 
-std::string running_kernel_build_id() { return build_id_in_notes(read_file("/sys/kernel/notes").value_or("")); }
+std::string running_kernel_build_id() { return build_id_in_file("/sys/kernel/notes"); }
 
 std::string running_module_build_id(std::string_view bracketed_name) {
-  if (bracketed_name.size() < 3 || bracketed_name.find('/') != std::string_view::npos) return "";
+  if (!bracketed_name.starts_with('[') || bracketed_name.find('/') != std::string_view::npos) return "";
   const std::string_view name = bracketed_name.substr(1, bracketed_name.size() - 2);
-  return build_id_in_notes(read_file(fmt::format("/sys/module/{}/notes/.note.gnu.build-id", name)).value_or(""));
+  return build_id_in_file(fmt::format("/sys/module/{}/notes/.note.gnu.build-id", name));
 }
 
 std::string_view own_vdso() {

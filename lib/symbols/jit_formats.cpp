@@ -1,54 +1,87 @@
 #include "sonde/symbols/jit_formats.h"
 
-#include <absl/container/flat_hash_map.h>
-
-#include "sonde/base/bytes.h"
 #include "sonde/base/text.h"
 
 namespace sonde::symbols {
+namespace {
+
+constexpr uint32_t kJitdumpMagic = 0x4a695444;
+constexpr uint64_t kJitdumpTimesAreCycles = 1;  // a flag in the header
+constexpr uint32_t kJitdumpCodeLoad = 0;
+constexpr uint32_t kJitdumpCodeMove = 1;
+
+std::optional<uint64_t> take_hex_word(std::string_view& line) {
+  const std::string_view word = line.substr(0, line.find_first_of(" \t"));
+  line = trim(line.substr(word.size()));
+  return parse_integer<uint64_t>(word, 16);
+}
+
+}  // namespace
 
 std::vector<JitFunction> parse_perf_map(std::string_view text) {
   std::vector<JitFunction> functions;
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   while (!text.empty()) {
     std::string_view line = trim(take_until(text, '\n'));  // "START SIZE NAME"
-    const auto take_number = [&] {
-      const std::string_view word = line.substr(0, line.find_first_of(" \t"));
-      line = trim(line.substr(word.size()));
-      return parse_integer<uint64_t>(word, 16);
-    };
-    const auto address = take_number(), size = take_number();
-    if (address && size && !line.empty()) functions.push_back({*address, *size, 0, line});
+    const std::optional<uint64_t> address = take_hex_word(line);
+    const std::optional<uint64_t> size = take_hex_word(line);
+    if (address && size && !line.empty()) functions.push_back({*address, *size, 0, std::string(line)});
   }
   return functions;
 }
 
-std::vector<JitFunction> parse_jitdump(std::string_view bytes) {
-  constexpr uint32_t kMagic = 0x4a695444, kCodeLoad = 0, kCodeMove = 1, kPrefixSize = 16;
-  constexpr uint64_t kTimesAreCycles = 1;
+size_t JitdumpParser::parse_header(std::string_view bytes) {
   ByteReader header(bytes);
   const uint32_t magic = header.u32();
-  header.set_swapped(magic != kMagic);
-  header.skip(4);
-  const uint32_t header_size = header.u32();
-  header.skip(20);
-  const bool timed = !(header.u64() & kTimesAreCycles);
-  if (!header.ok() || (magic != kMagic && magic != byte_swap(kMagic))) return {};
-
-  std::vector<JitFunction> functions;
-  absl::flat_hash_map<uint64_t, std::string_view> names;
-  ByteReader file(bytes, header.swapped());
-  for (file.skip(header_size); !file.at_end();) {
-    const uint32_t kind = file.u32(), record_size = file.u32();
-    const uint64_t time = file.u64() * timed;
-    ByteReader record(file.bytes(uint64_t{record_size} - kPrefixSize), file.swapped());
-    if (kind != kCodeLoad && kind != kCodeMove) continue;
-    record.skip(kind == kCodeLoad ? 16 : 24);  // pid, tid, and addresses that are not the code's new one
-    const uint64_t address = record.u64(), size = record.u64(), index = record.u64();
-    const std::string_view name = kind == kCodeLoad ? names[index] = record.c_string() : names[index];
-    if (record.ok() && !name.empty()) functions.push_back({address, size, time, name});
+  swapped_ = magic != kJitdumpMagic;
+  header.set_swapped(swapped_);
+  header.skip(sizeof(uint32_t));  // the version
+  const uint32_t size = header.u32();
+  header.skip(3 * sizeof(uint32_t) + sizeof(uint64_t));  // the machine, padding, the pid and a time
+  timed_ = !(header.u64() & kJitdumpTimesAreCycles);
+  if (!header.ok()) return 0;
+  if ((swapped_ && magic != byte_swap(kJitdumpMagic)) || size == 0) {
+    state_ = State::kDamaged;
+    return 0;
   }
-  return functions;
+  if (size > bytes.size()) return 0;
+  state_ = State::kAtRecord;
+  return size;
+}
+
+size_t JitdumpParser::parse_record(std::string_view bytes, std::vector<JitFunction>& functions) {
+  ByteReader prefix(bytes, swapped_);
+  const uint32_t kind = prefix.u32();
+  const uint32_t record_size = prefix.u32();
+  const uint64_t time = prefix.u64();
+  if (!prefix.ok() || record_size > bytes.size()) return 0;
+  const size_t prefix_size = bytes.size() - prefix.remaining();
+  if (record_size < prefix_size) {
+    state_ = State::kDamaged;
+    return 0;
+  }
+  if (kind != kJitdumpCodeLoad && kind != kJitdumpCodeMove) return record_size;
+
+  ByteReader body(prefix.bytes(record_size - prefix_size), swapped_);
+  body.skip(2 * sizeof(uint32_t) + sizeof(uint64_t));         // the pid, the tid and a second copy of the address
+  if (kind == kJitdumpCodeMove) body.skip(sizeof(uint64_t));  // where it was
+  const uint64_t address = body.u64();
+  const uint64_t size = body.u64();
+  std::string& name = names_[body.u64()];
+  if (kind == kJitdumpCodeLoad) name = body.c_string();
+  if (body.ok() && !name.empty()) functions.push_back({address, size, timed_ ? time : 0, name});
+  return record_size;
+}
+
+size_t JitdumpParser::parse(std::string_view bytes, std::vector<JitFunction>& functions) {
+  size_t taken = 0;
+  while (state_ != State::kDamaged) {
+    const std::string_view rest = bytes.substr(taken);
+    const size_t size = state_ == State::kAtHeader ? parse_header(rest) : parse_record(rest, functions);
+    if (size == 0) break;
+    taken += size;
+  }
+  return state_ == State::kDamaged ? bytes.size() : taken;
 }
 
 }  // namespace sonde::symbols

@@ -4,85 +4,119 @@
 #include <ctime>
 
 #include "file_search.h"
-#include "sonde/base/text.h"
 
 namespace sonde::symbols {
-namespace {
 
-constexpr uint64_t kFirstJitOffset = uint64_t{1} << 62;
-constexpr uint64_t kLargestJitFunction = uint64_t{1} << 32;
+JitClock JitClock::of(const perfdata::Metadata& metadata) {
+  if (metadata.events.empty()) return {};
+  const perf_event_attr& attr = metadata.events.front().attr;
+  return {attr.use_clockid && attr.clockid == CLOCK_MONOTONIC, metadata.first_sample_time};
+}
 
-}  // namespace
-
-JitObject::JitObject(const SearchContext& context, int32_t pid, std::string path, std::string build_id)
+JitObject::JitObject(std::shared_ptr<const SearchOptions> options, JitClock clock, int32_t pid, const std::string& path,
+                     const std::string& build_id)
     : Object(ObjectKind::kJit, path, fmt::format("[JIT] tid {}", pid), build_id),
-      context_(context),
+      options_(std::move(options)),
+      clock_(clock),
       pid_(pid),
-      map_{std::move(path), std::move(build_id)} {}
+      without_list_{fmt::format("this is generated code, and neither {} nor a jitdump file names it", path),
+                    "have the runtime write one: node --perf-basic-prof, python -X perf, java -XX:+DumpPerfMapAtExit"},
+      not_listed_{"the runtime did not list these addresses"},
+      map_{path, build_id} {}
 
-void JitObject::open(Source& source, const std::string& path_in_process) {
-  const SearchOptions& options = context_.options;
+void JitObject::set_jitdump(std::string path, std::string build_id) {
+  const std::lock_guard lock(mutex_);
+  if (path != jitdump_.path) jitdump_ = {std::move(path), std::move(build_id)};
+}
+
+std::optional<JitFile> JitObject::find_file(const Source& source, JitFile::Format format) const {
   // The recorder's copy comes first, since another process with the same id may have replaced the original.
-  for (const std::string& candidate :
-       {cached_path(options, source.build_id, "map"), options.symfs + source.path,
-        options.this_machine ? fmt::format("/proc/{}/root{}", pid_, path_in_process) : ""})
-    if (source.content.size() == 0) source.content = Mapping::of_file(candidate).value_or({});
+  std::vector<std::string> candidates{cached_path(*options_, source.build_id, "map"), options_->symfs + source.path};
+  if (options_->this_machine) {
+    const std::string inside = format == JitFile::Format::kPerfMap ? perf_map_path_inside(pid_) : source.path;
+    candidates.push_back(fmt::format("/proc/{}/root{}", pid_, inside));
+  }
+  for (const std::string& candidate : candidates)
+    if (const auto status = regular_file_status(candidate); status && status->size > 0)
+      return JitFile(format, candidate);
+  return std::nullopt;
 }
 
-void JitObject::load_symbols(SymbolTable& table) {
-  const perfdata::Metadata& metadata = context_.metadata;
-  if (!jitdump_.path.empty()) open(jitdump_, jitdump_.path);
-  functions_ = parse_jitdump(jitdump_.content.bytes());
-  if (functions_.empty()) {
-    open(map_, perf_map_path_inside(pid_));
-    functions_ = parse_perf_map(map_.content.bytes());
-  }
-  const perf_event_attr& attr = metadata.events.at(0).attr;
-  const bool same_clock = attr.use_clockid && attr.clockid == CLOCK_MONOTONIC;
-  std::erase_if(functions_, [](const JitFunction& f) {
-    return f.size == 0 || f.size > kLargestJitFunction || f.address >= kFirstJitOffset;
-  });
-  std::stable_sort(functions_.begin(), functions_.end(), [](const auto& a, const auto& b) { return a.time < b.time; });
-  uint64_t offset = kFirstJitOffset;
-  for (JitFunction& function : functions_) {
-    if (!same_clock) function.time = 0;
-    first_offsets_.push_back(offset);
-    table.add({offset, function.size, function.name});
-    offset += function.size;
-  }
-  if (functions_.empty())
-    problem_ = {fmt::format("this is generated code, and neither {} nor a jitdump file names it", path()),
-                "have the runtime write one: node --perf-basic-prof, python -X perf, java -XX:+DumpPerfMapAtExit"};
+std::vector<JitFunction> JitObject::read_new(Source& source, JitFile::Format format) const {
+  if (source.path.empty()) return {};
+  if (!source.file) source.file = find_file(source, format);
+  if (!source.file) return {};
+  std::vector<JitFunction> functions;
+  // A file that has gone, as it may with its process, is looked for again next time. Its names stay.
+  if (!source.file->read_new(may_grow_, functions)) source.file.reset();
+  if (!functions.empty()) source.has_functions = true;
+  return functions;
+}
+
+// The caller has the lock to itself.
+bool JitObject::read_new() const {
+  std::vector<JitFunction> functions = read_new(jitdump_, JitFile::Format::kJitdump);
+  if (jitdump_.has_functions)
+    std::stable_sort(functions.begin(), functions.end(), [](const auto& a, const auto& b) { return a.time < b.time; });
   else
-    problem_ = {"the runtime did not list these addresses", ""};
+    functions = read_new(map_, JitFile::Format::kPerfMap);
+  bool grew = false;
+  for (JitFunction& function : functions) {
+    function.time = clock_.load_time(function.time);
+    if (code_.add(std::move(function))) grew = true;
+  }
+  return grew;
 }
 
-void JitObject::load_function(size_t index) {
-  const uint64_t start = functions_[index].address, end = start + functions_[index].size;
-  auto first = holders_.lower_bound(start);
-  if (first != holders_.begin() && std::prev(first)->second.end > start) --first;
-  holders_.erase(first, holders_.lower_bound(end));
-  holders_[start] = {end, index};
+std::shared_lock<std::shared_mutex> JitObject::lock_loaded() const {
+  if (!loaded_) {
+    const std::lock_guard lock(mutex_);
+    if (!loaded_) read_new();
+    loaded_ = true;
+  }
+  return std::shared_lock(mutex_);
 }
 
-uint64_t JitObject::offset_at_time(uint64_t address, uint64_t time) {
-  symbols();
-  while (loaded_ < functions_.size() && functions_[loaded_].time <= time) load_function(loaded_++);
-  auto holder = holders_.upper_bound(address);
-  if (holder == holders_.begin() || (--holder)->second.end <= address) return address;
-  return first_offsets_[holder->second.function] + (address - holder->first);
+bool JitObject::refresh() {
+  const std::lock_guard lock(mutex_);
+  return loaded_ && read_new();
+}
+
+uint64_t JitObject::offset_at_time(uint64_t address, uint64_t time) const {
+  const auto lock = lock_loaded();
+  return code_.offset_at_time(address, time);
+}
+
+bool JitObject::changes_with_time() const {
+  const auto lock = lock_loaded();
+  return code_.changes_with_time();
 }
 
 uint64_t JitObject::shown_offset(uint64_t offset) const {
-  const size_t after = std::upper_bound(first_offsets_.begin(), first_offsets_.end(), offset) - first_offsets_.begin();
-  return after == 0 ? offset : functions_[after - 1].address + (offset - first_offsets_[after - 1]);
+  const auto lock = lock_loaded();
+  return code_.address_of_offset(offset);
 }
 
-std::vector<SourceFile> JitObject::source_files() {
-  symbols();
+const Symbol* JitObject::find(uint64_t offset) const {
+  const auto lock = lock_loaded();
+  return code_.symbol_at_offset(offset);
+}
+
+const Error& JitObject::problem() const {
+  const auto lock = lock_loaded();
+  return code_.empty() ? without_list_ : not_listed_;
+}
+
+std::vector<SourceFile> JitObject::source_files() const {
+  const auto lock = lock_loaded();
+  // A file that has gone since it was read is left out, like one that was never found.
+  const auto map_whole = [](const Source& source) {
+    return source.file ? Mapping::of_file(source.file->path()).value_or({}) : Mapping();
+  };
+  const Snapshots& whole = snapshots_.get([&] { return Snapshots{map_whole(map_), map_whole(jitdump_)}; });
   std::vector<SourceFile> files;
-  for (const Source* source : {&map_, &jitdump_})
-    if (source->content.size() > 0) files.push_back({"map", source->path, source->build_id, source->content.bytes()});
+  if (whole.map.size() > 0) files.push_back({"map", map_.path, map_.build_id, whole.map.bytes()});
+  if (whole.jitdump.size() > 0) files.push_back({"map", jitdump_.path, jitdump_.build_id, whole.jitdump.bytes()});
   return files;
 }
 

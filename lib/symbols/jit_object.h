@@ -1,48 +1,74 @@
-// The code that one process's JIT wrote into anonymous memory.
+// The code that one process's JIT wrote into anonymous memory. Its names come from its jitdump, else from its perf map.
 #pragma once
 
-#include <map>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
 
-#include "sonde/symbols/jit_formats.h"
+#include "jit_code.h"
+#include "jit_file.h"
 #include "sonde/symbols/object_store.h"
 
 namespace sonde::symbols {
 
-// JITs reuse addresses. So each function gets a range of offsets of its own, above all real addresses, and a sampled
-// address goes to the function that held it at the time.
-class JitObject : public Object {
+// Relates a jitdump's times to a recording's.
+struct JitClock {
+  static JitClock of(const perfdata::Metadata& metadata);
+  // 0 for code that must count as there from the start.
+  uint64_t load_time(uint64_t time) const { return is_monotonic && time > first_sample_time ? time : 0; }
+
+  bool is_monotonic = false;
+  uint64_t first_sample_time = 0;
+};
+
+class JitObject final : public Object, private SymbolTable {
  public:
-  JitObject(const SearchContext& context, int32_t pid, std::string path, std::string build_id);
+  JitObject(std::shared_ptr<const SearchOptions> options, JitClock clock, int32_t pid, const std::string& path,
+            const std::string& build_id);
 
-  void add_jitdump(std::string path, std::string build_id) { jitdump_ = {std::move(path), std::move(build_id)}; }
-  bool changes_with_time() override { return loaded_ < functions_.size(); }
-  uint64_t offset_at_time(uint64_t address, uint64_t time) override;
+  // It is read with the first names, or else at the next refresh().
+  void set_jitdump(std::string path, std::string build_id);
+  // From now on, a last line without its newline is taken to be half written.
+  void expect_growth() { may_grow_ = true; }
+  // True where names were added. Does nothing until they are first asked for.
+  bool refresh();
+
+  uint64_t offset_at_time(uint64_t address, uint64_t time) const override;
+  bool changes_with_time() const override;
   uint64_t shown_offset(uint64_t offset) const override;
-  std::vector<SourceFile> source_files() override;
-
- protected:
-  void load_symbols(SymbolTable& table) override;
+  const SymbolTable& symbols() const override { return *this; }
+  const Error& problem() const override;
+  std::vector<SourceFile> source_files() const override;
 
  private:
   struct Source {
-    std::string path, build_id;
-    Mapping content;
+    std::string path, build_id;   // as recorded
+    std::optional<JitFile> file;  // once found
+    bool has_functions = false;
   };
-  struct Holder {
-    uint64_t end;
-    size_t function;
+  struct Snapshots {
+    Mapping map, jitdump;
   };
 
-  void open(Source& source, const std::string& path_in_process);
-  void load_function(size_t index);
+  const Symbol* find(uint64_t offset) const override;
+  std::shared_lock<std::shared_mutex> lock_loaded() const;
+  bool read_new() const;
+  std::vector<JitFunction> read_new(Source& source, JitFile::Format format) const;
+  std::optional<JitFile> find_file(const Source& source, JitFile::Format format) const;
 
-  const SearchContext& context_;
+  std::shared_ptr<const SearchOptions> options_;
+  JitClock clock_;
   int32_t pid_;
-  Source map_, jitdump_;
-  std::vector<JitFunction> functions_;  // in the order of loading
-  std::vector<uint64_t> first_offsets_;
-  size_t loaded_ = 0;
-  std::map<uint64_t, Holder> holders_;  // by start address; they never overlap
+  Error without_list_, not_listed_;
+  std::atomic<bool> may_grow_ = false;
+  Lazy<Snapshots> snapshots_;
+
+  mutable std::shared_mutex mutex_;  // guards the rest
+  mutable std::atomic<bool> loaded_ = false;
+  mutable Source map_, jitdump_;
+  mutable JitCode code_;
 };
 
 }  // namespace sonde::symbols

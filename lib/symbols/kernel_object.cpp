@@ -1,183 +1,110 @@
 #include "kernel_object.h"
 
-#include <algorithm>
-
-#include "file_object.h"
-#include "file_search.h"
+#include "sonde/base/kallsyms.h"
 #include "sonde/base/text.h"
 
 namespace sonde::symbols {
-
 namespace {
 
-Error another_kernel() {
-  return {"the recording is of another kernel than the one running here",
-          "give --kallsyms a copy of its /proc/kallsyms, or --vmlinux; or use 'sonde archive' where it was made"};
+Error not_covered() { return fail("its symbols do not cover these addresses"); }
+
+void add_embedded_symbols(const perfdata::EmbeddedObject& embedded, SymbolIndex& index) {
+  for (const auto& symbol : embedded.symbols) index.add({symbol.address, symbol.size, symbol.name});
+}
+
+std::vector<SourceFile> kallsyms_as_source(const KernelImage& image) {
+  if (image.kallsyms().symbols->empty()) return {};
+  return {{"kallsyms", kKallsymsPath, image.build_id(), image.text_with_modules()}};
 }
 
 }  // namespace
 
-void KernelImage::set_anchor(std::string_view symbol, uint64_t address, std::string build_id) {
-  if (std::exchange(anchored_, true)) return;
-  anchor_symbol_ = symbol;
-  anchor_address_ = address;
-  build_id_ = std::move(build_id);
-  // Taken now, because the reader may add to the metadata while another thread loads.
-  like_this_machine_ = recorded_on_a_machine_like_this(context_);
-  release_unknown_ = context_.metadata.os_release.empty();
-  kallsyms_.owned = context_.metadata.embedded_kallsyms;
-}
+KernelObject::KernelObject(std::shared_ptr<const KernelImage> image, SearchContext context, std::string path,
+                           std::string name, std::string build_id)
+    : Object(ObjectKind::kKernel, std::move(path), std::move(name), std::move(build_id)),
+      image_(std::move(image)),
+      context_(std::move(context)) {}
 
-void KernelImage::prefetch() {
-  if (!prefetch_.valid()) prefetch_ = std::async(std::launch::async, [this] { symbols(); });
-}
-
-const SymbolTable& KernelImage::symbols() {
-  std::call_once(loaded_, [this] {
-    load();
-    add_kallsyms(kallsyms_.text, "", symbols_);
-    if (const auto shift = shift_into(symbols_)) kallsyms_.shift = *shift;
-    symbols_.finish();
-    // With neither a build id nor a release to go by, only the very same boot can be trusted to be the same kernel.
-    if (kallsyms_.guessed && (kallsyms_.shift != 0 || anchor_address_ == 0)) {
-      symbols_ = {};
-      kallsyms_.text = {};
-      kallsyms_.problem = another_kernel();
-    }
-    if (symbols_.empty() && !kallsyms_.text.empty())
-      kallsyms_.problem = {"the kernel hides its symbols' addresses from this user (kernel.kptr_restrict)",
-                           "report as root, or give --kallsyms a copy of /proc/kallsyms that root made"};
-  });
-  return symbols_;
-}
-
-const KernelImage::Kallsyms& KernelImage::kallsyms() {
-  symbols();
-  return kallsyms_;
-}
-
-void KernelImage::load() {
-  const SearchOptions& options = context_.options;
-  Kallsyms& found = kallsyms_;
-  found.problem = {"kallsyms does not cover these addresses", ""};
-  const auto read = [&](const std::string& path) {
-    auto mapping = Mapping::of_file(path);
-    if (mapping && mapping->size() > 0) {
-      found.mapping = mapping.take();
-      found.text = found.mapping.bytes();
-    } else if (auto text = read_file(path)) {  // /proc gives no size
-      found.text = found.owned = text.take();
-    }
+const ElfFile* KernelObject::elf() const {
+  const auto open = [this]() -> std::unique_ptr<ElfFile> {
+    const std::string& path = context_.options->vmlinux;
+    if (path.empty()) return nullptr;
+    auto file = ElfFile::open(path);
+    // load_names() says that it was refused.
+    if (!file || !(build_id().empty() || same_build_id((*file)->build_id(), build_id()))) return nullptr;
+    return file.take();
   };
-  if (!options.kallsyms.empty()) return read(options.kallsyms);
-  found.text = found.owned;
-  if (!found.text.empty()) return;
-  // A bundle keeps the symbols of a kernel without a build id under its root.
-  const std::string bundled = options.this_machine ? "" : options.symfs + "/proc/kallsyms";
-  const std::string cached = build_id_.empty() ? bundled : cached_path(options, build_id_, "kallsyms");
-  const bool running = options.this_machine &&
-                       (build_id_.empty() ? like_this_machine_ : same_build_id(build_id_, running_kernel_build_id()));
-  // The cached copy is far quicker to read, but modules may have come and gone since it was made.
-  if (!cached.empty()) read(cached);
-  found.may_be_stale = running && !found.text.empty();
-  found.guessed = running && build_id_.empty() && release_unknown_;
-  if (running && found.text.empty()) read("/proc/kallsyms");
-  if (found.text.empty()) found.problem = another_kernel();
+  return vmlinux_.get(open).get();
 }
 
-std::string_view KernelImage::module_kallsyms() {
-  if (!kallsyms().may_be_stale) return kallsyms_.text;
-  std::call_once(reread_, [this] { current_text_ = read_file("/proc/kallsyms").value_or(""); });
-  return current_text_;
+KernelObject::KernelNames KernelObject::load_names() const {
+  const ElfFile* vmlinux = elf();
+  if (!vmlinux && !context_.embedded) {
+    const KernelImage::Kallsyms& kallsyms = image_->kallsyms();
+    KernelNames names{kallsyms.symbols.get(), kallsyms.shift, kallsyms.problem};
+    if (!context_.options->vmlinux.empty())
+      names.problem = {"the file given with --vmlinux is not the recorded kernel",
+                       "its build id must be " + to_hex(build_id())};
+    return names;
+  }
+  auto own = std::make_unique<SymbolIndex>();
+  uint64_t shift = 0;
+  if (vmlinux) {
+    add_elf_symbols(*vmlinux, /*dynamic=*/false, *own);
+    shift = image_->shift_into(*own);
+  } else {
+    add_embedded_symbols(*context_.embedded, *own);
+  }
+  own->finish();
+  const SymbolIndex* symbols = own.get();
+  return {symbols, shift, not_covered(), std::move(own)};
 }
 
-std::optional<uint64_t> KernelImage::shift_into(const SymbolTable& table) const {
-  const auto& all = table.symbols();
-  const auto anchor = std::find_if(all.begin(), all.end(), [&](const Symbol& s) { return s.name == anchor_symbol_; });
-  if (anchor == all.end() || anchor_address_ == 0) return std::nullopt;
-  return anchor->address - anchor_address_;
+const KernelObject::KernelNames& KernelObject::names() const {
+  return names_.get([this] { return load_names(); });
 }
 
-KernelObject::KernelObject(KernelImage& image, const perfdata::MapRecord& map, std::string path,
-                           const std::string& name, std::string build_id)
-    : Object(name.starts_with("[kernel.") ? ObjectKind::kKernel : ObjectKind::kModule, std::move(path), name,
-             std::move(build_id)),
-      image_(image),
+std::vector<SourceFile> KernelObject::source_files() const { return kallsyms_as_source(*image_); }
+
+ModuleObject::ModuleObject(std::shared_ptr<const KernelImage> image, SearchContext context,
+                           const perfdata::MapRecord& map, const std::string& path, std::string build_id)
+    : Object(ObjectKind::kModule, path, module_name(path), std::move(build_id)),
+      image_(std::move(image)),
+      context_(std::move(context)),
       start_(map.start),
       end_(map.start + map.length) {}
 
-ElfFile* KernelObject::elf() {
-  if (vmlinux_) return vmlinux_->get();
-  vmlinux_.emplace();
-  const auto& [options, metadata] = image_.context();
-  if (kind() != ObjectKind::kKernel || options.vmlinux.empty()) return nullptr;
-  auto file = ElfFile::open(options.vmlinux);
-  if (file && (build_id().empty() || same_build_id((*file)->build_id(), build_id())))
-    vmlinux_ = file.take();
-  else
-    vmlinux_refused_ = true;
-  return vmlinux_->get();
-}
-
-bool KernelObject::uses_kallsyms() {
-  return kind() == ObjectKind::kKernel && !elf() && !image_.context().metadata.embedded_objects.contains(path());
-}
-
-const SymbolTable& KernelObject::symbols() {
-  if (!uses_kallsyms()) return Object::symbols();
-  if (!shift_) {
-    problem_ = image_.kallsyms().problem;
-    if (vmlinux_refused_)
-      problem_ = {"the file given with --vmlinux is not the recorded kernel",
-                  "its build id must be " + to_hex(build_id())};
-    shift_ = image_.kallsyms().shift;
-  }
-  return image_.symbols();
-}
-
-std::optional<uint64_t> KernelObject::address_of(uint64_t offset) {
-  symbols();
-  return offset + shift_.value_or(0);
-}
-
-void KernelObject::load_symbols(SymbolTable& table) {
-  const auto& embedded = image_.context().metadata.embedded_objects;
-  problem_ = {"its symbols do not cover these addresses", ""};
-  if (ElfFile* vmlinux = elf()) {
-    add_elf_symbols(*vmlinux, false, table);
-    shift_ = image_.shift_into(table);
-  } else if (const auto stored = embedded.find(path()); stored != embedded.end()) {
-    for (const auto& symbol : stored->second.symbols) table.add({symbol.address, symbol.size, symbol.name});
-  } else {
-    load_module_symbols(table);
-  }
-}
-
-// A module is loaded somewhere new each time, so its symbols hold only where they lie in the recorded range.
-void KernelObject::load_module_symbols(SymbolTable& table) {
-  const KernelImage::Kallsyms& kallsyms = image_.kallsyms();
-  SymbolTable listed;
-  add_kallsyms(image_.module_kallsyms(), name(), listed);
-  const std::string running = kallsyms.may_be_stale ? running_module_build_id(name()) : "";
-  const bool rebuilt = !running.empty() && !build_id().empty() && !same_build_id(running, build_id());
-  uint64_t lowest = UINT64_MAX;
-  for (const Symbol& symbol : listed.symbols())
-    if (symbol.address >= start_ && symbol.address < end_) lowest = std::min(lowest, symbol.address);
+// A module is loaded somewhere new each time, so its symbols hold only if they start where its recorded range does.
+bool ModuleObject::is_where_it_was() const {
   constexpr uint64_t kMostPadding = 256;
-  if (!rebuilt && lowest - start_ <= kMostPadding) {
-    for (const Symbol& symbol : listed.symbols()) table.add(symbol);
-    table.add_boundary(end_);
-  } else if (image_.symbols().empty()) {
-    problem_ = kallsyms.problem;
-  } else {
-    problem_ = {"the module has been unloaded or moved since the recording",
-                "give --kallsyms a copy of /proc/kallsyms from the time of the recording"};
-  }
+  bool starts_there = false;
+  for_each_kallsyms_entry(image_->lines_of_module(name()), name(), [&](const KallsymsEntry& entry) {
+    if (entry.address - start_ <= kMostPadding && entry.address < end_) starts_there = true;
+  });
+  return starts_there;
 }
 
-std::vector<SourceFile> KernelObject::source_files() {
-  if (image_.symbols().empty()) return {};
-  return {{"kallsyms", "/proc/kallsyms", image_.build_id(), image_.module_kallsyms()}};
+bool ModuleObject::is_rebuilt() const {
+  if (!image_->kallsyms().may_be_stale || build_id().empty()) return false;
+  const std::string running = running_module_build_id(name());
+  return !running.empty() && !same_build_id(running, build_id());
 }
+
+Error ModuleObject::load_symbols(SymbolIndex& index) const {
+  if (context_.embedded) {
+    add_embedded_symbols(*context_.embedded, index);
+    return not_covered();
+  }
+  if (is_where_it_was() && !is_rebuilt()) {
+    add_kallsyms(image_->lines_of_module(name()), name(), index);
+    index.add_boundary(end_);
+    return not_covered();
+  }
+  if (image_->kallsyms().symbols->empty()) return image_->kallsyms().problem;
+  return {"the module has been unloaded or moved since the recording",
+          "give --kallsyms a copy of /proc/kallsyms from the time of the recording"};
+}
+
+std::vector<SourceFile> ModuleObject::source_files() const { return kallsyms_as_source(*image_); }
 
 }  // namespace sonde::symbols

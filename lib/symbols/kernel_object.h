@@ -1,79 +1,58 @@
-// The kernel and its modules, named from kallsyms or from a vmlinux file.
+// The kernel and its modules, named from kallsyms, from a vmlinux file, or from the recording itself.
 #pragma once
 
-#include <future>
-#include <mutex>
-
-#include "sonde/symbols/object_store.h"
+#include "kernel_image.h"
+#include "search_context.h"
 
 namespace sonde::symbols {
 
-// The text of kallsyms, which the kernel and all its modules share.
-class KernelImage {
- public:
-  struct Kallsyms {
-    Mapping mapping;
-    std::string owned;
-    std::string_view text;
-    Error problem;
-    uint64_t shift = 0;
-    bool may_be_stale = false;
-    bool guessed = false;
-  };
-
-  explicit KernelImage(const SearchContext& context) : context_(context) {}
-
-  // What the kernel's own mapping says: where a symbol such as _text was. Boots move it.
-  void set_anchor(std::string_view symbol, uint64_t address, std::string build_id);
-  // Starts reading on another thread.
-  void prefetch();
-  const SymbolTable& symbols();
-  const Kallsyms& kallsyms();
-  std::string_view module_kallsyms();
-  // Added to a sampled address, gives the address in `table`.
-  std::optional<uint64_t> shift_into(const SymbolTable& table) const;
-  const std::string& build_id() const { return build_id_; }
-  const SearchContext& context() const { return context_; }
-
- private:
-  void load();
-
-  const SearchContext& context_;
-  std::string anchor_symbol_, build_id_;
-  uint64_t anchor_address_ = 0;
-  bool anchored_ = false;
-  bool like_this_machine_ = false, release_unknown_ = false;
-  std::once_flag loaded_, reread_;
-  std::string current_text_;
-  Kallsyms kallsyms_;
-  SymbolTable symbols_;
-  std::future<void> prefetch_;  // last, so that it ends before the rest is destroyed
-};
-
 class KernelObject : public Object {
  public:
-  // `name` is "[kernel.kallsyms]" or "[kernel.vmlinux]", or a module's "[ext4]".
-  KernelObject(KernelImage& image, const perfdata::MapRecord& map, std::string path, const std::string& name,
+  // `name` is "[kernel.kallsyms]" or "[kernel.vmlinux]".
+  KernelObject(std::shared_ptr<const KernelImage> image, SearchContext context, std::string path, std::string name,
                std::string build_id);
 
-  std::optional<uint64_t> address_of(uint64_t offset) override;
-  const SymbolTable& symbols() override;
-  ElfFile* elf() override;
-  ElfFile* debug_file() override { return elf(); }
-  std::vector<SourceFile> source_files() override;
-
- protected:
-  void load_symbols(SymbolTable& table) override;
+  std::optional<uint64_t> address_of(uint64_t offset) const override { return offset + names().shift; }
+  const SymbolTable& symbols() const override { return *names().symbols; }
+  const Error& problem() const override { return names().problem; }
+  const ElfFile* elf() const override;
+  const ElfFile* debug_file() const override { return elf(); }
+  std::vector<SourceFile> source_files() const override;
 
  private:
-  bool uses_kallsyms();
-  void load_module_symbols(SymbolTable& table);
+  struct KernelNames {
+    const SymbolIndex* symbols;  // `own`, or the image's
+    uint64_t shift;
+    Error problem;
+    std::unique_ptr<SymbolIndex> own;
+  };
 
-  KernelImage& image_;
-  bool vmlinux_refused_ = false;
+  const KernelNames& names() const;
+  KernelNames load_names() const;
+
+  std::shared_ptr<const KernelImage> image_;
+  SearchContext context_;
+  Lazy<std::unique_ptr<ElfFile>> vmlinux_;
+  Lazy<KernelNames> names_;
+};
+
+class ModuleObject : public Object {
+ public:
+  ModuleObject(std::shared_ptr<const KernelImage> image, SearchContext context, const perfdata::MapRecord& map,
+               const std::string& path, std::string build_id);
+
+  std::vector<SourceFile> source_files() const override;
+
+ protected:
+  Error load_symbols(SymbolIndex& index) const override;
+
+ private:
+  bool is_where_it_was() const;
+  bool is_rebuilt() const;
+
+  std::shared_ptr<const KernelImage> image_;
+  SearchContext context_;
   uint64_t start_, end_;
-  std::optional<uint64_t> shift_;
-  std::optional<std::unique_ptr<ElfFile>> vmlinux_;
 };
 
 }  // namespace sonde::symbols

@@ -1,1 +1,1 @@
-sonde_library(unwind USES base perfdata symbols)
+sonde_library(unwind USES base perfdata)

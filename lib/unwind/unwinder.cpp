@@ -1,11 +1,18 @@
+// Walks a copy of the top of a stack (the window), a frame at a time: the rule at the current address gives the
+// caller's address, stack pointer, frame pointer and one more register. Code without a rule is assumed to keep a frame
+// pointer. Where the window ends, the kernel's own walk of frame pointers continues the stack, if it came the same way.
+// Nothing in the window is trusted: every read is checked, and the stack pointer may only rise, except under a signal.
 #include "sonde/unwind/unwinder.h"
 
-#include "registers.h"
+#include "sonde/base/bytes.h"
 
 namespace sonde::unwind {
 namespace {
 
 using perfdata::StackEnd;
+
+constexpr uint64_t kRedZone = 128;  // the bytes below the stack pointer that a function may use
+constexpr unsigned kArmAddressBits = 48;
 
 class Walk {
  public:
@@ -20,7 +27,7 @@ class Walk {
   StackEnd run() {
     bool interrupted = true;  // the address is that of an instruction, not the one after a call
     for (size_t depth = 0; depth < input_.depth_limit; ++depth) {
-      const uint64_t address = registers_.pc - !interrupted;
+      const uint64_t address = interrupted ? registers_.pc : registers_.pc - 1;
       const Rule rule = rules_.rule_at(address);
       if (rule.kind == Rule::Kind::kNotCode && depth > 0) return StackEnd::kBadAddress;
       interrupted = rule.kind == Rule::Kind::kSignalFrame;
@@ -50,19 +57,20 @@ class Walk {
 
   bool frame_pointer_is_plausible() const {
     const uint64_t value = registers_.values[numbers_.frame_pointer];
-    return known(numbers_.frame_pointer) && value % 8 == 0 && value >= registers_.values[numbers_.stack_pointer];
+    return known(numbers_.frame_pointer) && value % kWordSize == 0 &&
+           value >= registers_.values[numbers_.stack_pointer];
   }
 
   Rule frame_pointer_rule() const {
     return {.kind = Rule::Kind::kCfi,
-            .cfa = {Recipe::Kind::kValue, numbers_.frame_pointer, 16},
-            .return_address = {Recipe::Kind::kStoredAt, Recipe::kCfa, -8},
-            .frame_pointer = {Recipe::Kind::kStoredAt, Recipe::kCfa, -16}};
+            .cfa = {Recipe::Kind::kValue, numbers_.frame_pointer, 2 * kWordSize},
+            .return_address = {Recipe::Kind::kStoredAt, Recipe::kCfa, -kWordSize},
+            .frame_pointer = {Recipe::Kind::kStoredAt, Recipe::kCfa, -2 * kWordSize}};
   }
 
   std::optional<uint64_t> read(uint64_t address) {
     const uint64_t offset = address - window_start_;
-    if (offset < input_.stack.size() && input_.stack.size() - offset >= 8)
+    if (offset < input_.stack.size() && input_.stack.size() - offset >= kWordSize)
       return load<uint64_t>(input_.stack.data() + offset);
     left_window_ = true;
     return std::nullopt;
@@ -76,14 +84,13 @@ class Walk {
     const uint64_t value = (recipe.base == Recipe::kCfa ? cfa : registers_.values[recipe.base]) + recipe.offset;
     if (recipe.kind == Recipe::Kind::kValue) return value;
     // In an epilogue the rule still names a slot that has been popped, and the register has its old value again.
-    constexpr uint64_t kRedZone = 128;
     if (window_start_ - value - 1 < kRedZone) return unchanged();
     return read(value);
   }
 
   // Pointer authentication signs the high bits of AArch64 return addresses.
   uint64_t code_address(uint64_t value) const {
-    return input_.arch == Arch::kAArch64 ? value & ((uint64_t{1} << 48) - 1) : value;
+    return input_.arch == Arch::kAArch64 ? value & ((uint64_t{1} << kArmAddressBits) - 1) : value;
   }
 
   bool step(const Rule& rule) {
@@ -124,9 +131,12 @@ class Walk {
     if (!frame_pointer_is_plausible()) return StackEnd::kWindow;
     const perfdata::Words& walk = input_.kernel_walk;
     size_t index = 1;
-    for (std::optional<uint64_t> link = input_.registers.values[numbers_.frame_pointer];
-         link != registers_.values[numbers_.frame_pointer]; link = read(*link), ++index)
+    std::optional<uint64_t> link = input_.registers.values[numbers_.frame_pointer];
+    while (link != registers_.values[numbers_.frame_pointer]) {
       if (!link || index >= walk.size()) return StackEnd::kWindow;
+      link = read(*link);
+      ++index;
+    }
 
     const size_t before = addresses_.size();
     bool unbroken = true;

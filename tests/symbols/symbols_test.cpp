@@ -1,12 +1,13 @@
 #include "sonde/symbols/jit_formats.h"
 #include "sonde/symbols/object_store.h"
+#include "sonde/symbols/symbol_index.h"
 #include "test_support.h"
 
 namespace sonde::symbols {
 namespace {
 
 TEST(SymbolTable, PrefersTheAliasThatPerfShows) {
-  SymbolTable table;
+  SymbolIndex table;
   table.add({0x10, 8, "__libc_malloc"});
   table.add({0x10, 8, "malloc"});
   table.add({0x10, 8, "a_weak_name", Symbol::Binding::kWeak});
@@ -20,12 +21,12 @@ TEST(SymbolTable, PrefersTheAliasThatPerfShows) {
 
 TEST(Kallsyms, KeepsModulesApartAndIgnoresHiddenAddresses) {
   constexpr std::string_view kText = "0000 T hidden\r\nff10 T start\r\nff20 r constant\r\nff80 t probe\t[ext4]\r\n";
-  SymbolTable kernel, module;
+  SymbolIndex kernel, module;
   add_kallsyms(kText, "", kernel);
   add_kallsyms(kText, "[ext4]", module);
-  ASSERT_EQ(kernel.symbols().size(), 1U);
-  EXPECT_EQ(kernel.symbols()[0].name, "start");
-  EXPECT_EQ(module.symbols().at(0).name, "probe");
+  ASSERT_EQ(kernel.size(), 1U);
+  EXPECT_EQ(kernel.at(0).name, "start");
+  EXPECT_EQ(module.at(0).name, "probe");
 }
 
 TEST(PerfMap, TakesNamesWithSpacesInAnySpelling) {

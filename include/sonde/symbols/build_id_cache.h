@@ -1,12 +1,16 @@
 // Keeps sampled objects by build id, laid out as perf's ~/.debug, so that recordings outlive rebuilds.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "sonde/base/result.h"
 
 namespace sonde::symbols {
+
+// The first byte of an id names a folder, and the rest an entry in it.
+constexpr size_t kShortestCachedId = 2;
 
 // PERF_BUILDID_DIR, else ~/.debug, else "".
 std::string default_cache_directory();

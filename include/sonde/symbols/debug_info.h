@@ -1,4 +1,5 @@
 // Source lines and inlined calls from DWARF. Only the compilation units that are asked about get parsed.
+// Any thread may ask; those that ask about one file take turns. The texts live as long as the DebugInfo.
 #pragma once
 
 #include <cstdint>
@@ -7,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-struct Dwarf;
-
 namespace sonde::symbols {
+
+class ElfFile;
 
 struct SourceLocation {
   std::string_view file;  // a full path where the compiler recorded one; empty where unknown
@@ -23,17 +24,19 @@ struct InlinedCall {
 
 class DebugInfo {
  public:
-  // `dwarf` must outlive this.
-  explicit DebugInfo(Dwarf* dwarf);
+  // `file` must outlive this.
+  explicit DebugInfo(const ElfFile& file);
   ~DebugInfo();
 
-  SourceLocation location(uint64_t address);
+  SourceLocation location(uint64_t address) const;
   // Innermost first.
-  std::vector<InlinedCall> inlined_calls(uint64_t address);
+  std::vector<InlinedCall> inlined_calls(uint64_t address) const;
 
  private:
   class Index;
-  std::unique_ptr<Index> index_;
+
+  const ElfFile& file_;
+  std::unique_ptr<Index> index_;  // guarded by the file's libdw lock
 };
 
 }  // namespace sonde::symbols

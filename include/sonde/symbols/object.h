@@ -1,35 +1,45 @@
 // A program, library, kernel, module or JIT that a recording refers to. Nothing is read until it is needed.
-// Different objects may be used from different threads at once; one object may not.
+//
+// Any thread may call any method at any time. The first to need a part loads it while others that need the same part
+// wait; after that, a file's or a kernel's answers take no lock. An object is always held by a shared_ptr, and needs
+// neither its store nor the recording. All that it hands out is valid for as long as the object.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "sonde/base/result.h"
 #include "sonde/symbols/debug_info.h"
 #include "sonde/symbols/elf_file.h"
+#include "sonde/symbols/lazy.h"
 #include "sonde/symbols/symbol_table.h"
 
 namespace sonde::symbols {
+
+class FrameRules;
+class SymbolIndex;
 
 enum class ObjectKind { kUnknown, kFile, kVdso, kJit, kKernel, kModule };
 
 // A file that an object's names came from, for bundling.
 struct SourceFile {
-  std::string role;  // its name in a build-id cache: "elf", "debug", "vdso", "kallsyms" or "map"
-  std::string path;  // where it would be looked for if it had no build id
-  std::string build_id;
+  std::string role;      // its name in a build-id cache: "elf", "debug", "vdso", "kallsyms" or "map"
+  std::string path;      // where it would be looked for if it had no build id
+  std::string build_id;  // or whatever else it is looked for by in such a cache
   std::string_view content;
 };
 
-class Object {
+class Object : public std::enable_shared_from_this<Object> {
  public:
-  Object(ObjectKind kind, std::string path, std::string name, std::string build_id)
-      : kind_(kind), path_(std::move(path)), name_(std::move(name)), build_id_(std::move(build_id)) {}
-  virtual ~Object() = default;
+  Object(ObjectKind kind, std::string path, std::string name, std::string build_id);
+  virtual ~Object();
 
+  // Counts from 0 within its store, and is never given twice.
+  uint64_t serial() const { return serial_; }
   ObjectKind kind() const { return kind_; }
   const std::string& path() const { return path_; }          // as recorded
   const std::string& name() const { return name_; }          // as perf shows it: "libc.so.6", "[ext4]"
@@ -37,34 +47,42 @@ class Object {
 
   // An "offset" is the place in the object of a sampled address: a file offset for files, the address itself otherwise.
   // This gives the address that the symbols and DWARF use for it.
-  virtual std::optional<uint64_t> address_of(uint64_t offset) { return offset; }
-  // A JIT may reuse an address. While that can still happen, what offset_at_time() gave must not be cached.
-  virtual bool changes_with_time() { return false; }
-  virtual uint64_t offset_at_time(uint64_t offset, uint64_t /*time*/) { return offset; }
+  virtual std::optional<uint64_t> address_of(uint64_t offset) const { return offset; }
+  // A JIT may reuse an address, so each of its functions has offsets of its own, and this finds the one that held the
+  // address at that time. Times may come in any order. Only ObjectStore::refresh_growing() changes either answer.
+  virtual uint64_t offset_at_time(uint64_t offset, uint64_t /*time*/) const { return offset; }
+  // False where offset_at_time() is the same for all times.
+  virtual bool changes_with_time() const { return false; }
   // The offset as it is printed, which for a JIT is the sampled address again.
   virtual uint64_t shown_offset(uint64_t offset) const { return offset; }
 
-  virtual const SymbolTable& symbols();
-  // The file with the code, once checked against the recording. Null where there is none.
-  virtual ElfFile* elf() { return nullptr; }
-  // The file with the DWARF, which may be elf() itself. Null where there is none.
-  virtual ElfFile* debug_file() { return nullptr; }
-  DebugInfo* debug_info();
-  virtual std::vector<SourceFile> source_files() { return {}; }
-
+  virtual const SymbolTable& symbols() const;
   // Why addresses in this object can lack a name, and what would fix it.
-  const Error& problem() const { return problem_; }
+  virtual const Error& problem() const;
+  // The file with the code, once checked against the recording. Null where there is none.
+  virtual const ElfFile* elf() const { return nullptr; }
+  // The file with the DWARF, which may be elf() itself. Null where there is none.
+  virtual const ElfFile* debug_file() const { return nullptr; }
+  DebugInfo* debug_info() const;
+  const FrameRules& frame_rules() const;
+  virtual std::vector<SourceFile> source_files() const { return {}; }
 
  protected:
-  virtual void load_symbols(SymbolTable& /*table*/) {}
-
-  Error problem_{"no mapping in the recording covers these addresses", ""};
+  // Is called once, and returns the problem().
+  virtual Error load_symbols(SymbolIndex& index) const;
 
  private:
+  friend class ObjectStore;
+  struct Names;
+
+  const Names& names() const;
+
+  uint64_t serial_ = 0;
   ObjectKind kind_;
   std::string path_, name_, build_id_;
-  std::optional<SymbolTable> symbols_;
-  std::optional<std::unique_ptr<DebugInfo>> debug_info_;
+  Lazy<std::unique_ptr<Names>> names_;
+  Lazy<std::unique_ptr<DebugInfo>> debug_info_;
+  Lazy<std::unique_ptr<FrameRules>> frame_rules_;
 };
 
 }  // namespace sonde::symbols

@@ -1,11 +1,13 @@
 // Makes one Object for each distinct thing that a recording maps, and knows where to look for its files.
+//
+// A file is known by its build id, else by its device, inode and change time, so two builds at one path are two
+// objects. The store is for one thread, the one that may read the metadata; the objects are for any.
 #pragma once
 
-#include <functional>
-#include <map>
+#include <cstdint>
 #include <memory>
 #include <string>
-#include <tuple>
+#include <string_view>
 #include <vector>
 
 #include "sonde/perfdata/metadata.h"
@@ -26,47 +28,51 @@ struct SearchOptions {
   bool this_machine = true;  // false for a bundle: use only what it holds
 };
 
-// What objects need to know to find their files.
-struct SearchContext {
-  SearchOptions options;
-  const perfdata::Metadata& metadata;
-};
-
-class KernelImage;
-
 class ObjectStore {
  public:
-  // `metadata` must outlive the store.
+  // How many objects that nobody holds survive evict_unused().
+  static constexpr size_t kUnusedObjectsKept = 128;
+
+  // `metadata` must outlive the store, and may grow.
   ObjectStore(const perfdata::Metadata& metadata, SearchOptions options);
   ObjectStore(const ObjectStore&) = delete;
   ~ObjectStore();
 
+  // These are valid until evict_unused(). To keep one for longer, hold its shared_from_this().
+
   // Null for a record that maps no code of its own, such as the kernel's entry trampoline.
   Object* object_for(const perfdata::MapRecord& map);
-  // For addresses outside every mapping.
-  Object& unknown() { return *objects_.front(); }
   // Code that the kernel made while running, such as a BPF program.
   Object* kernel_program(std::string_view name, uint64_t start, uint64_t size);
+  // For addresses outside every mapping. It is never evicted.
+  Object& unknown() { return *unknown_; }
 
-  const std::vector<std::unique_ptr<Object>>& objects() const { return objects_; }
-  const SearchOptions& options() const { return context_.options; }
+  // Drops the objects that nobody else holds, but for the most recently used: a build runs one compiler many times.
+  void evict_unused();
+  // For live readers, before each round of samples: reads what JITs have added to their lists since the last call, at
+  // the cost of one look at the file of each JIT that has been sampled. True where names were added, and then whatever
+  // was cached of JIT objects' answers is out of date. Symbols and offsets that were handed out stay valid.
+  bool refresh_growing();
+
+  size_t size() const;
+  const SearchOptions& options() const { return *options_; }
   // Reading the kernel's symbols takes tens of milliseconds, which this spends on another thread once it is mapped.
   void prefetch_kernel_symbols() { prefetch_kernel_ = true; }
 
  private:
-  std::string recorded_build_id(const perfdata::MapRecord& map, std::string_view path);
-  Object* kernel_object_for(const perfdata::MapRecord& map);
-  Object* jit_object_for(const perfdata::MapRecord& map);
-  Object* intern(std::string_view path, const std::string& build_id, uint64_t variant,
-                 const std::function<std::unique_ptr<Object>()>& make);
+  struct State;
 
-  SearchContext context_;
-  std::unique_ptr<KernelImage> kernel_;
-  std::vector<std::unique_ptr<Object>> objects_;
-  std::map<std::tuple<std::string, std::string, uint64_t>, Object*> by_identity_;
-  std::map<std::string, std::string, std::less<>> build_id_by_path_;
-  size_t build_ids_taken_ = 0;
-  bool prefetch_kernel_ = false, kernel_was_vmlinux_ = false;
+  Object* kernel_object_for(const perfdata::MapRecord& map);
+  Object* jit_object_for(int32_t pid);
+  Object* file_object_for(const perfdata::MapRecord& map);
+  template <typename Key, typename Make>
+  auto& intern(Key key, const Make& make);
+
+  const perfdata::Metadata& metadata_;
+  std::shared_ptr<const SearchOptions> options_;
+  std::shared_ptr<Object> unknown_;
+  std::unique_ptr<State> state_;
+  bool prefetch_kernel_ = false;
 };
 
 // True for memory with no file behind it, where only a JIT puts code.

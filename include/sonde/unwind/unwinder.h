@@ -8,19 +8,15 @@
 #include <vector>
 
 #include "sonde/perfdata/records.h"
+#include "sonde/unwind/rule.h"
 
 namespace sonde::unwind {
-
-enum class Arch { kX86_64, kAArch64 };
 
 // From a recording's arch feature; none for machines that we cannot unwind.
 std::optional<Arch> arch_named(std::string_view name);
 std::optional<Arch> host_arch();
 // The attr.sample_regs_user that unwinding needs.
 uint64_t register_mask(Arch arch);
-
-// Registers have their DWARF numbers throughout.
-constexpr uint8_t kRegisterCount = 33;
 
 struct Registers {
   // None where the sample has no 64-bit user registers.
@@ -31,31 +27,9 @@ struct Registers {
   std::array<uint64_t, kRegisterCount> values{};
 };
 
-// How to get one of the caller's values: `base + offset`, or what is stored there.
-struct Recipe {
-  enum class Kind : uint8_t { kUnchanged, kUndefined, kValue, kStoredAt };
-  static constexpr uint8_t kCfa = 255;
-
-  Kind kind = Kind::kUnchanged;
-  uint8_t base = kCfa;  // a register, or the canonical frame address
-  int32_t offset = 0;
-
-  bool operator==(const Recipe&) const = default;
-};
-
-// All that unwinding needs to know at one address.
-struct Rule {
-  enum class Kind : uint8_t { kCfi, kSignalFrame, kNoRule, kMissingObject, kNotCode };
-
-  Kind kind = Kind::kNoRule;
-  int32_t cfa_addend = 0;  // added after `cfa`, for expressions that load the old stack pointer
-  Recipe cfa, return_address, frame_pointer;
-  // The one other register that callers' rules need: rbx for lazy binding, or the link register under a signal frame.
-  Recipe extra;
-};
-
 class RuleSource {
  public:
+  // The result is valid until the next call.
   virtual const Rule& rule_at(uint64_t address) = 0;
 
  protected:

@@ -1,15 +1,22 @@
-#include "sonde/unwind/cfi.h"
+#include "cfi.h"
 
 #include <dwarf.h>
-#include <elf.h>
 #include <elfutils/libdw.h>
 
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
 #include <span>
+#include <vector>
 
-#include "known_code.h"
-#include "registers.h"
+namespace sonde::symbols {
 
-namespace sonde::unwind {
+using unwind::Arch;
+using unwind::kRegisterCount;
+using unwind::Recipe;
+using unwind::register_numbers;
+using unwind::Rule;
+
 namespace {
 
 // An expression's value while the registers are unknown: `base + offset`, perhaps loaded from, plus `addend`.
@@ -27,15 +34,36 @@ struct Symbolic {
   }
 };
 
+// Applies a binary operation to `left`. False where the result has no symbolic form.
 bool fold(uint8_t operation, Symbolic& left, Symbolic right) {
   if (operation == DW_OP_plus && left.base == Symbolic::kConstant) std::swap(left, right);
   if (right.base != Symbolic::kConstant) return false;
-  const auto a = static_cast<uint64_t>(left.offset), b = static_cast<uint64_t>(right.offset);
-  if (operation == DW_OP_plus || operation == DW_OP_minus)
-    return left.add(static_cast<int64_t>(operation == DW_OP_plus ? b : -b)), true;
+  const auto a = static_cast<uint64_t>(left.offset);
+  const auto b = static_cast<uint64_t>(right.offset);
+  if (operation == DW_OP_plus || operation == DW_OP_minus) {
+    left.add(static_cast<int64_t>(operation == DW_OP_plus ? b : -b));
+    return true;
+  }
   if (left.base != Symbolic::kConstant) return false;
-  left.offset = static_cast<int64_t>(operation == DW_OP_and ? a & b : operation == DW_OP_shl ? a << (b & 63) : a >= b);
-  return true;
+  constexpr uint64_t kLongestShift = 63;
+  switch (operation) {
+    case DW_OP_and:
+      left.offset = static_cast<int64_t>(a & b);
+      return true;
+    case DW_OP_shl:
+      left.offset = static_cast<int64_t>(a << (b & kLongestShift));
+      return true;
+    case DW_OP_ge:
+      left.offset = a >= b;
+      return true;
+    default:
+      return false;
+  }
+}
+
+bool is_foldable(uint8_t operation) {
+  return operation == DW_OP_plus || operation == DW_OP_minus || operation == DW_OP_and || operation == DW_OP_ge ||
+         operation == DW_OP_shl;
 }
 
 // Covers what compilers, linkers and hand-written assembly use. The PLT's rule depends on the address, which is known.
@@ -63,9 +91,8 @@ std::optional<Symbolic> reduce(std::span<const Dwarf_Op> operations, Arch arch, 
       stack.back().add(static_cast<int64_t>(number));
     } else if (atom == DW_OP_deref && !stack.empty() && !stack.back().loaded) {
       stack.back().loaded = true;
-    } else if ((atom == DW_OP_plus || atom == DW_OP_minus || atom == DW_OP_and || atom == DW_OP_ge ||
-                atom == DW_OP_shl) &&
-               stack.size() >= 2 && fold(atom, stack.end()[-2], stack.back())) {
+    } else if (is_foldable(atom) && stack.size() >= 2) {
+      if (!fold(atom, stack[stack.size() - 2], stack.back())) return std::nullopt;
       stack.pop_back();
     } else if (atom != DW_OP_stack_value) {
       return std::nullopt;
@@ -81,7 +108,9 @@ Recipe recipe_of(const Symbolic& value, bool stored) {
 
 // None where the rule is beyond us.
 std::optional<Recipe> register_recipe(Dwarf_Frame* frame, int number, Arch arch, uint64_t address) {
-  Dwarf_Op storage[3], *operations = nullptr;
+  constexpr size_t kLibdwScratchOperations = 3;
+  Dwarf_Op storage[kLibdwScratchOperations];
+  Dwarf_Op* operations = nullptr;
   size_t count = 0;
   if (dwarf_frame_register(frame, number, storage, &operations, &count) != 0) return std::nullopt;
   if (count == 0) return Recipe{operations ? Recipe::Kind::kUndefined : Recipe::Kind::kUnchanged};
@@ -91,6 +120,8 @@ std::optional<Recipe> register_recipe(Dwarf_Frame* frame, int number, Arch arch,
   if (!value || value->addend || (value->loaded && !is_value)) return std::nullopt;
   return recipe_of(*value, value->loaded || !is_value);
 }
+
+}  // namespace
 
 std::optional<Rule> rule_from_cfi(Dwarf_CFI* cfi, Arch arch, uint64_t address) {
   Dwarf_Frame* found = nullptr;
@@ -112,48 +143,13 @@ std::optional<Rule> rule_from_cfi(Dwarf_CFI* cfi, Arch arch, uint64_t address) {
     const Recipe recipe = register_recipe(found, number, arch, address).value_or(Recipe{Recipe::Kind::kUndefined});
     return recipe.kind == Recipe::Kind::kUndefined ? Recipe{} : recipe;
   };
-  const RegisterNumbers numbers = register_numbers(arch);
-  return Rule{signal ? Rule::Kind::kSignalFrame : Rule::Kind::kCfi,
-              static_cast<int32_t>(cfa->addend),
-              recipe_of(*cfa, cfa->loaded),
-              *return_address,
-              saved(numbers.frame_pointer),
-              saved(numbers.extra)};
+  const unwind::RegisterNumbers numbers = register_numbers(arch);
+  return Rule{.kind = signal ? Rule::Kind::kSignalFrame : Rule::Kind::kCfi,
+              .cfa_addend = static_cast<int32_t>(cfa->addend),
+              .cfa = recipe_of(*cfa, cfa->loaded),
+              .return_address = *return_address,
+              .frame_pointer = saved(numbers.frame_pointer),
+              .extra = saved(numbers.extra)};
 }
 
-}  // namespace
-
-ObjectRules::ObjectRules(symbols::Object& object, Arch arch)
-    : object_(object), arch_(arch), eh_frame_(nullptr, dwarf_cfi_end) {
-  if (const symbols::ElfFile* file = object.elf()) eh_frame_.reset(dwarf_getcfi_elf(file->handle()));
-}
-
-Rule ObjectRules::rule_at_offset(uint64_t offset) {
-  const auto [entry, added] = rules_.try_emplace(offset);
-  if (added) entry->second = work_out(offset);
-  return entry->second;
-}
-
-// Opening DWARF decompresses all of it, so this looks first whether there is anything to gain.
-Dwarf_CFI_s* ObjectRules::debug_frame() {
-  const auto frames_of = [](symbols::ElfFile* file) -> Dwarf_CFI* {
-    const bool present = file && !(file->section(".debug_frame").empty() && file->section(".zdebug_frame").empty());
-    return present && file->dwarf() ? dwarf_getcfi(file->dwarf()) : nullptr;
-  };
-  Dwarf_CFI* own = frames_of(object_.elf());
-  return own ? own : frames_of(object_.debug_file());
-}
-
-Rule ObjectRules::work_out(uint64_t offset) {
-  const symbols::ElfFile* file = object_.elf();
-  if (!file) return {object_.kind() == symbols::ObjectKind::kJit ? Rule::Kind::kNoRule : Rule::Kind::kMissingObject};
-  const auto address = file->address_of_offset(offset);
-  if (!address || file->machine() != (arch_ == Arch::kX86_64 ? EM_X86_64 : EM_AARCH64)) return {Rule::Kind::kNoRule};
-  std::optional<Rule> rule = signal_trampoline_rule(*file, arch_, *address);
-  if (!rule) rule = rule_from_cfi(eh_frame_.get(), arch_, *address);
-  if (!rule) rule = rule_from_cfi(debug_frame(), arch_, *address);
-  if (!rule) rule = rule_without_cfi(*file, arch_, offset, *address);
-  return rule.value_or(Rule{Rule::Kind::kNoRule});
-}
-
-}  // namespace sonde::unwind
+}  // namespace sonde::symbols

@@ -1,0 +1,159 @@
+#include "sonde/symbols/symbol_index.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <new>
+#include <span>
+
+#include "sonde/base/bytes.h"
+
+namespace sonde::symbols {
+namespace {
+
+constexpr SymbolIndex::SourceId kListedSource = 0;
+// Assembly puts entry points inside other functions, so the nearest symbol may have ended where an earlier has not.
+constexpr int kSymbolsTried = 4;
+// The last symbol, if it has no size, reaches to the end of the page after its own.
+constexpr uint64_t kLastSymbolPage = 4096;
+
+// Of two names for one address: sized, then global, then fewer leading underscores, then longer.
+bool is_better_alias(const Symbol& candidate, const Symbol& incumbent) {
+  if ((candidate.size > 0) != (incumbent.size > 0)) return candidate.size > 0;
+  if (candidate.binding != incumbent.binding) return candidate.binding > incumbent.binding;
+  const std::string a = demangle(candidate.name);
+  const std::string b = demangle(incumbent.name);
+  const size_t underscores_a = a.find_first_not_of('_');
+  const size_t underscores_b = b.find_first_not_of('_');
+  return underscores_a != underscores_b ? underscores_a < underscores_b : a.size() > b.size();
+}
+
+// A stable radix sort by address, lowest digit first, over only the bits in which the addresses differ.
+template <typename Entry>
+void radix_sort(std::span<Entry> entries) {
+  constexpr unsigned kDigitBits = 11;
+  constexpr size_t kDigitValues = size_t{1} << kDigitBits;
+  uint64_t differing = 0;
+  for (const Entry& entry : entries) differing |= entry.address ^ entries.front().address;
+
+  const auto spare = std::make_unique_for_overwrite<Entry[]>(entries.size());
+  std::span<Entry> from = entries;
+  std::span<Entry> to(spare.get(), entries.size());
+  const unsigned end_bit = std::bit_width(differing);
+  for (unsigned shift = std::countr_zero(differing); shift < end_bit; shift += kDigitBits) {
+    const auto digit_of = [shift](const Entry& entry) { return (entry.address >> shift) % kDigitValues; };
+    std::array<size_t, kDigitValues> counts{};
+    for (const Entry& entry : from) ++counts[digit_of(entry)];
+    std::array<Entry*, kDigitValues> places;
+    Entry* next_free = to.data();
+    for (size_t digit = 0; digit < kDigitValues; ++digit) {
+      places[digit] = next_free;
+      next_free += counts[digit];
+    }
+    for (const Entry& entry : from) {
+      Entry*& place = places[digit_of(entry)];
+      *place = entry;
+      ++place;
+    }
+    std::swap(from, to);
+  }
+  if (from.data() != entries.data()) std::copy(from.begin(), from.end(), entries.begin());
+}
+
+}  // namespace
+
+SymbolIndex::SymbolIndex() {
+  add_source([this](uint32_t reference) { return listed_[reference]; });
+}
+
+SymbolIndex::SourceId SymbolIndex::add_source(Source source, bool stubs) {
+  sources_.push_back({std::move(source), stubs});
+  return sources_.size() - 1;
+}
+
+void SymbolIndex::add(const Symbol& symbol) {
+  add(symbol.address, kListedSource, listed_.size());
+  listed_.push_back(symbol);
+}
+
+void SymbolIndex::sort_new_entries() {
+  const auto by_address = [](const Entry& a, const Entry& b) { return a.address < b.address; };
+  const auto first_new = entries_.begin() + sorted_count_;
+  if (!std::is_sorted(first_new, entries_.end(), by_address)) radix_sort(std::span(first_new, entries_.end()));
+  std::inplace_merge(entries_.begin(), first_new, entries_.end(), by_address);
+  sorted_count_ = entries_.size();
+}
+
+void SymbolIndex::finish() {
+  sort_new_entries();
+  std::sort(boundaries_.begin(), boundaries_.end());
+  found_.clear();
+  // calloc leaves a large block untouched, so only the pages whose slots are used cost anything.
+  slots_.reset(static_cast<const Symbol**>(std::calloc(entries_.size() + 1, sizeof(void*))));
+  if (!slots_) throw std::bad_alloc();
+}
+
+// How many entries are at or below the address. Halving by arithmetic spares a mispredicted branch at each step.
+size_t SymbolIndex::count_up_to(uint64_t address) const {
+  if (sorted_count_ == 0) return 0;
+  size_t first = 0;
+  for (size_t count = sorted_count_; count > 1; count -= count / 2)
+    first += entries_[first + count / 2].address <= address ? count / 2 : 0;
+  return entries_[first].address <= address ? first + 1 : first;
+}
+
+size_t SymbolIndex::first_alias(size_t index) const {
+  const uint64_t address = entries_[index].address;
+  if (index == 0 || entries_[index - 1].address != address) return index;
+  return address == 0 ? 0 : count_up_to(address - 1);
+}
+
+// This is 0 for all but the last of the aliases without a size, which therefore wins among them, as in perf.
+uint64_t SymbolIndex::size_up_to_next(size_t index) const {
+  const uint64_t address = entries_[index].address;
+  const auto sorted_end = entries_.begin() + sorted_count_;
+  const auto next = std::find_if(entries_.begin() + index + 1, sorted_end,
+                                 [this](const Entry& entry) { return !sources_[entry.source].stubs; });
+  uint64_t end = next != sorted_end ? next->address : align_up(address, kLastSymbolPage) + kLastSymbolPage;
+  const auto boundary = std::upper_bound(boundaries_.begin(), boundaries_.end(), address);
+  if (boundary != boundaries_.end()) end = std::min(end, *boundary);
+  return end - address;
+}
+
+Symbol SymbolIndex::best_alias(size_t last) const {
+  const size_t first = first_alias(last);
+  Symbol best;
+  for (size_t index = first; index <= last; ++index) {
+    Symbol alias = at(index);
+    if (alias.size == 0) alias.size = size_up_to_next(index);
+    if (index == first || is_better_alias(alias, best)) best = alias;
+  }
+  return best;
+}
+
+const Symbol& SymbolIndex::symbol_ending_at(size_t last) const {
+  const std::atomic_ref slot(slots_[last]);
+  if (const Symbol* known = slot.load(std::memory_order_acquire)) return *known;
+  const Symbol best = best_alias(last);
+  const std::lock_guard lock(found_mutex_);
+  if (!slot.load(std::memory_order_relaxed)) slot.store(&found_.emplace_back(best), std::memory_order_release);
+  return *slot.load(std::memory_order_relaxed);
+}
+
+const Symbol* SymbolIndex::find(uint64_t address) const {
+  size_t end = count_up_to(address);
+  for (int tries = 0; tries < kSymbolsTried && end > 0; ++tries) {
+    const Symbol& symbol = symbol_ending_at(end - 1);
+    if (address - symbol.address < symbol.size) return &symbol;
+    end = first_alias(end - 1);
+  }
+  return nullptr;
+}
+
+std::optional<uint64_t> SymbolIndex::address_named(std::string_view name) const {
+  for (size_t index = 0; index < entries_.size(); ++index)
+    if (at(index).name == name) return entries_[index].address;
+  return std::nullopt;
+}
+
+}  // namespace sonde::symbols
