@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <new>
+#include <numeric>
 #include <span>
 
 #include "sonde/base/bytes.h"
@@ -84,8 +85,29 @@ void SymbolIndex::sort_new_entries() {
   sorted_count_ = entries_.size();
 }
 
+size_t SymbolIndex::bucket_of(uint64_t address) const {
+  if (address < first_bucket_address_) return 0;
+  return std::min<uint64_t>((address - first_bucket_address_) >> bucket_bits_, bucket_starts_.size() - 2);
+}
+
+void SymbolIndex::make_buckets() {
+  if (entries_.empty()) return;
+  // The entries at both ends have no say in the size, since a few can lie far off, like the kernel's per-CPU variables.
+  constexpr size_t kEntriesPerBucket = 4, kEntriesPerOutlier = 32;
+  const size_t outliers = entries_.size() / kEntriesPerOutlier;
+  first_bucket_address_ = entries_[outliers].address;
+  const uint64_t span = entries_[entries_.size() - 1 - outliers].address - first_bucket_address_;
+  const size_t most_buckets = entries_.size() / kEntriesPerBucket + 2;
+  bucket_bits_ = std::bit_width(span / most_buckets);
+
+  bucket_starts_.assign((span >> bucket_bits_) + 2, 0);
+  for (const Entry& entry : entries_) ++bucket_starts_[bucket_of(entry.address) + 1];
+  std::partial_sum(bucket_starts_.begin(), bucket_starts_.end(), bucket_starts_.begin());
+}
+
 void SymbolIndex::finish() {
   sort_new_entries();
+  make_buckets();
   std::sort(boundaries_.begin(), boundaries_.end());
   found_.clear();
   // calloc leaves a large block untouched, so only the pages whose slots are used cost anything.
@@ -93,13 +115,13 @@ void SymbolIndex::finish() {
   if (!slots_) throw std::bad_alloc();
 }
 
-// How many entries are at or below the address. Halving by arithmetic spares a mispredicted branch at each step.
+// How many entries are at or below the address.
 size_t SymbolIndex::count_up_to(uint64_t address) const {
-  if (sorted_count_ == 0) return 0;
-  size_t first = 0;
-  for (size_t count = sorted_count_; count > 1; count -= count / 2)
-    first += entries_[first + count / 2].address <= address ? count / 2 : 0;
-  return entries_[first].address <= address ? first + 1 : first;
+  const size_t bucket = bucket_of(address);
+  const auto after =
+      std::partition_point(entries_.begin() + bucket_starts_[bucket], entries_.begin() + bucket_starts_[bucket + 1],
+                           [address](const Entry& entry) { return entry.address <= address; });
+  return after - entries_.begin();
 }
 
 size_t SymbolIndex::first_alias(size_t index) const {

@@ -65,6 +65,8 @@ class SymbolIndex final : public SymbolTable {
   };
 
   void sort_new_entries();
+  void make_buckets();
+  size_t bucket_of(uint64_t address) const;
   size_t count_up_to(uint64_t address) const;
   size_t first_alias(size_t index) const;
   uint64_t size_up_to_next(size_t index) const;
@@ -76,6 +78,12 @@ class SymbolIndex final : public SymbolTable {
   std::vector<Entry> entries_;  // by address, and aliases in the order of adding
   size_t sorted_count_ = 0;
   std::vector<uint64_t> boundaries_;
+
+  // Equal stretches of addresses with a few entries each, so that a search starts close by. The first and the last
+  // also take all that lies beyond them. One more start follows the last bucket's.
+  uint64_t first_bucket_address_ = 0;
+  unsigned bucket_bits_ = 0;
+  std::vector<uint32_t> bucket_starts_{0, 0};
 
   // A slot per entry, null until needed. An address uses that of its last alias.
   std::unique_ptr<const Symbol* [], void (*)(void*)> slots_ { nullptr, std::free };
