@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import subprocess
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -51,15 +52,25 @@ def split():
     record("perf", "plain", "-e", "cpu-clock:u", "-g", "--sample-cpu", "--", workloads.build("truth.c"), "split", "0.6")
 
 
+def outline(text):
+    """A report's lines in order, without padding. Only rows that tie, each with its call graph, may change places."""
+    blocks = []  # (a row's first share, its lines)
+    for line in text.splitlines():
+        if not line.strip("# .") or "Tip:" in line or "Cannot load tips" in line:
+            continue
+        row = re.match(r" +([\d.]+%)[ ,]+\S", line)
+        if row or not blocks:
+            blocks.append((row and row[1], []))
+        blocks[-1][1].append(re.sub(r"[ .]+(,|$)|(?<=[\w.])  +", " ", line).rstrip())
+    assert len(blocks) > 3, text
+    return [line for _, tied in groupby(blocks, lambda block: block[0]) for _, lines in sorted(tied) for line in lines]
+
+
 @pytest.mark.parametrize("options", [
     "", "--no-children", "-n --sort pid,dso,sym", "--sort sym --no-children", "-g flat", "-g folded,callee",
     "-g graph,0.5,caller,count --no-children", "-g callee", "-t , -n -g none", "--comms truth -g none",
 ])
 def test_the_layout_is_perfs(split, options):
-    def outline(text):
-        # Padding follows the longest name, and rows that tie may come in either order.
-        return sorted(re.sub(r"[ .]+(,|$)|(?<=[\w.])  +", " ", line).rstrip() for line in text.splitlines()
-                      if line.strip("# .") and "Tip:" not in line and "Cannot load tips" not in line)
     ours, theirs = both("report", "--stdio", "--percent-limit", "5", *options.split())
     assert outline(ours) == outline(theirs) and "heavy" in ours
 
@@ -131,7 +142,7 @@ def test_a_killed_perfs_file_opens_and_can_be_repaired():
             process.send_signal(signal.SIGKILL)
             process.wait()
     done = sonde("report", "--stats")
-    assert "unfinished" in done.stderr and shares()["heavy"] > 10
+    assert "unfinished" in done.stderr and shares()["heavy"] == pytest.approx(60, abs=5)
     sonde("repair", "-o", "fixed.data")
     assert sample_records(perf("report", "--stats", "-i", "fixed.data").stdout) == sample_records(done.stdout) > 500
 

@@ -120,7 +120,7 @@ def test_speedscope_follows_its_schema():
     check = """const Ajv = require("ajv"), schema = require("speedscope/dist/release/file-format-schema.json");
                const check = new Ajv().compile(schema);
                if (!check(require(process.argv[1]))) throw new Error(JSON.stringify(check.errors));"""
-    run("node", "-e", check, Path("out.json").resolve(), cwd=workloads.ROOT)
+    run("node", "-e", check, Path("out.json").resolve(), cwd=MODULES)
     profiles = json.loads(Path("out.json").read_text())["profiles"]
     assert [(p["unit"], sum(p["weights"])) for p in profiles] == [
         ("nanoseconds", 600_000_000), ("nanoseconds", 400_000_000), ("none", 70)]

@@ -43,7 +43,7 @@ def test_hostile_names_stay_text():
 
 
 def test_records_a_command_first():
-    sonde("flamegraph", "-o", "out.svg", "-F", "7919", "--", workloads.build("truth.c", *workloads.PLAIN), "split", "1")
+    sonde("flamegraph", "-o", "out.svg", "-F", "2000", "--", workloads.build("truth.c", *workloads.PLAIN), "split", "1")
     widest = {name: max(box["percent"] for box in each) for name, each in boxes().items()}
     assert widest["heavy"] == pytest.approx(60, abs=8) and widest["burn"] > 90 and widest["main"] > 90
     assert "heavy" in sonde("report", "--stdio").stdout

@@ -47,7 +47,7 @@ def tables(top):
 
 def test_browser_finds_heavy_first(split):
     with Terminal("top", "-p", split, "-d", "0.3") as terminal:
-        terminal.wait(r"samples/s, [\d,]+ lost.*\n.*\n +[56]\d\.\d\d% +truth +\[\.\] heavy\n.*medium\n.*light")
+        terminal.wait(r"samples/s, 0 lost.*\n.*\n +[56]\d\.\d\d% +truth +\[\.\] heavy\n.*medium\n.*light")
         terminal.press("Home", "a").wait(r"heavy in truth[\s\S]*imulq")
         terminal.press("q", "f").wait("frozen")
         assert terminal.press("q").exit_status() == 0
@@ -63,7 +63,7 @@ def test_browser_has_whole_stacks_without_frame_pointers(split):
 
 
 def test_stdio_prints_tables(split):
-    text = sonde("top", "-p", split, "-F", "7919", "-d", "0.7", "--iterations", "3", "-E", "2").stdout
+    text = sonde("top", "-p", split, "-d", "0.7", "--iterations", "3", "-E", "2").stdout
     assert text.count("# sonde top") == 3
     last = shares(text.split("# sonde top")[-1])
     assert list(last) == ["heavy", "medium"] and last["heavy"] == pytest.approx(60, abs=7)

@@ -1,22 +1,46 @@
-import re
+"""sonde top may run for months, so a process that has gone must leave nothing behind."""
+import os
+import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import workloads
 from harness import SONDE, wait_until
+from recordings import background
+
+PROCESSES_PER_ROUND = 10_000
+
+
+def table_count():
+    return Path("tables").read_text().count("# sonde top")
 
 
 def test_memory_stays_level_while_processes_come_and_go():
+    """Resident memory includes the allocator's slack, which would hide a leak, so this weighs the heap in use."""
+    def heap_after_next_table():
+        printed = table_count()
+        wait_until(lambda: table_count() > printed)
+        meter.send(b"?")
+        return int.from_bytes(meter.recv(8), sys.byteorder)
+
+    meter, theirs = socket.socketpair()
+    meter.settimeout(30)
+    environment = {**os.environ, "HEAP_METER_FD": str(theirs.fileno()),
+                   "LD_PRELOAD": str(workloads.build("heap_meter.c", "-shared", "-fPIC"))}
     sizes = []
-    with open("tables", "w") as tables, \
-         subprocess.Popen(workloads.build("come_and_go.c"), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          bufsize=0) as parent:
-        top = subprocess.Popen([SONDE, "top", "-g", "-s", "comm", "-p", str(parent.pid), "-d", "0.2"], stdout=tables)
-        wait_until(lambda: Path("tables").stat().st_size)
+    with meter, theirs, open("tables", "w") as tables, \
+         background(workloads.build("come_and_go.c"), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent, \
+         background(SONDE, "top", "-g", "-s", "comm", "-p", parent.pid, "-d", "0.2", stdout=tables, env=environment,
+                    pass_fds=[theirs.fileno()]) as top:
+        wait_until(table_count)
         for _ in range(8):
-            parent.stdin.write(b"\n")
+            print(file=parent.stdin, flush=True)
             parent.stdout.readline()
-            sizes.append(int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{top.pid}/status").read_text())[1]))
-    assert top.wait(timeout=30) == 0 and "come_and_go" in Path("tables").read_text()
-    # The first rounds load symbols and reach the balance of decay. Then 40,000 processes get 5 MB.
-    assert sizes[-1] - sizes[3] < 5000, sizes
+            # The least of a few is taken while nothing is on its way through.
+            sizes.append(min(heap_after_next_table() for _ in range(4)))
+        parent.stdin.close()
+        assert top.wait(timeout=30) == 0 and "come_and_go" in Path("tables").read_text()
+    # The first rounds load symbols and fill the memory of recent exits. The smallest block of malloc is 32 bytes.
+    early, late, rounds_between = min(sizes[2:4]), min(sizes[6:8]), 4
+    assert (late - early) / (rounds_between * PROCESSES_PER_ROUND) < 8, sizes

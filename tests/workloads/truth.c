@@ -16,8 +16,20 @@
 #include <unistd.h>
 
 #define FRAME __attribute__((noinline, noipa))
-#define SPIN(n) \
-  for (long i = 0; i < (n); i++) __asm__ volatile("imul %0, %0" : "+r"(state))
+/* The barrier keeps the count from being worked out before a function's first instruction, which tests know. */
+#define SPIN(n)                                                               \
+  __asm__ volatile("" : "+r"(state) : : "memory");                            \
+  for (unsigned long left = (n) / 1000 * stretch_permille; left != 0; left--) \
+  __asm__ volatile("imul %0, %0" : "+r"(state))
+
+/* A round of split would take about a millisecond, fall in step with the sampling timer, and show heavy at anything
+ * from 0% to 100%. So each round is stretched, by a different factor between 4 and 8. */
+static unsigned long stretch_permille = 1000;
+static void stretch_next_round(void) {
+  static unsigned seed = 1;
+  seed = seed * 1664525 + 1013904223;
+  stretch_permille = 4000 + (seed >> 16) % 4000;
+}
 
 static double now(void) {
   struct timespec t;
@@ -82,11 +94,12 @@ int main(int argc, char** argv) {
   if (!strcmp(argv[1], "files")) return files(argv[2]);
   if (!strcmp(argv[1], "io")) return io(argv[2], argc > 3 ? atol(argv[3]) : 100000);
   for (double end = now() + atof(argv[2]); now() < end;) {
-    if (!strcmp(argv[1], "split"))
+    if (!strcmp(argv[1], "split")) {
+      stretch_next_round();
       burn(3);
-    else if (!strcmp(argv[1], "deep"))
+    } else if (!strcmp(argv[1], "deep")) {
       descend(100);
-    else {
+    } else {
       double start = now();
       while (now() - start < 0.02) light(3);
       nap(now() - start);
