@@ -1,15 +1,18 @@
 """What a benchmark needs: timing a command, and printing a figure beside its target."""
+import os
+import re
 import shutil
 import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Optional, Union
+from typing import Callable, Optional, Union
 
+import release
 import workloads
 
-SONDE = workloads.ROOT / "build" / "sonde"
+SONDE = Path(os.environ.get("SONDE", workloads.ROOT / "build" / "sonde")).resolve()
 Word = Union[str, Path]
 
 
@@ -42,6 +45,14 @@ class Bench:
 
     def __init__(self) -> None:
         self.missed: list[str] = []
+        self.row_pattern = ""
+        self.rows_run = 0
+
+    def wants(self, row: str) -> bool:
+        """Whether the user asked for this row, in a benchmark whose rows can run alone."""
+        wanted = bool(re.search(self.row_pattern, row))
+        self.rows_run += wanted
+        return wanted
 
     def large_file(self) -> Path:
         """About 950,000 frame-pointer samples of tangle, recorded by perf."""
@@ -55,9 +66,14 @@ class Bench:
         return self._recording(SONDE, name, *arguments)
 
     def _recording(self, recorder: Word, name: str, *arguments: Word) -> Path:
+        return self.input(name, lambda path: measure(recorder, "record", "-o", path, *arguments))
+
+    def input(self, name: str, make: Callable[[Path], object]) -> Path:
+        """A file that is made only once. One that was cut short is not kept."""
         path = Path(name).resolve()
         if not path.exists():
-            measure(recorder, "record", "-o", path, *arguments)
+            make(path.with_suffix(".partial"))
+            path.with_suffix(".partial").rename(path)
         return path
 
     def floor(self, path: Path) -> None:
@@ -71,6 +87,10 @@ class Bench:
         self.ratio(work, ours.wall, theirs.wall, "s", time)
         self.ratio(f"{work}, memory", ours.memory, theirs.memory, "MB", memory)
         return ours
+
+    def memory_against_release(self, work: str, ours: Cost, *arguments: Word) -> None:
+        theirs = measure(release.program(), *arguments)
+        self.ratio(f"{work}, memory beside 0.1.0", ours.memory, theirs.memory, "MB", 1, peer="release")
 
     def against_samply(self, work: str, ours: Cost, recording: Path, target: Optional[float]) -> None:
         if not shutil.which("samply"):
