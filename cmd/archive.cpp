@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "sonde/replay/bundle.h"
 #include "support/command.h"
 #include "support/input.h"
@@ -15,22 +17,25 @@ class Archive : public Command {
   }
 
   Result<int> run(Invocation& invocation) override {
-    if (input_.path.empty() && invocation.operands.size() == 1) input_.path = std::exchange(invocation.operands, {})[0];
+    if (input_.path.empty() && invocation.operands.size() == 1) {
+      input_.path = invocation.operands[0];
+      invocation.operands.clear();
+    }
     SONDE_TRY(invocation.refuse_operands());
     const std::string path = input_.path.empty() ? "perf.data" : input_.path;
     if (output_.empty()) output_ = path + ".tar.zst";
     SONDE_TRY(refuse_to_overwrite(path, output_));
-    const perfdata::Input file = SONDE_TRY(perfdata::open_input(path));
+    const Input file = SONDE_TRY(open_input(path));
     if (file.modified_at == 0) return usage_error("only a file can be bundled, not a pipe").with_hint("save it first");
-    if (replay::is_bundle(file.bytes)) return fail("{} is a bundle already", path);
+    if (file.kind == InputKind::kBundle) return fail("{} is a bundle already", path);
 
     input_.inlined = false;
     const auto recording = SONDE_TRY(input_.open(path));
-    const auto profile = SONDE_TRY(input_.load(*recording, {.threads = false}));
-    const std::vector<replay::BundleMember> members = replay::bundle_members(recording->replay().frames());
-    Output out = SONDE_TRY(Output::create(output_, 0600));
+    const profile::Profile profile = SONDE_TRY(input_.load(*recording, {.threads = false}));
+    const std::vector<replay::BundleMember> members = replay::bundle_members(profile.frames());
+    Output out = SONDE_TRY(Output::create(output_, S_IRUSR | S_IWUSR));
     SONDE_TRY(replay::write_bundle(file.bytes, members, out));
-    print_notices(invocation.console, shortcomings(*recording, profile.get()));
+    replay::print_notices(invocation.console, profile.notices());
     invocation.console.note(fmt::format("wrote {} with {} files of symbols; read it with 'sonde report -i {}'", output_,
                                         members.size(), output_));
     return 0;

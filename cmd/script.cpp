@@ -1,10 +1,9 @@
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 
-#include "sonde/output/header.h"
-#include "sonde/output/script_text.h"
+#include "sonde/base/replaced_file.h"
+#include "sonde/report/header.h"
 #include "sonde/script/python.h"
+#include "sonde/script/script_text.h"
 #include "support/analyses.h"
 #include "support/command.h"
 #include "support/input.h"
@@ -48,7 +47,10 @@ class Script : public Command {
 
   Result<int> run(Invocation& invocation) override {
     Console& console = invocation.console;
-    if (list_) return list_analyses(console.out()), 0;
+    if (list_) {
+      list_analyses(console.out());
+      return 0;
+    }
     if (!starter_language_.empty()) return write_starter_script(invocation);
     if (python_script_.empty() && !invocation.operands.empty()) SONDE_TRY(take_script_from(invocation.operands));
     if (!python_script_.empty()) return run_python(invocation);
@@ -57,7 +59,7 @@ class Script : public Command {
     const auto recording = SONDE_TRY(input_.open());
     SONDE_TRY(style_.fields.check(recording->metadata()));
     console.start_pager();
-    if (header_ || header_only_) output::print_header(*recording, console.out());
+    if (header_ || header_only_) report::print_header(*recording, console.out());
     return header_only_ ? 0 : print_samples(*recording, console);
   }
 
@@ -88,7 +90,7 @@ class Script : public Command {
     arguments.insert(arguments.begin(), path);
     const auto recording = SONDE_TRY(input_.open());
     const int status = SONDE_TRY(script::run_python_script(arguments, *recording, input_.wants_inlined(*recording)));
-    print_notices(invocation.console, shortcomings(*recording, nullptr));
+    replay::print_notices(invocation.console, replay::shortcomings(*recording));
     return status;
   }
 
@@ -99,30 +101,30 @@ class Script : public Command {
       return usage_error("sonde writes no '{}' scripts", starter_language_).with_hint("write -g python");
     const auto recording = SONDE_TRY(input_.open());
     const std::string source = script::starter_script(recording->replay());
-    // The one that is there has probably been edited.
-    if (read_file(kName).value_or(source) != source) {
-      if (std::rename(kName, "perf-script.py.old") != 0) return system_error(errno, "cannot rename {}", kName);
-      invocation.console.note("the earlier perf-script.py is now perf-script.py.old");
-    }
-    SONDE_TRY(write_file(kName, source));
+    // One that differs has probably been edited.
+    const Result<std::string> earlier = read_file(kName);
+    const bool keeps = earlier && !earlier->empty() && *earlier != source;
+    SONDE_TRY(
+        replace_file(kName, source, keeps ? ReplacedFile::Previous::kKeepAsOld : ReplacedFile::Previous::kOverwrite));
+    if (keeps) invocation.console.note("the earlier perf-script.py is now perf-script.py.old");
     invocation.console.note("generated Python script: perf-script.py");
     return 0;
   }
 
   Result<int> print_samples(replay::Recording& recording, Console& console) {
     style_.inlined = input_.wants_inlined(recording);
-    output::ScriptPrinter printer(recording.replay(), style_, console.out());
-    SONDE_TRY(recording.play(printer, !console.out_is_terminal()));
+    const script::Printed printed =
+        SONDE_TRY(script::print_samples(recording, style_, console.out(), !console.out_is_terminal()));
     SONDE_TRY(console.finish());
-    std::vector<perfdata::Notice> notices = shortcomings(recording, nullptr);
-    for (const profile::UnnamedCode& code : printer.unnamed_code())
-      notices.push_back(unnamed_code_notice(code, printer.samples()));
-    print_notices(console, notices);
-    return printer.samples() ? 0 : explain_no_samples(recording, console);
+    std::vector<Notice> notices = replay::shortcomings(recording);
+    replay::add_unnamed_code(printed.unnamed_code, printed.samples, notices);
+    replay::print_notices(console, notices);
+    if (printed.samples == 0) SONDE_TRY(replay::explain_no_samples(recording, console));
+    return 0;
   }
 
   InputOptions input_;
-  output::ScriptStyle style_;
+  script::ScriptStyle style_;
   std::string python_script_, starter_language_;
   bool header_ = false, header_only_ = false, list_ = false;
 };

@@ -1,7 +1,8 @@
 #include <algorithm>
 
 #include "sonde/base/progress.h"
-#include "sonde/output/report.h"
+#include "sonde/report/header.h"
+#include "sonde/report/table.h"
 #include "support/browse.h"
 #include "support/live_profile.h"
 #include "support/record_session.h"
@@ -58,7 +59,7 @@ class Top : public Command {
     const auto session = SONDE_TRY(RecordSession::open(capture_, {}, invocation));
     const perfdata::Metadata metadata = session->metadata();
     live.emplace(metadata, input_.replay, keep);
-    browser_.information = describe_recording(metadata);
+    browser_.information = report::describe_recording(metadata);
     SONDE_TRY(session->start(*live));
     Console& console = invocation.console;
     const bool ended =
@@ -131,19 +132,19 @@ class Top : public Command {
 
   Status print(const LiveProfile& live, Console& console) const {
     Output& out = console.out();
-    output::ReportStyle style{.percent_limit = browser_.row_limit,
+    report::ReportStyle style{.percent_limit = browser_.row_limit,
                               .show_samples = browser_.show_samples,
                               .show_period = browser_.show_periods,
                               .colour = console.colour()};
     style.row_limit = entries_;
-    if (capture_.stacks == Stacks::kNone) style.graph.layout = output::CallGraphStyle::Layout::kNone;
+    if (capture_.stacks == Stacks::kNone) style.graph.layout = report::CallGraphStyle::Layout::kNone;
     if (console.colour()) out.write("\x1b[H\x1b[2J");
     if (live.profile().buckets().empty()) out.print("# sonde top: {}\n\n", live.status(0));
     profile::HistogramOptions options = browser_.histogram;
     for (options.event = 0; options.event < live.profile().totals().size(); ++options.event) {
       if (!live.profile().totals()[options.event].period) continue;
       out.print("# sonde top: {}\n", live.status(options.event));
-      output::print_report_table(profile::Histogram(live.profile(), options), style, out);
+      report::print_report_table(profile::Histogram(live.profile(), options), style, out);
     }
     return out.flush();
   }

@@ -1,5 +1,7 @@
 #include "support/browse.h"
 
+#include "sonde/report/header.h"
+
 namespace sonde::cmd {
 
 void declare_annotation(OptionTable& options, annotate::AnnotationOptions& annotation) {
@@ -14,38 +16,11 @@ void declare_annotation(OptionTable& options, annotate::AnnotationOptions& annot
                 });
 }
 
-uint32_t first_sampled_event(const profile::Profile& profile) {
-  for (uint32_t event = 0; event < profile.totals().size(); ++event)
-    if (profile.totals()[event].samples) return event;
-  return 0;
-}
-
-std::string describe_recording(const perfdata::Metadata& metadata) {
-  std::vector<std::string> events;
-  events.reserve(metadata.events.size());
-  for (const perfdata::Event& event : metadata.events) events.push_back(event.name);
-  const uint64_t nanos = metadata.last_sample_time - metadata.first_sample_time;
-  const std::pair<std::string_view, std::string> facts[] = {
-      {"command", join(metadata.command_line, " ")},
-      {"events", join(events, ", ")},
-      {"duration", nanos ? fmt::format("{:.3f} s", nanos / 1e9) : ""},
-      {"host", metadata.hostname},
-      {"kernel", metadata.os_release},
-      {"arch", metadata.arch},
-      {"processor", metadata.cpu_description},
-      {"CPUs", metadata.cpus_online ? std::to_string(metadata.cpus_online) : ""},
-      {"recorder", metadata.version}};
-  std::string text;
-  for (const auto& [name, value] : facts)
-    if (!value.empty()) text += fmt::format("{:<11}{}\n", name, value);
-  return text;
-}
-
 Status browse(replay::Recording& recording, const profile::Profile& profile, tui::BrowserOptions options,
               std::optional<replay::FunctionId> function) {
-  options.information = describe_recording(recording.metadata());
+  options.information = report::describe_recording(recording.metadata());
   tui::Browser browser = SONDE_TRY(tui::Browser::open(profile, std::move(options)));
-  browser.set_notices(shortcomings(recording, &profile));
+  browser.set_notices(profile.notices());
   if (function) browser.annotate(*function);
   browser.run();
   return {};

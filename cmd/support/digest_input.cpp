@@ -45,9 +45,10 @@ Status add_file(const InputOptions& input, const std::string& path, const profil
   if (file && ::fstat(fd, &info) == 0 && S_ISFIFO(info.st_mode) && ::dup2(fd, STDIN_FILENO) < 0)
     return system_error(errno, "cannot read {}", path);
   const auto recording = SONDE_TRY(input.open(S_ISFIFO(info.st_mode) ? "-" : path));
-  const auto profile = SONDE_TRY(input.load(*recording, keep));
-  digest.add(*profile, name);
-  for (perfdata::Notice& notice : shortcomings(*recording, profile.get())) digest.notices.push_back(std::move(notice));
+  profile::Profile profile = SONDE_TRY(input.load(*recording, keep));
+  profile.stack_lone_leaves();
+  digest.add(profile, name);
+  digest.notices.insert(digest.notices.end(), profile.notices().begin(), profile.notices().end());
   return {};
 }
 

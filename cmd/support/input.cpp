@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "sonde/base/replaced_file.h"
 #include "sonde/symbols/build_id_cache.h"
 #include "sonde/symbols/elf_file.h"
 
@@ -14,12 +15,13 @@ namespace {
 
 // perf's lists take "file://PATH" for a file with an entry on each line.
 Status append_names(std::string_view text, std::vector<std::string>& names) {
+  constexpr std::string_view kFilePrefix = "file://";
   for (const std::string_view name : split(text, ',')) {
-    if (!name.starts_with("file://")) {
+    if (!name.starts_with(kFilePrefix)) {
       names.emplace_back(name);
       continue;
     }
-    const std::string content = SONDE_TRY(read_file(std::string(name.substr(7))));
+    const std::string content = SONDE_TRY(read_file(std::string(name.substr(kFilePrefix.size()))));
     for (const std::string_view line : split(content, '\n')) names.emplace_back(trim(line));
   }
   return {};
@@ -49,11 +51,7 @@ Result<std::string> existing_elf(std::string_view text) {
 }
 
 Status refuse_to_overwrite(const std::string& input, const std::string& output) {
-  struct stat in {
-  }, out{};
-  if ((input == "-" ? ::fstat(STDIN_FILENO, &in) : ::stat(input.c_str(), &in)) != 0 ||
-      ::stat(output.c_str(), &out) != 0 || !S_ISREG(in.st_mode) || in.st_dev != out.st_dev || in.st_ino != out.st_ino)
-    return {};
+  if (!is_same_file(input == "-" ? "/dev/stdin" : input, output)) return {};
   return usage_error("{} is the input too, and writing it would destroy the recording", output)
       .with_hint("give -o another name");
 }
@@ -110,7 +108,8 @@ void InputOptions::declare_wall(OptionTable& options) {
 }
 
 std::string InputOptions::chosen_path() const {
-  return !path.empty() ? path : recording_comes_by_pipe() ? "-" : "perf.data";
+  if (!path.empty()) return path;
+  return recording_comes_by_pipe() ? "-" : "perf.data";
 }
 
 Result<std::unique_ptr<replay::Recording>> InputOptions::open() const { return open(chosen_path()); }
@@ -119,17 +118,18 @@ Result<std::unique_ptr<replay::Recording>> InputOptions::open(const std::string&
   return replay::Recording::open(file, replay, time_ranges);
 }
 
+Result<std::unique_ptr<replay::Recording>> InputOptions::open(Input input) const {
+  return replay::Recording::open(std::move(input), replay, time_ranges);
+}
+
 bool InputOptions::wants_inlined(replay::Recording& recording) const {
   return inlined.value_or(recording.replay().inlines_by_default());
 }
 
-Result<std::unique_ptr<profile::Profile>> InputOptions::load(replay::Recording& recording,
-                                                             profile::ProfileOptions options) const {
+Result<profile::Profile> InputOptions::load(replay::Recording& recording, profile::ProfileOptions options,
+                                            std::string name) const {
   options.inlined = options.stacks && wants_inlined(recording);
-  auto profile = std::make_unique<profile::Profile>(recording.replay(), options);
-  SONDE_TRY(recording.play(*profile));
-  profile->finish();
-  return profile;
+  return profile::count_samples(recording, options, std::move(name));
 }
 
 }  // namespace sonde::cmd

@@ -32,23 +32,21 @@ void LiveProfile::catch_up(bool last) {
   }
   for (const perfdata::Chunk& round : rounds) replay_.push(round);
   if (last) replay_.end_input();
-  replay_.deliver(profiles_.incoming());
+  profiles_.catch_up();
 }
 
 void LiveProfile::update(bool keep_old) {
   const uint64_t now = monotonic_nanos(), length = now - std::exchange(interval_start_, now);
   rates_.clear();
-  for (const profile::Totals& totals : profiles_.incoming().totals()) {
+  for (const profile::Totals& totals : profiles_.update(keep_old)) {
     rates_.push_back(1e9 * totals.samples / std::max<uint64_t>(length, 1));
     samples_ += totals.samples;
   }
-  profiles_.update(keep_old);
 }
 
 void LiveProfile::skip_interval() {
   interval_start_ = monotonic_nanos();
-  for (const profile::Totals& totals : profiles_.incoming().totals()) samples_ += totals.samples;
-  profiles_.drop_incoming();
+  for (const profile::Totals& totals : profiles_.skip_interval()) samples_ += totals.samples;
 }
 
 std::string LiveProfile::status(uint32_t event) const {
@@ -56,6 +54,10 @@ std::string LiveProfile::status(uint32_t event) const {
                      format_count(replay_.losses().lost));
 }
 
-std::vector<perfdata::Notice> LiveProfile::notices() { return shortcomings(replay_, samples_, &profile()); }
+std::vector<perfdata::Notice> LiveProfile::notices() {
+  std::vector<Notice> notices = replay::shortcomings(replay_, samples_);
+  profile::add_unnamed_code_notices(profile(), notices);
+  return notices;
+}
 
 }  // namespace sonde::cmd

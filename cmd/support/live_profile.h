@@ -7,7 +7,7 @@
 
 #include "sonde/capture/sink.h"
 #include "sonde/perfdata/reader.h"
-#include "sonde/profile/decay.h"
+#include "sonde/profile/live.h"
 
 namespace sonde::cmd {
 

@@ -20,7 +20,7 @@ void for_each_bucket(const profile::Profile& profile, uint32_t event, const repl
                      const Visit& visit) {
   for (const profile::Bucket& bucket : profile.buckets()) {
     const profile::Context& context = profile.contexts()[bucket.context];
-    if (context.event == event && filter.admits_thread(context.pid, context.tid, profile.replay().comm(context.comm)))
+    if (context.event == event && filter.admits_thread(context.pid, context.tid, profile.text(context.comm)))
       visit(bucket);
   }
 }
@@ -48,16 +48,14 @@ Result<std::string_view> code_of(const replay::Function& function) {
 
 class Lister {
  public:
-  Lister(const replay::Function& function, const symbols::SearchOptions& search, const AnnotationOptions& options)
+  Lister(const replay::Function& function, const profile::Profile& profile, const AnnotationOptions& options)
       : object_(*function.object),
         symbol_(*function.symbol),
-        search_(search),
+        demangle_(profile.frames().demangles()),
         options_(options),
-        sources_(options.source_directories, search.symfs, object_.elf()->path()) {}
+        sources_(options.source_directories, profile.sources().at(0).symfs, object_.elf()->path()) {}
 
-  std::string name_of(const symbols::Symbol& symbol) const {
-    return search_.demangle ? symbols::demangle(symbol.name) : std::string(symbol.name);
-  }
+  std::string name_of(const symbols::Symbol& symbol) const { return replay::display_name(symbol.name, demangle_); }
 
   void list(const std::vector<Instruction>& instructions, const std::map<uint64_t, profile::Totals>& samples,
             Annotation& annotation) {
@@ -131,7 +129,7 @@ class Lister {
 
   symbols::Object& object_;
   const symbols::Symbol& symbol_;
-  const symbols::SearchOptions& search_;
+  const bool demangle_;
   const AnnotationOptions& options_;
   SourceFiles sources_;
 };
@@ -144,16 +142,15 @@ std::string Annotation::figures() const {
 }
 
 Result<Annotation> annotate(const profile::Profile& profile, uint32_t event, const replay::Filter& threads,
-                            replay::FunctionId id, const AnnotationOptions& options) {
+                            const replay::Function& function, const AnnotationOptions& options) {
   const replay::Frames& frames = profile.frames();
-  const replay::Function& function = frames.function(id);
   const std::string_view code = SONDE_TRY(code_of(function));
   const std::vector<Instruction> instructions =
       SONDE_TRY(disassemble(function.object->elf()->machine(), code, function.symbol->address, options.intel_syntax));
 
-  Lister lister(function, profile.replay().options().search, options);
-  Annotation annotation{lister.name_of(*function.symbol), function.object->name(), profile.replay().event_name(event)};
-  if (event < profile.totals().size()) annotation.event_total = profile.totals()[event];
+  Lister lister(function, profile, options);
+  Annotation annotation{lister.name_of(*function.symbol), function.object->name(), profile.events()[event].name};
+  annotation.event_total = profile.totals()[event];
   std::map<uint64_t, profile::Totals> samples;
   for_each_bucket(profile, event, threads, [&](const profile::Bucket& bucket) {
     if (frames.function_of(bucket.leaf).symbol != function.symbol) return;

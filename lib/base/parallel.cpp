@@ -24,11 +24,16 @@ unsigned worker_count() {
 void parallel_for(size_t count, const std::function<void(size_t)>& work) {
   std::atomic<size_t> next = 0;
   const auto drain = [&] {
-    for (size_t index = next++; index < count; index = next++) work(index);
+    for (size_t index = next.fetch_add(1); index < count; index = next.fetch_add(1)) work(index);
   };
   std::vector<std::jthread> helpers;
   for (size_t threads = std::min<size_t>(worker_count(), count); threads > 1; --threads) helpers.emplace_back(drain);
   drain();
+}
+
+void parallel_runs(size_t count, const std::function<void(size_t, size_t)>& work) {
+  constexpr size_t kRun = 2048;
+  parallel_for((count + kRun - 1) / kRun, [&](size_t run) { work(run * kRun, std::min(count, (run + 1) * kRun)); });
 }
 
 }  // namespace sonde

@@ -12,23 +12,6 @@ std::string_view kind_name(CodeKind kind) {
   return kNames[static_cast<size_t>(kind)];
 }
 
-std::string Event::key() const {
-  const size_t colon = name.rfind(':');
-  if (colon == std::string::npos || name.find_first_not_of("ukhIGHpPSDWe", colon + 1) != std::string::npos) return name;
-  std::string modes;
-  for (const char mode : {'u', 'k', 'h'})
-    if (name.find(mode, colon) != std::string::npos) modes += mode;
-  return name.substr(0, colon) + (modes.empty() ? "" : ":" + modes);
-}
-
-std::string Event::format(double weight) const {
-  constexpr std::string_view kTimes[] = {" ns", " us", " ms", " s"}, kCounts[] = {"", " k", " M", " G"};
-  size_t step = 0;
-  for (; step < 3 && std::abs(weight) >= 999.5; ++step) weight /= 1000;
-  const int decimals = step == 0 || std::abs(weight) >= 99.95 ? 0 : std::abs(weight) >= 9.995 ? 1 : 2;
-  return fmt::format("{:.{}f}{}", weight, decimals, (in_nanos() ? kTimes : kCounts)[step]);
-}
-
 std::string Thread::title() const {
   if (comm.empty()) return "all";
   return tid < 0 ? comm : fmt::format("{} {}", comm, tid);

@@ -1,8 +1,6 @@
 #include "sonde/perfdata/reader.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include <array>
 #include <cerrno>
@@ -10,7 +8,9 @@
 
 #include "byte_order.h"
 #include "file_header.h"
+#include "page_releaser.h"
 #include "simpleperf.h"
+#include "sonde/base/compression.h"
 #include "sonde/base/text.h"
 #include "window.h"
 
@@ -59,7 +59,11 @@ class Reader::State {
   }
 
   Result<Chunk> next() {
-    if (!first_chunk_.records.empty()) return std::exchange(first_chunk_, {});
+    if (!first_chunk_.records.empty()) {
+      Chunk first = std::move(first_chunk_);
+      first_chunk_ = {};
+      return first;
+    }
     while (!ended_) {
       Chunk chunk;
       if (SONDE_TRY(take(expanded_, chunk)) || SONDE_TRY(decompress()) || SONDE_TRY(take(file_, chunk))) {
@@ -69,17 +73,16 @@ class Reader::State {
       }
     }
     for (uint32_t type = 0; type < common_counts_.size(); ++type)
-      if (common_counts_[type]) contents.facts.record_counts[type] += std::exchange(common_counts_[type], 0);
+      if (common_counts_[type]) contents.facts.record_counts[type] += common_counts_[type];
+    common_counts_ = {};
     return Chunk{};
   }
 
   void release_pages(const char* oldest_unused) {
-    for (const Mapping& mapping : thread_files) drop_pages(mapping, 0, mapping.size());
-    const Mapping& mapping = input_.mapping;
-    drop_pages(mapping, released_, std::min<uint64_t>(position() + kChunkSize, mapping.size()));
-    const bool inside = oldest_unused >= mapping.data() && oldest_unused < mapping.data() + mapping.size();
-    released_ = inside ? oldest_unused - mapping.data() : position();
+    for (const Mapping& mapping : thread_files) release_all(mapping);
+    releaser_.release(input_.mapping, oldest_unused, file_.bytes().data());
   }
+  void release_all_pages() const { release_all(input_.mapping); }
 
   uint64_t position() const { return file_.offset(); }
 
@@ -106,14 +109,6 @@ class Reader::State {
   std::deque<Mapping> thread_files;  // of `perf record --threads`: bare records
 
  private:
-  static void drop_pages(const Mapping& mapping, uint64_t from, uint64_t to) {
-    // One fault can map a whole huge page, so the range is widened to those.
-    constexpr uint64_t kHugePage = uint64_t{2} << 20;
-    from -= std::min(from, from % kHugePage + kHugePage);
-    to = std::min<uint64_t>(align_up(to, kHugePage), mapping.size());
-    if (from < to) ::madvise(mapping.data() + from, to - from, MADV_DONTNEED);  // only advice, so failing is harmless
-  }
-
   // Takes a run of the kernel's records into `chunk`, or one other record. False where the window needs more bytes.
   Result<bool> take(Window& window, Chunk& chunk) {
     const size_t skipped = std::min<uint64_t>(window.to_skip, window.bytes().size());
@@ -145,7 +140,10 @@ class Reader::State {
     const uint16_t misc = reader.u16();
     const uint64_t size = reader.u16() | (type > kSimpleperfRecords ? uint64_t{misc} << 16 : 0);
     if (!reader.ok()) return false;
-    if (size < kRecordHeaderSize || type > kHighestRecordType) return stop_at_garbage(window), true;
+    if (size < kRecordHeaderSize || type > kHighestRecordType) {
+      stop_at_garbage(window);
+      return true;
+    }
     if (size > kLargestFeature) return contents.past_limit("bytes in the record", kLargestFeature, position());
     ByteReader body(reader.bytes(size - kRecordHeaderSize), reader.swapped());
     if (!reader.ok()) return false;
@@ -159,6 +157,7 @@ class Reader::State {
       const std::string_view data = (inside ? body : reader).bytes(payload);
       if (!reader.ok()) return false;
       if (!contents.has_features || contents.metadata.tracing_data.empty()) contents.metadata.tracing_data = data;
+      ++revision;
       length += inside ? 0 : payload;
     } else if (type == kRecordAuxtrace) {
       constexpr size_t kFieldsAfterSize = 32;
@@ -167,7 +166,10 @@ class Reader::State {
       if (body.remaining() < kFieldsAfterSize || body.remaining() - kFieldsAfterSize < payload)
         window.to_skip = payload;
     } else if (type == kRecordCompressed || type == kRecordCompressed2) {
-      if (&window == &expanded_) return stop_at_garbage(window), true;
+      if (&window == &expanded_) {
+        stop_at_garbage(window);
+        return true;
+      }
       compressed_ = type == kRecordCompressed ? body.rest() : body.bytes(body.u64());
       compressed_bytes_ += size;
     } else {
@@ -182,7 +184,9 @@ class Reader::State {
   Status take_metadata(uint32_t type, std::string_view record, ByteReader& body) {
     Metadata& metadata = contents.metadata;
     if (type == kRecordAttr) {
-      const uint32_t size = ByteReader(body.rest().substr(std::min<size_t>(4, body.remaining())), body.swapped()).u32();
+      ByteReader head = body;
+      head.skip(offsetof(perf_event_attr, size));
+      const uint32_t size = head.u32();
       const std::string_view attr = body.bytes(std::max<uint32_t>(size, PERF_ATTR_SIZE_VER0));
       if (body.ok()) SONDE_TRY(contents.add_event(decode_attr(attr, body.swapped()), body, position()));
     } else if (type == kRecordEventType) {
@@ -193,7 +197,8 @@ class Reader::State {
       const uint64_t feature = body.u64();
       if (!contents.has_features && feature < kFeatureBits) contents.add_feature(feature, body.rest(), position());
     } else if (type == kRecordEventUpdate) {
-      const uint64_t what = body.u64(), id = body.u64();
+      const uint64_t what = body.u64();
+      const uint64_t id = body.u64();
       events_.update(metadata.events);
       const uint32_t event = events_.event_with_id(id);
       if (what == kEventUpdateName && event != EventTable::kNoEvent)
@@ -201,7 +206,7 @@ class Reader::State {
     } else if (type > kSimpleperfRecords) {
       malformed_ += !simpleperf_.decode(type, body, metadata);
     }
-    if (type == kRecordAttr || type == kSimpleperfEventId) ++revision;
+    ++revision;
     if (contents.facts.swapped) events_.update(metadata.events);
     return {};
   }
@@ -209,28 +214,24 @@ class Reader::State {
   // All compressed records form one zstd stream, so a record can begin in one and end in the next.
   Result<bool> decompress() {
     if (compressed_.empty() && !output_pending_) return false;
-    if (!zstd_) zstd_.reset(ZSTD_createDCtx());
-    const std::span<char> room = expanded_.room();
-    ZSTD_inBuffer in{compressed_.data(), compressed_.size(), 0};
-    ZSTD_outBuffer out{room.data(), room.size(), 0};
-    const size_t result = ZSTD_decompressStream(zstd_.get(), &out, &in);
-    if (ZSTD_isError(result)) {
-      stop(fmt::format("the compressed data before offset {} is damaged ({})", position(), ZSTD_getErrorName(result)));
+    if (!zstd_) zstd_ = SONDE_TRY(Decompressor::create(Codec::kZstd));
+    const Result<size_t> written = zstd_->read(compressed_, expanded_.room());
+    if (!written) {
+      stop(fmt::format("the compressed data before offset {} is damaged ({})", position(), written.error().message));
       return true;
     }
-    compressed_.remove_prefix(in.pos);
-    output_pending_ = out.pos == out.size;
-    expanded_.grow(out.pos);
-    SONDE_TRY(check_expansion(compressed_bytes_, expanded_bytes_ += out.pos, position()));
+    output_pending_ = *written > 0;
+    expanded_.grow(*written);
+    expanded_bytes_ += *written;
+    SONDE_TRY(check_expansion(compressed_bytes_, expanded_bytes_, position()));
     return true;
   }
 
   Result<bool> read_more() {
     if (!input_.stream) return false;
     const std::span<char> room = file_.room();
-    ssize_t count = 0;
-    while ((count = ::read(input_.stream.get(), room.data(), room.size())) < 0)
-      if (errno != EINTR) return system_error(errno, "cannot read {}", contents.name);
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(input_.stream.get(), room.data(), room.size()));
+    if (count < 0) return system_error(errno, "cannot read {}", contents.name);
     file_.grow(count);
     return count > 0;
   }
@@ -277,7 +278,8 @@ class Reader::State {
     if (ended_) return;
     contents.missing_bytes = 0;
     contents.unfinished = false;
-    file_ = Window(thread_files[thread_files_read_++].bytes(), position());
+    file_ = Window(thread_files[thread_files_read_].bytes(), position());
+    ++thread_files_read_;
     expanded_ = {};
     zstd_.reset();
   }
@@ -287,10 +289,11 @@ class Reader::State {
   Chunk first_chunk_;
   EventTable events_;
   SimpleperfRecords simpleperf_;
-  std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> zstd_{nullptr, ZSTD_freeDCtx};
+  PageReleaser releaser_;
+  std::optional<Decompressor> zstd_;
   std::string_view compressed_;
   std::array<uint64_t, kRecordFinishedRound + 1> common_counts_{};
-  uint64_t compressed_bytes_ = 0, expanded_bytes_ = 0, aux_bytes_ = 0, malformed_ = 0, released_ = 0;
+  uint64_t compressed_bytes_ = 0, expanded_bytes_ = 0, aux_bytes_ = 0, malformed_ = 0;
   size_t thread_files_read_ = 0;
   bool output_pending_ = false, ended_ = false;
 };
@@ -323,6 +326,7 @@ const Metadata& Reader::metadata() const { return state_->contents.metadata; }
 uint64_t Reader::revision() const { return state_->revision; }
 Result<Chunk> Reader::next() { return state_->next(); }
 void Reader::release_pages(const char* oldest_unused) { state_->release_pages(oldest_unused); }
+void Reader::release_all_pages() { state_->release_all_pages(); }
 uint64_t Reader::position() const { return state_->position(); }
 const FileFacts& Reader::facts() const { return state_->contents.facts; }
 std::vector<Notice> Reader::notices() const { return state_->notices(); }

@@ -1,1 +1,1 @@
-sonde_library(profile USES base symbols replay)
+sonde_library(profile USES base perfdata symbols replay)

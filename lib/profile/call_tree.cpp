@@ -20,11 +20,15 @@ class Histogram::TreeGrower {
   void advance(Cursor cursor, std::vector<Cursor>& next, Totals& ending) const {
     if (order_ == CallOrder::kCalleeFirst) {
       cursor.node = nodes_[cursor.node].parent;
-      return cursor.node == kRoot ? weigh(cursor, ending) : next.push_back(cursor);
+      if (cursor.node == kRoot)
+        weigh(cursor, ending);
+      else
+        next.push_back(cursor);
+      return;
     }
     weigh(take_before(cursor, cursor.node + 1), ending);
     for (uint32_t child = cursor.node + 1; cursor.begin < cursor.end; child = nodes_[child].end) {
-      if (chains_[cursor.begin].node >= nodes_[child].end) continue;
+      child = child_above(chains_[cursor.begin].node, child);
       next.push_back(take_before(cursor, nodes_[child].end));
       next.back().node = child;
     }
@@ -40,7 +44,9 @@ class Histogram::TreeGrower {
     Group* last = nullptr;  // neighbours mostly stand at one function
     const auto group_of = [&](const Cursor& cursor) -> Group& {
       const replay::FrameId function = nodes_[cursor.node].function;
-      if (!last || last->node.frame != function) (last = &groups[function])->node.frame = function;
+      if (last && last->node.frame == function) return *last;
+      last = &groups[function];
+      last->node.frame = function;
       return *last;
     };
     for (const Cursor& cursor : cursors) weigh(cursor, group_of(cursor).node.total);
@@ -51,7 +57,8 @@ class Histogram::TreeGrower {
       if (Group& group = group_of(cursor); is_shown(group)) advance(cursor, group.next, group.node.ending);
     for (auto& [function, group] : groups) {
       if (!is_shown(group)) continue;
-      grow(group.node, std::exchange(group.next, {}), depth + 1);
+      const std::vector<Cursor> next = std::move(group.next);  // freed as soon as they are done with
+      grow(group.node, next, depth + 1);
       parent.children.push_back(std::move(group.node));
     }
     parent.has_hidden_children = parent.children.size() < groups.size();
@@ -68,12 +75,30 @@ class Histogram::TreeGrower {
  private:
   static constexpr size_t kDeepestTree = 4096;  // keeps the recursion within a thread's stack
 
+  // Of `sibling` and the siblings after it, the one that is `leaf` or above it. That is nearly always one of the next
+  // few. But where frame pointers lead astray, a node has thousands of children, and climbing is quicker.
+  uint32_t child_above(uint32_t leaf, uint32_t sibling) const {
+    constexpr int kSiblingsTried = 8;
+    const uint32_t parent = nodes_[sibling].parent;
+    for (int tried = 0; tried < kSiblingsTried; ++tried) {
+      if (leaf < nodes_[sibling].end) return sibling;
+      sibling = nodes_[sibling].end;
+    }
+    while (nodes_[leaf].parent != parent) leaf = nodes_[leaf].parent;
+    return leaf;
+  }
+
   // Splits off the chains whose leaves come before `node`.
   Cursor take_before(Cursor& cursor, uint32_t node) const {
-    const auto* split = std::partition_point(&chains_[cursor.begin], &chains_[cursor.end],
-                                             [&](const Chain& c) { return c.node < node; });
-    const auto index = static_cast<uint32_t>(split - chains_.data());
-    return {std::exchange(cursor.begin, index), index, cursor.node};
+    const auto is_before = [&](const Chain& chain) { return chain.node < node; };
+    Cursor taken = cursor;
+    // Mostly that is none of them, or all.
+    if (cursor.begin == cursor.end || !is_before(chains_[cursor.begin]))
+      taken.end = cursor.begin;
+    else if (!is_before(chains_[cursor.end - 1]))
+      taken.end = std::partition_point(&chains_[cursor.begin], &chains_[cursor.end], is_before) - chains_.data();
+    cursor.begin = taken.end;
+    return taken;
   }
 
   const std::vector<Node>& nodes_;
@@ -85,6 +110,7 @@ class Histogram::TreeGrower {
 CallNode Histogram::call_tree(size_t row, CallOrder order, uint64_t least_period) const {
   const TreeGrower grower(*this, order, least_period);
   CallNode root;
+  if (spans_.empty()) return root;
   std::vector<TreeGrower::Cursor> cursors;
   cursors.reserve(spans_[row].size());
   for (const Span& span : spans_[row]) {

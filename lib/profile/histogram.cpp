@@ -1,178 +1,121 @@
 #include "sonde/profile/histogram.h"
 
 #include <algorithm>
-#include <numeric>
+#include <tuple>
 
-#include "sonde/base/file.h"
+#include "row_classes.h"
+#include "sonde/base/parallel.h"
 
 namespace sonde::profile {
 
 using replay::FrameId;
 
-namespace {
-
-constexpr uint32_t kNotYetSeen = UINT32_MAX, kFilteredOut = UINT32_MAX - 1;
-
-bool is_frame_key(SortKey key) {
-  return key == SortKey::kObject || key == SortKey::kSymbol || key == SortKey::kSourceLine ||
-         key == SortKey::kSourceFile;
-}
-
-}  // namespace
-
-// Contexts whose cells are the same form a class, and so do frames. A row is a pair of classes.
 class Histogram::Builder {
  public:
   explicit Builder(Histogram& histogram)
       : histogram_(histogram),
         profile_(histogram.profile_),
-        frames_(profile_.frames()),
         options_(histogram.options_),
-        context_classes_(profile_.contexts().size(), kNotYetSeen),
-        frame_facts_(frames_.size()) {
-    if (has_key(SortKey::kSourceLine) || has_key(SortKey::kSourceFile)) frames_.prefetch_debug_info(false);
-    for (const Context& context : profile_.contexts()) {
-      // A thread is shown under its last name; a process under that of its first thread.
-      thread_names_[context.tid] = context.comm;
-      thread_names_.try_emplace(context.pid, context.comm);
-    }
-  }
+        has_stacks_(profile_.stacks().size() > 1),
+        classes_(profile_, options_, histogram.texts_),
+        frame_classes_(profile_.frames().size(), kNotYetSeen),
+        latest_rows_(profile_.frames().size()) {}
 
   void build() {
     order_chains(order_nodes());
-    for (uint32_t index = 0; index + 1 < histogram_.chains_.size(); ++index) add(index);
+    for (uint32_t index = 0; index + 1 < histogram_.chains_.size(); ++index) add_chain(index);
     sort_rows();
   }
 
  private:
-  struct FrameFacts {
-    uint32_t frame_class = kNotYetSeen;
-    uint32_t last_context_class = kNotYetSeen, last_row = 0;
+  static constexpr uint32_t kNotYetSeen = UINT32_MAX, kFilteredOut = RowClasses::kFilteredOut;
+
+  // The chains come one class of contexts after another, so a class of frames needs to know only its latest row.
+  struct LatestRow {
+    uint32_t context_class = kNotYetSeen, row = 0;
   };
+  // A row while it is being counted.
   struct Tally {
+    ContextId context;
+    FrameId frame;
+    Totals self;
     uint64_t children = 0;
+    uint32_t depth = 0;  // the furthest that it has been from a leaf
     uint32_t last_chain = kNotYetSeen;
-    uint32_t outermost = 0, innermost = 0;  // in that chain
-    uint32_t depth = 0;
+    uint32_t outermost = 0, innermost = 0;  // its nodes in that chain
   };
 
-  bool has_key(SortKey key) const {
-    return std::find(options_.keys.begin(), options_.keys.end(), key) != options_.keys.end();
-  }
-
-  std::string cell(SortKey key, const Context& context, FrameId frame) {
-    const replay::Replay& replay = profile_.replay();
-    switch (key) {
-      case SortKey::kComm:
-        return replay.comm(context.comm);
-      case SortKey::kPid:
-      case SortKey::kTid:
-        return fmt::format("{:7}:{}", context.tid, replay.comm(thread_names_[context.tid]));
-      case SortKey::kTgid:
-        return fmt::format("{:7}:{}", context.pid, replay.comm(thread_names_[context.pid]));
-      case SortKey::kCpu:
-        return context.cpu < 0 ? "-001" : fmt::format("{:03}", context.cpu);
-      case SortKey::kTrace:
-        return std::string(profile_.payload(context.payload));
-      case SortKey::kObject:
-        return frames_[frame].object->name();
-      case SortKey::kSymbol:
-        return frames_.function_of(frame).name;
-      default:
-        break;
-    }
-    const symbols::SourceLocation where = frames_.location(frame);
-    if (key == SortKey::kSourceFile) return where.file.empty() ? "??" : std::string(base_name(where.file));
-    if (!where.file.empty()) return fmt::format("{}:{}", base_name(where.file), where.line);
-    const replay::Function& function = frames_.function_of(frame);
-    return function.symbol ? fmt::format("{}+{}", function.name, frames_[frame].address - function.symbol->address)
-                           : "??:0";
-  }
-
-  uint32_t class_of(bool of_frame, const Context& context, FrameId frame) {
-    std::string identity(1, of_frame);
-    for (const SortKey key : options_.keys) {
-      if (is_frame_key(key) != of_frame) continue;
-      // Functions of one name stay apart, as in perf.
-      identity += key == SortKey::kSymbol ? std::to_string(frames_[frame].function) : cell(key, context, frame);
-      identity += '\0';
-    }
-    return classes_.try_emplace(identity, classes_.size()).first->second;
-  }
-
-  uint32_t row_of(ContextId context, FrameId frame) {
-    const uint32_t context_class = context_classes_[context];
-    FrameFacts& facts = frame_facts_[frame];
-    return facts.last_context_class == context_class ? facts.last_row : find_row(context, frame, facts);
-  }
-
-  uint32_t find_row(ContextId context, FrameId frame, FrameFacts& facts) {
-    const uint32_t context_class = context_classes_[context];
-    const Context& thread = profile_.contexts()[context];
-    if (facts.frame_class == kNotYetSeen)
-      facts.frame_class =
-          options_.filter.admits_function(frames_.function_of(frame)) ? class_of(true, thread, frame) : kFilteredOut;
-    facts.last_context_class = context_class;
-    if (facts.frame_class == kFilteredOut) return facts.last_row = kFilteredOut;
-
-    const auto [entry, added] = row_ids_.try_emplace({context_class, facts.frame_class}, histogram_.rows_.size());
-    if (added) {
-      Row& row = histogram_.rows_.emplace_back(Row{{}, context, frame});
-      for (const SortKey key : options_.keys) row.cells.push_back(cell(key, thread, frame));
-      histogram_.spans_.emplace_back();
-      tallies_.emplace_back();
-    }
-    return facts.last_row = entry->second;
-  }
-
-  // Returns each stack's place in depth-first order.
+  // Lays out nodes_, and returns each stack's place in it.
   std::vector<uint32_t> order_nodes() {
     const StackTable& stacks = profile_.stacks();
-    std::vector<uint32_t> sizes(stacks.size(), 1), places(stacks.size(), kRoot);
+    const replay::Frames& frames = profile_.frames();
+    std::vector<uint32_t> sizes(stacks.size(), 1);  // of each subtree
     for (StackId stack = stacks.size() - 1; stack > 0; --stack) sizes[stacks.parent(stack)] += sizes[stack];
-    std::vector<FrameId> functions(frames_.size());
-    for (FrameId frame = 0; frame < frames_.size(); ++frame) functions[frame] = frames_.function_of(frame).first_frame;
-    histogram_.nodes_.resize(stacks.size());
-    // From here on, the entry of a node that has been placed is where its next child goes.
-    histogram_.nodes_[kRoot].end = std::exchange(sizes[kEmptyStack], kRoot + 1);
+
+    // Parents come before their children. Each child goes after those of its siblings that have been placed.
+    std::vector<uint32_t> places(stacks.size(), kRoot), next_free(stacks.size(), kRoot + 1);
     for (StackId stack = 1; stack < stacks.size(); ++stack) {
-      const uint32_t place = places[stack] = sizes[stacks.parent(stack)];
-      const uint32_t end = sizes[stacks.parent(stack)] += std::exchange(sizes[stack], place + 1);
-      histogram_.nodes_[place] = {places[stacks.parent(stack)], end, stacks.frame(stack),
-                                  functions[stacks.frame(stack)]};
+      places[stack] = next_free[stacks.parent(stack)];
+      next_free[stacks.parent(stack)] += sizes[stack];
+      next_free[stack] = places[stack] + 1;
     }
+
+    histogram_.nodes_.resize(stacks.size());
+    histogram_.nodes_[kRoot].end = sizes[kEmptyStack];
+    parallel_runs(stacks.size(), [&](size_t begin, size_t end) {
+      for (StackId stack = std::max<size_t>(begin, 1); stack < end; ++stack) {
+        const FrameId frame = stacks.frame(stack);
+        histogram_.nodes_[places[stack]] = {places[stacks.parent(stack)], places[stack] + sizes[stack], frame,
+                                            frames.function_of(frame).first_frame};
+      }
+    });
     return places;
   }
 
-  uint32_t context_class_of(ContextId id) {
-    if (context_classes_[id] != kNotYetSeen) return context_classes_[id];
-    const Context& context = profile_.contexts()[id];
-    const bool admitted = options_.filter.admits_thread(context.pid, context.tid, profile_.replay().comm(context.comm));
-    return context_classes_[id] = admitted ? class_of(false, context, 0) : kFilteredOut;
-  }
-
   void order_chains(const std::vector<uint32_t>& places) {
-    std::vector<std::pair<uint64_t, uint32_t>> order;
-    for (uint32_t index = 0; index < profile_.buckets().size(); ++index) {
-      const Bucket& bucket = profile_.buckets()[index];
-      if (profile_.contexts()[bucket.context].event != options_.event) continue;
-      histogram_.total_.period += bucket.period;
-      histogram_.total_.samples += bucket.samples;
-      if (const uint64_t context_class = context_class_of(bucket.context); context_class != kFilteredOut)
-        order.emplace_back(context_class << 32 | places[bucket.stack], index);
+    struct Entry {
+      uint32_t context_class, node, bucket;
+      bool operator<(const Entry& other) const {
+        return std::tie(context_class, node, bucket) < std::tie(other.context_class, other.node, other.bucket);
+      }
+    };
+    const std::vector<Bucket>& buckets = profile_.buckets();
+    std::vector<Entry> order;
+    order.reserve(buckets.size());
+    for (uint32_t index = 0; index < buckets.size(); ++index) {
+      const Bucket& bucket = buckets[index];
+      if (profile_.context_of(bucket).event != options_.event) continue;
+      histogram_.total_ += {bucket.period, bucket.samples};
+      const uint32_t context_class = classes_.of_context(bucket.context);
+      if (context_class != kFilteredOut) order.push_back({context_class, places[bucket.stack], index});
     }
-    std::sort(order.begin(), order.end());
+    parallel_sort(order);
     Totals before;
     histogram_.chains_.reserve(order.size() + 1);
-    for (const auto& [key, index] : order) {
-      histogram_.chains_.push_back({static_cast<uint32_t>(key), index, before});
-      before = {before.period + profile_.buckets()[index].period, before.samples + profile_.buckets()[index].samples};
+    for (const Entry& entry : order) {
+      histogram_.chains_.push_back({entry.node, entry.bucket, before});
+      before += {buckets[entry.bucket].period, buckets[entry.bucket].samples};
     }
     histogram_.chains_.push_back({kRoot, 0, before});
   }
 
+  uint32_t row_of(ContextId context, uint32_t context_class, FrameId frame) {
+    if (frame_classes_[frame] == kNotYetSeen) frame_classes_[frame] = classes_.of_frame(frame);
+    if (frame_classes_[frame] == kFilteredOut) return kFilteredOut;
+    LatestRow& latest = latest_rows_[frame_classes_[frame]];
+    if (latest.context_class != context_class) latest = {context_class, add_row(context, frame)};
+    return latest.row;
+  }
+
+  uint32_t add_row(ContextId context, FrameId frame) {
+    tallies_.push_back({context, frame});
+    for (const SortKey key : options_.keys) histogram_.cells_.push_back(classes_.cell(key, context, frame));
+    if (has_stacks_) spans_.emplace_back();
+    return tallies_.size() - 1;
+  }
+
   void add_to_spans(uint32_t row, const Span& chain) {
-    std::vector<Span>& spans = histogram_.spans_[row];
+    std::vector<Span>& spans = spans_[row];
     if (!spans.empty() && spans.back().end == chain.begin && spans.back().outermost == chain.outermost &&
         spans.back().innermost == chain.innermost)
       ++spans.back().end;
@@ -180,60 +123,89 @@ class Histogram::Builder {
       spans.push_back(chain);
   }
 
-  void add(uint32_t index) {
+  void add_chain(uint32_t index) {
     const uint32_t leaf = histogram_.chains_[index].node;
     const Bucket& bucket = profile_.buckets()[histogram_.chains_[index].bucket];
-    const uint32_t own_row = row_of(bucket.context, bucket.leaf);
+    const uint32_t context_class = classes_.of_context(bucket.context);
+    const uint32_t own_row = row_of(bucket.context, context_class, bucket.leaf);
     if (own_row != kFilteredOut) {
-      histogram_.rows_[own_row].self += bucket.period;
-      histogram_.rows_[own_row].samples += bucket.samples;
+      tallies_[own_row].self += {bucket.period, bucket.samples};
       tallies_[own_row].children += bucket.period;
       if (leaf != kRoot) add_to_spans(own_row, {index, index + 1, kRoot, leaf});
     }
     if (!options_.children) return;
+
     callers_.clear();
-    for (uint32_t node = leaf, depth = 0; node != kRoot; node = histogram_.nodes_[node].parent, ++depth) {
-      const uint32_t row = row_of(bucket.context, histogram_.nodes_[node].frame);
-      if (row == own_row || row == kFilteredOut) continue;
-      Tally& tally = tallies_[row];
-      tally.depth = std::max(tally.depth, depth);
-      tally.outermost = node;
-      if (std::exchange(tally.last_chain, index) == index) continue;  // recursion counts once
-      tally.innermost = node;
-      tally.children += bucket.period;
-      callers_.push_back(row);
+    uint32_t depth = 0;
+    for (uint32_t node = leaf; node != kRoot; node = histogram_.nodes_[node].parent) {
+      const uint32_t row = row_of(bucket.context, context_class, histogram_.nodes_[node].frame);
+      if (row != own_row && row != kFilteredOut) add_caller(row, index, node, depth);
+      ++depth;
     }
-    for (const uint32_t row : callers_)
+    for (const uint32_t row : callers_) {
+      tallies_[row].children += bucket.period;
       add_to_spans(row, {index, index + 1, tallies_[row].outermost, tallies_[row].innermost});
+    }
+  }
+
+  // Nodes come from the leaf outwards.
+  void add_caller(uint32_t row, uint32_t chain, uint32_t node, uint32_t depth) {
+    Tally& tally = tallies_[row];
+    tally.depth = std::max(tally.depth, depth);
+    tally.outermost = node;
+    if (tally.last_chain == chain) return;  // recursion counts once
+    tally.last_chain = chain;
+    tally.innermost = node;
+    callers_.push_back(row);
+  }
+
+  std::span<const std::string_view> cells_of(uint32_t row) const {
+    return std::span(histogram_.cells_).subspan(row * options_.keys.size(), options_.keys.size());
+  }
+
+  bool has_earlier_cells(uint32_t a, uint32_t b) const {
+    const std::span<const std::string_view> first = cells_of(a), second = cells_of(b);
+    for (size_t key = 0; key < first.size(); ++key) {
+      const bool same_text = first[key].data() == second[key].data() && first[key].size() == second[key].size();
+      if (const int order = same_text ? 0 : first[key].compare(second[key])) return order < 0;
+    }
+    return a < b;
   }
 
   void sort_rows() {
-    std::vector<Row> rows = std::exchange(histogram_.rows_, {});
-    auto spans = std::exchange(histogram_.spans_, {});
-    std::vector<uint32_t> order(rows.size());
-    std::iota(order.begin(), order.end(), 0);
-    // Of rows with equal Children, callers come first.
-    std::stable_sort(order.begin(), order.end(), [&](uint32_t a, uint32_t b) {
-      return std::tie(tallies_[b].children, tallies_[b].depth, rows[b].self, rows[a].cells) <
-             std::tie(tallies_[a].children, tallies_[a].depth, rows[a].self, rows[b].cells);
+    struct Rank {
+      uint64_t children, self;
+      uint32_t depth, row;
+    };
+    std::vector<Rank> ranks;
+    ranks.reserve(tallies_.size());
+    for (uint32_t row = 0; row < tallies_.size(); ++row)
+      ranks.push_back({tallies_[row].children, tallies_[row].self.period, tallies_[row].depth, row});
+    parallel_sort(ranks, [this](const Rank& a, const Rank& b) {
+      if (a.children != b.children) return a.children > b.children;
+      if (a.depth != b.depth) return a.depth > b.depth;  // callers come first
+      return a.self != b.self ? a.self > b.self : has_earlier_cells(a.row, b.row);
     });
-    for (const uint32_t index : order) {
-      histogram_.rows_.emplace_back(std::move(rows[index])).children = tallies_[index].children;
-      histogram_.spans_.push_back(std::move(spans[index]));
+    histogram_.rows_.reserve(ranks.size());
+    histogram_.spans_.reserve(spans_.size());
+    for (const Rank& rank : ranks) {
+      const Tally& tally = tallies_[rank.row];
+      histogram_.rows_.push_back(
+          {cells_of(rank.row), tally.context, tally.frame, tally.self.period, tally.children, tally.self.samples});
+      if (has_stacks_) histogram_.spans_.push_back(std::move(spans_[rank.row]));
     }
   }
 
   Histogram& histogram_;
   const Profile& profile_;
-  replay::Frames& frames_;
   const HistogramOptions& options_;
-  std::vector<uint32_t> context_classes_;
-  std::vector<FrameFacts> frame_facts_;
-  std::vector<uint32_t> callers_;  // the rows of one chain
-  std::vector<Tally> tallies_;     // by row
-  absl::flat_hash_map<int32_t, replay::CommId> thread_names_;
-  absl::flat_hash_map<std::string, uint32_t> classes_;
-  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> row_ids_;
+  const bool has_stacks_;
+  RowClasses classes_;
+  std::vector<uint32_t> frame_classes_;   // by frame
+  std::vector<LatestRow> latest_rows_;    // by class of frames
+  std::vector<Tally> tallies_;            // by row, in the order in which they came
+  std::vector<std::vector<Span>> spans_;  // likewise
+  std::vector<uint32_t> callers_;         // the rows of one chain
 };
 
 Histogram::Histogram(const Profile& profile, HistogramOptions options)

@@ -2,140 +2,159 @@
 
 #include <algorithm>
 
+#include "importer.h"
+#include "sonde/base/text.h"
+
 namespace sonde::profile {
 
 using replay::FrameId;
 
-Profile::Profile(replay::Replay& replay, const ProfileOptions& options) : replay_(replay), options_(options) {}
+Profile::Profile(const ProfileOptions& options, bool demangle) : options_(options), frames_(demangle) {
+  intern_text("");  // kNoText
+}
 
-FrameId Profile::whole_function(FrameId frame) {
-  while (frame >= first_frames_.size()) first_frames_.push_back(frames().function_of(first_frames_.size()).first_frame);
-  return first_frames_[frame];
+uint32_t Profile::add_source(Source source) {
+  sources_.push_back(std::move(source));
+  return sources_.size() - 1;
+}
+
+uint32_t Profile::add_event(Event event) {
+  events_.push_back(std::move(event));
+  totals_.emplace_back();
+  return events_.size() - 1;
+}
+
+TextId Profile::intern_text(std::string_view text) {
+  if (const auto known = text_ids_.find(text); known != text_ids_.end()) return known->second;
+  const auto id = static_cast<TextId>(texts_.size());
+  texts_.emplace_back(text);
+  text_ids_[texts_.back()] = id;
+  return id;
 }
 
 ContextId Profile::intern_context(const Context& context) {
-  // Consecutive samples mostly alternate between a few threads.
-  ContextId& recent =
-      recent_contexts_[static_cast<uint32_t>(context.tid + context.cpu + context.comm) % recent_contexts_.size()];
-  if (recent < contexts_.size() && contexts_[recent] == context) return recent;
-  const auto [entry, added] = context_ids_.try_emplace(
-      {context.event, context.pid, context.tid, context.cpu, context.comm, context.payload}, contexts_.size());
+  const auto [entry, added] = context_ids_.try_emplace(context, contexts_.size());
   if (added) contexts_.push_back(context);
-  if (context.event >= totals_.size()) totals_.resize(context.event + 1);
-  return recent = entry->second;
+  return entry->second;
 }
 
-uint32_t Profile::intern_payload(const replay::Sample& sample) {
-  if (sample.raw.empty()) return 0;
-  std::string text;
-  replay_.tracepoints().print(sample.event, sample.raw, text);
-  if (const auto found = payload_ids_.find(text); found != payload_ids_.end()) return found->second;
-  const std::string_view kept = payloads_.emplace_back(std::move(text));
-  return payload_ids_[kept] = payloads_.size();
+void Profile::add_bucket(const Bucket& bucket) {
+  buckets_.push_back(bucket);
+  totals_[context_of(bucket).event] += {bucket.period, bucket.samples};
 }
 
-uint32_t Profile::bucket_of(ContextId context, FrameId leaf, uint64_t stack_hash) {
-  const uint64_t hash = extend_hash(stack_hash, uint64_t{context} << 32 | leaf);
-  if (const uint32_t known = bucket_ids_.find(hash); known != HashIndex::kAbsent) return known;
-  bucket_ids_.insert(hash, buckets_.size());
-  buckets_.push_back({context, leaf, kEmptyStack});
-  return buckets_.size() - 1;
+void Profile::set_buckets(std::vector<Bucket> buckets, std::vector<Moment> moments) {
+  buckets_ = std::move(buckets);
+  moments_ = std::move(moments);
+  totals_.assign(events_.size(), {});
+  for (const Bucket& bucket : buckets_) totals_[context_of(bucket).event] += {bucket.period, bucket.samples};
 }
 
-void Profile::weigh(uint32_t bucket, uint32_t event, Totals weight) {
-  buckets_[bucket].period += weight.period;
-  buckets_[bucket].samples += weight.samples;
-  totals_[event].period += weight.period;
-  totals_[event].samples += weight.samples;
+uint32_t Profile::first_sampled_event() const {
+  for (uint32_t event = 0; event < totals_.size(); ++event)
+    if (totals_[event].samples) return event;
+  return 0;
 }
 
-uint32_t Profile::count(ContextId context, FrameId leaf, StackId stack, Totals weight) {
-  const uint32_t bucket = bucket_of(context, leaf, stacks_.hash(stack));
-  buckets_[bucket].stack = stack;
-  weigh(bucket, contexts_[context].event, weight);
-  return bucket;
-}
-
-void Profile::on_sample(const replay::Sample& sample) {
-  const ContextId context = intern_context({sample.event, options_.threads ? sample.pid : -1,
-                                            options_.threads ? sample.tid : -1, options_.cpus ? sample.cpu : -1,
-                                            sample.thread->comm, options_.payloads ? intern_payload(sample) : 0});
-  const FrameId leaf = replay_.leaf(sample);
-  const std::span<const FrameId> leaf_first =
-      options_.stacks ? replay_.stack(sample).frames : std::span<const FrameId>();
-  if (first_frames_.size() < frames().size()) whole_function(frames().size() - 1);
-
-  // Inlined frames are found by address, so with them the addresses stay until finish().
-  const bool addresses = options_.stack_addresses || options_.inlined;
-  root_first_.resize(leaf_first.size());
-  uint64_t hash = 0;
-  for (size_t depth = 0; depth < leaf_first.size(); ++depth) {
-    const FrameId frame = leaf_first[leaf_first.size() - 1 - depth];
-    hash = extend_hash(hash, root_first_[depth] = addresses ? frame : first_frames_[frame]);
+Result<uint32_t> Profile::find_event(std::string_view name) const {
+  const std::string key = Event{std::string(name)}.key();
+  std::vector<std::string> names;
+  for (uint32_t id = 0; id < events_.size(); ++id) {
+    if (events_[id].key() == key) return id;
+    names.push_back(events_[id].name);
   }
-  // Most samples repeat an earlier one, and never touch the stack table.
-  const size_t known_buckets = buckets_.size();
-  const uint32_t bucket = bucket_of(context, options_.leaf_addresses ? leaf : first_frames_[leaf], hash);
-  if (bucket == known_buckets) buckets_[bucket].stack = stacks_.intern(root_first_);
-  weigh(bucket, sample.event, {sample.period, 1});
-  if (options_.timeline) timeline_.push_back({sample.time, sample.period, bucket});
+  // "cycles" finds "cycles:u", which is what an ordinary user gets on asking for it.
+  for (uint32_t id = 0; id < events_.size(); ++id)
+    if (events_[id].key() == key + ":u") return id;
+  return fail("there are no samples of an event named '{}'", name).with_hint("choose from: " + join(names, ", "));
 }
 
-void Profile::add(const Context& context, FrameId leaf, std::span<const FrameId> root_first, Totals weight) {
-  count(intern_context(context), leaf, stacks_.intern(root_first), weight);
+std::string Profile::title() const {
+  constexpr size_t kMostNamed = 3;
+  if (sources_.size() == 1) return sources_[0].command.empty() ? sources_[0].name : sources_[0].command;
+  if (sources_.size() > kMostNamed) return fmt::format("{} and {} more", sources_[0].name, sources_.size() - 1);
+  std::vector<std::string> names;
+  names.reserve(sources_.size());
+  for (const Source& source : sources_) names.push_back(source.name);
+  return join(names, ", ");
 }
 
-void Profile::finish() {
-  if (!options_.inlined || stacks_.size() == 1) return;
-  frames().prefetch_debug_info(true);
-  const StackTable sampled = std::exchange(stacks_, {});
-  std::vector<StackId> expanded(sampled.size(), kEmptyStack);
-  for (StackId node = 1; node < sampled.size(); ++node) {
-    const std::span<const FrameId> calls = frames().with_inlined(sampled.frame(node));
-    StackId stack = expanded[sampled.parent(node)];
-    for (size_t index = calls.size(); index-- > 0;)
-      stack = stacks_.child(stack, options_.stack_addresses ? calls[index] : whole_function(calls[index]));
-    expanded[node] = stack;
+// Returns our event for each of the other's that has a bucket.
+std::vector<uint32_t> Profile::merge_events(const Profile& other) {
+  std::vector<bool> used(other.events_.size());
+  for (const Bucket& bucket : other.buckets_) used[other.context_of(bucket).event] = true;
+  absl::flat_hash_map<std::string, uint32_t> by_key;
+  for (uint32_t event = 0; event < events_.size(); ++event) by_key.try_emplace(events_[event].key(), event);
+  std::vector<uint32_t> ours(other.events_.size());
+  for (uint32_t event = 0; event < ours.size(); ++event) {
+    if (!used[event]) continue;
+    const auto [entry, added] = by_key.try_emplace(other.events_[event].key(), events_.size());
+    if (added) add_event(other.events_[event]);
+    events_[entry->second].has_stacks |= other.events_[event].has_stacks;
+    ours[event] = entry->second;
+  }
+  return ours;
+}
+
+void Profile::merge(Profile other) {
+  const bool timed = (buckets_.empty() || !moments_.empty()) && (other.buckets_.empty() || !other.moments_.empty());
+  const auto first_bucket = static_cast<uint32_t>(buckets_.size());
+  Importer importer(*this, other, merge_events(other), sources_.size());
+  buckets_.reserve(buckets_.size() + other.buckets_.size());
+  if (frames_.size() == 0) {
+    // The usual case is one recording, whose tables need not be looked through.
+    options_ = other.options_;
+    frames_ = std::move(other.frames_);
+    stacks_ = std::move(other.stacks_);
+    for (const Bucket& bucket : other.buckets_)
+      add_bucket({importer.context(bucket.context), bucket.leaf, bucket.stack, bucket.period, bucket.samples});
+  } else {
+    for (const Bucket& bucket : other.buckets_) add_bucket(importer.bucket(bucket));
   }
 
-  bucket_ids_ = {};
-  totals_.assign(totals_.size(), {});
-  std::vector<uint32_t> merged;
-  for (const Bucket& bucket : std::exchange(buckets_, {}))
-    merged.push_back(count(bucket.context, bucket.leaf, expanded[bucket.stack], {bucket.period, bucket.samples}));
-  for (TimedSample& sample : timeline_) sample.bucket = merged[sample.bucket];
+  for (Moment& moment : other.moments_) moment.bucket += first_bucket;
+  if (!timed)
+    moments_ = {};
+  else if (moments_.empty())
+    moments_ = std::move(other.moments_);
+  else
+    moments_.insert(moments_.end(), other.moments_.begin(), other.moments_.end());
+  sources_.insert(sources_.end(), other.sources_.begin(), other.sources_.end());
+  notices_.insert(notices_.end(), other.notices_.begin(), other.notices_.end());
 }
 
-std::vector<UnnamedCode> unnamed_code(const Profile& profile) {
-  const replay::Frames& frames = profile.frames();
-  const StackTable& stacks = profile.stacks();
-  // For each stack, the nearest node at or above its leaf whose frame has no name, so that only those are visited.
-  std::vector<bool> named(frames.size());
-  for (FrameId frame = 0; frame < frames.size(); ++frame) named[frame] = frames.function_of(frame).resolved();
-  std::vector<StackId> nearest(stacks.size(), kEmptyStack);
-  for (StackId node = 1; node < stacks.size(); ++node)
-    nearest[node] = named[stacks.frame(node)] ? nearest[stacks.parent(node)] : node;
-
-  struct Tally {
-    UnnamedCode code;
-    const Bucket* last_counted = nullptr;
-  };
-  absl::flat_hash_map<const symbols::Object*, Tally> tallies;
-  for (const Bucket& bucket : profile.buckets()) {
-    const auto tally = [&](FrameId frame) -> UnnamedCode& {
-      Tally& found = tallies[frames[frame].object];
-      found.code.object = frames[frame].object;
-      if (std::exchange(found.last_counted, &bucket) != &bucket) found.code.stack_samples += bucket.samples;
-      return found.code;
-    };
-    if (!named[bucket.leaf]) tally(bucket.leaf).leaf_samples += bucket.samples;
-    for (StackId node = nearest[bucket.stack]; node != kEmptyStack; node = nearest[stacks.parent(node)])
-      tally(stacks.frame(node));
+void Profile::keep_only(uint32_t event) {
+  const std::vector<Context> old_contexts = std::move(contexts_);
+  contexts_.clear();
+  context_ids_.clear();
+  std::erase_if(moments_,
+                [&](const Moment& moment) { return old_contexts[buckets_[moment.bucket].context].event != event; });
+  std::vector<Bucket> kept;
+  std::vector<uint32_t> new_ids(buckets_.size());
+  for (size_t id = 0; id < buckets_.size(); ++id) {
+    Context context = old_contexts[buckets_[id].context];
+    if (context.event != event) continue;
+    context.event = 0;
+    new_ids[id] = kept.size();
+    kept.push_back(buckets_[id]);
+    kept.back().context = intern_context(context);
   }
-  std::vector<UnnamedCode> all;
-  for (const auto& [object, tally] : tallies) all.push_back(tally.code);
-  std::sort(all.begin(), all.end());
-  return all;
+  for (Moment& moment : moments_) moment.bucket = new_ids[moment.bucket];
+  events_ = {Event(events_[event])};
+  totals_ = {Totals(totals_[event])};
+  buckets_ = std::move(kept);
+}
+
+void Profile::stack_lone_leaves() {
+  const bool expands = options_.inlined && options_.leaf_addresses;
+  for (Bucket& bucket : buckets_) {
+    if (bucket.stack != kEmptyStack) continue;
+    const std::span<const FrameId> calls = expands ? frames_.with_inlined(bucket.leaf) : std::span(&bucket.leaf, 1);
+    for (auto call = calls.rbegin(); call != calls.rend(); ++call)
+      bucket.stack =
+          stacks_.child(bucket.stack, options_.stack_addresses ? *call : frames_.function_of(*call).first_frame);
+  }
+  stacks_.drop_index();
 }
 
 }  // namespace sonde::profile

@@ -1,44 +1,59 @@
+#include "sonde/profile/sort_keys.h"
+
+#include <algorithm>
+
 #include "sonde/base/text.h"
-#include "sonde/profile/histogram.h"
 
 namespace sonde::profile {
 namespace {
 
 struct KeyNames {
+  SortKey key;
   std::string_view name, heading;
 };
 
-// In the order of SortKey.
-constexpr KeyNames kKeyNames[] = {{"comm", "Command"},      {"pid", "Pid:Command"},     {"tid", "Tid:Command"},
-                                  {"tgid", "Tgid:Command"}, {"dso", "Shared Object"},   {"symbol", "Symbol"},
-                                  {"cpu", "CPU"},           {"srcline", "Source:Line"}, {"srcfile", "Source File"},
-                                  {"trace", "Trace output"}};
+// An abbreviation means the first that it fits.
+constexpr KeyNames kKeyNames[] = {{SortKey::kComm, "comm", "Command"},
+                                  {SortKey::kPid, "pid", "Pid:Command"},
+                                  {SortKey::kTid, "tid", "Tid:Command"},
+                                  {SortKey::kTgid, "tgid", "Tgid:Command"},
+                                  {SortKey::kObject, "dso", "Shared Object"},
+                                  {SortKey::kSymbol, "symbol", "Symbol"},
+                                  {SortKey::kCpu, "cpu", "CPU"},
+                                  {SortKey::kSourceLine, "srcline", "Source:Line"},
+                                  {SortKey::kSourceFile, "srcfile", "Source File"},
+                                  {SortKey::kTrace, "trace", "Trace output"}};
+
+const KeyNames& names_of(SortKey key) { return *std::ranges::find(kKeyNames, key, &KeyNames::key); }
+
+Result<SortKey> key_named(std::string_view word) {
+  std::vector<std::string> names;
+  for (const KeyNames& known : kKeyNames) {
+    if (!word.empty() && known.name.starts_with(word)) return known.key;
+    names.emplace_back(known.name);
+  }
+  return fail("sonde has no sort key '{}'", word).with_hint(suggest(word, names, "choose from " + join(names, ", ")));
+}
 
 }  // namespace
 
-std::string_view sort_key_name(SortKey key) { return kKeyNames[static_cast<size_t>(key)].name; }
-std::string_view sort_key_heading(SortKey key) { return kKeyNames[static_cast<size_t>(key)].heading; }
+std::vector<SortKey> default_sort_keys() { return {SortKey::kComm, SortKey::kObject, SortKey::kSymbol}; }
+std::string_view sort_key_name(SortKey key) { return names_of(key).name; }
+std::string_view sort_key_heading(SortKey key) { return names_of(key).heading; }
 
 Result<std::vector<SortKey>> parse_sort_keys(std::string_view text) {
   std::vector<SortKey> keys;
   if (text.starts_with('+')) {
-    keys = HistogramOptions().keys;
+    keys = default_sort_keys();
     text.remove_prefix(1);
   }
-  std::vector<std::string> names;
-  for (const KeyNames& key : kKeyNames) names.emplace_back(key.name);
   for (const std::string_view piece : split(text, ',')) {
     const std::string_view word = trim(piece);
     if (word == "overhead" || word == "overhead_children") continue;  // rows are always in that order
-    const auto found =
-        std::find_if(names.begin(), names.end(), [&](auto& name) { return !word.empty() && name.starts_with(word); });
-    if (found == names.end())
-      return fail("sonde has no sort key '{}'", word)
-          .with_hint(suggest(word, names, "choose from " + join(names, ", ")));
-    const auto key = static_cast<SortKey>(found - names.begin());
+    const SortKey key = SONDE_TRY(key_named(word));
     if (std::find(keys.begin(), keys.end(), key) == keys.end()) keys.push_back(key);
   }
-  return keys.empty() ? HistogramOptions().keys : keys;
+  return keys.empty() ? default_sort_keys() : keys;
 }
 
 void keep_for_keys(std::span<const SortKey> keys, ProfileOptions& options) {
@@ -46,8 +61,9 @@ void keep_for_keys(std::span<const SortKey> keys, ProfileOptions& options) {
     options.payloads |= key == SortKey::kTrace;
     options.cpus |= key == SortKey::kCpu;
     options.threads |= key == SortKey::kPid || key == SortKey::kTid || key == SortKey::kTgid;
-    if (key == SortKey::kSourceLine || key == SortKey::kSourceFile)
-      options.leaf_addresses = options.stack_addresses = true;
+    const bool by_line = key == SortKey::kSourceLine || key == SortKey::kSourceFile;
+    options.leaf_addresses |= by_line;
+    options.stack_addresses |= by_line;
   }
 }
 

@@ -3,31 +3,25 @@
 #include <algorithm>
 
 namespace sonde::profile {
+namespace {
 
-StackId StackTable::insert(Node node, uint64_t hash) {
-  const auto id = static_cast<StackId>(nodes_.size());
-  nodes_.push_back(node);
-  hashes_.push_back(hash);
-  index_.insert(hash, id);
-  return id;
-}
+// Different for any two nodes.
+uint64_t hash_of(StackTable::Node node) { return extend_hash(0, uint64_t{node.parent} << 32 | node.frame); }
+
+}  // namespace
 
 StackId StackTable::child(StackId callers, replay::FrameId frame) {
-  const uint64_t hash = extend_hash(hashes_[callers], frame);
-  const StackId known = index_.find(hash);
-  return known == HashIndex::kAbsent ? insert({callers, frame}, hash) : known;
+  for (StackId stack = index_.size() + 1; stack < nodes_.size(); ++stack)
+    index_.find_or_add(hash_of(nodes_[stack]), stack);
+  const Node node{callers, frame};
+  const StackId stack = index_.find_or_add(hash_of(node), nodes_.size());
+  if (stack == nodes_.size()) nodes_.push_back(node);
+  return stack;
 }
 
 StackId StackTable::intern(std::span<const replay::FrameId> root_first) {
-  prefix_hashes_.resize(root_first.size());
-  uint64_t hash = 0;
-  for (size_t depth = 0; depth < root_first.size(); ++depth)
-    prefix_hashes_[depth] = hash = extend_hash(hash, root_first[depth]);
-  size_t known = root_first.size();
-  StackId stack = HashIndex::kAbsent;
-  while (known > 0 && (stack = index_.find(prefix_hashes_[known - 1])) == HashIndex::kAbsent) --known;
-  if (known == 0) stack = kEmptyStack;
-  for (; known < root_first.size(); ++known) stack = insert({stack, root_first[known]}, prefix_hashes_[known]);
+  StackId stack = kEmptyStack;
+  for (const replay::FrameId frame : root_first) stack = child(stack, frame);
   return stack;
 }
 
@@ -37,5 +31,7 @@ std::vector<replay::FrameId> StackTable::root_first(StackId stack) const {
   std::reverse(frames.begin(), frames.end());
   return frames;
 }
+
+void StackTable::drop_index() { index_ = {}; }
 
 }  // namespace sonde::profile

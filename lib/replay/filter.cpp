@@ -14,10 +14,11 @@ bool admits(const List& list, const Value& value) {
 
 // Exact, where a double would lose the nanoseconds of a long uptime.
 std::optional<uint64_t> parse_seconds(std::string_view text) {
+  constexpr size_t kDecimals = 9;
   const std::string_view whole = take_until(text, '.');
   const auto seconds = parse_integer<uint64_t>(whole.empty() ? "0" : whole);
-  if (!seconds || *seconds >= UINT64_MAX / kNanosPerSecond || text.size() > 9) return std::nullopt;
-  const auto nanos = parse_integer<uint64_t>(std::string(text).append(9 - text.size(), '0'));
+  if (!seconds || *seconds >= UINT64_MAX / kNanosPerSecond || text.size() > kDecimals) return std::nullopt;
+  const auto nanos = parse_integer<uint64_t>(std::string(text).append(kDecimals - text.size(), '0'));
   return nanos ? std::optional(*seconds * kNanosPerSecond + *nanos) : std::nullopt;
 }
 
@@ -29,13 +30,16 @@ std::optional<TimeRange> parse_absolute_range(std::string_view text) {
 }
 
 std::optional<TimeRange> parse_slice(std::string_view text, const TimeRange& recording) {
-  auto from = parse_double(take_until(text, '%')), to = from;
+  std::optional<double> from = parse_double(take_until(text, '%'));
   if (!from) return std::nullopt;
+  std::optional<double> to;
   if (text.starts_with('-') && text.ends_with('%')) {
     to = parse_double(text.substr(1, text.size() - 2));
   } else {
-    const auto slice = text.empty() ? 1 : text[0] == '/' ? parse_integer<int>(text.substr(1)).value_or(0) : 0;
-    to = *from * slice;
+    if (text.empty()) text = "/1";
+    const auto slice = text[0] == '/' ? parse_integer<int>(text.substr(1)) : std::nullopt;
+    if (!slice) return std::nullopt;
+    to = *from * *slice;
     from = *to - *from;
   }
   if (!to || *from < 0 || *to <= *from || *to > 100) return std::nullopt;
@@ -70,9 +74,8 @@ bool Filter::admits_thread(int pid, int tid, std::string_view comm) const {
   return admits(pids, pid) && admits(tids, tid) && admits(comms, comm);
 }
 
-bool Filter::admits_function(const Function& function) const {
-  return (admits(objects, function.object->name()) || admits(objects, function.object->path())) &&
-         admits(symbols, function.name);
+bool Filter::admits_code(const symbols::Object& object, std::string_view function) const {
+  return (admits(objects, object.name()) || admits(objects, object.path())) && admits(symbols, function);
 }
 
 }  // namespace sonde::replay

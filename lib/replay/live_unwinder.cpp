@@ -1,6 +1,6 @@
 #include "sonde/replay/live_unwinder.h"
 
-#include "sample_unwinder.h"
+#include "sonde/replay/sample_unwinder.h"
 
 namespace sonde::replay {
 

@@ -1,5 +1,7 @@
 #include "sonde/replay/machine.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 
 namespace sonde::replay {
@@ -7,41 +9,31 @@ namespace {
 
 // A thread is still sampled for a moment after its EXIT record, so the last ones to go are remembered.
 constexpr size_t kExitedThreadsKept = 4096;
+constexpr size_t kSpareComms = 1024;
 
 }  // namespace
-
-void AddressSpace::map(const MappedRange& range, uint32_t generation) {
-  if (range.start >= range.end) return;
-  if (ranges_.use_count() != 1)
-    ranges_ =
-        ranges_ ? std::make_shared<std::vector<MappedRange>>(*ranges_) : std::make_shared<std::vector<MappedRange>>();
-  auto& ranges = *ranges_;
-  const auto first = std::partition_point(ranges.begin(), ranges.end(), [&](auto& r) { return r.end <= range.start; });
-  const auto last = std::partition_point(first, ranges.end(), [&](auto& r) { return r.start < range.end; });
-  MappedRange pieces[3];
-  size_t count = 0;
-  if (first != last && first->start < range.start)
-    pieces[count++] = {first->start, range.start, first->offset, first->object};
-  pieces[count++] = range;
-  if (first != last && last[-1].end > range.end)
-    pieces[count++] = {range.end, last[-1].end, last[-1].offset + (range.end - last[-1].start), last[-1].object};
-  ranges.insert(ranges.erase(first, last), pieces, pieces + count);
-  generation_ = generation;
-}
-
-const MappedRange* AddressSpace::find(uint64_t address) const {
-  if (!ranges_) return nullptr;
-  const auto range = std::partition_point(ranges_->begin(), ranges_->end(), [&](auto& r) { return r.end <= address; });
-  return range != ranges_->end() && range->start <= address ? &*range : nullptr;
-}
 
 Machine::Machine(const perfdata::Metadata& metadata, symbols::SearchOptions options)
     : objects_(metadata, std::move(options)) {}
 
 CommId Machine::intern_comm(std::string_view name) {
   if (const auto found = comm_ids_.find(name); found != comm_ids_.end()) return found->second;
-  const auto id = static_cast<CommId>(comms_.size());
-  return comm_ids_[comms_.emplace_back(name)] = id;
+  const CommId id = next_comm_;
+  ++next_comm_;
+  const std::string& kept = comms_.emplace(id, name).first->second;
+  comm_ids_[kept] = id;
+  return id;
+}
+
+void Machine::forget_unused() {
+  objects_.evict_unused();
+  // Counting looks at every thread, so it waits until there is enough to gain.
+  if (comms_.size() < 2 * comms_in_use_ + kSpareComms) return;
+  absl::flat_hash_set<CommId> used;
+  for (const auto& [tid, thread] : threads_) used.insert(thread.comm);
+  absl::erase_if(comm_ids_, [&](const auto& entry) { return !used.contains(entry.second); });
+  absl::erase_if(comms_, [&](const auto& entry) { return !used.contains(entry.first); });
+  comms_in_use_ = comms_.size();
 }
 
 Thread& Machine::thread(int32_t pid, int32_t tid) {
@@ -53,6 +45,11 @@ Thread& Machine::thread(int32_t pid, int32_t tid) {
   entry->second.pid = pid;
   entry->second.space = std::move(space);
   return entry->second;
+}
+
+bool Machine::follows(uint32_t type) {
+  return type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM ||
+         type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT || type == PERF_RECORD_KSYMBOL;
 }
 
 bool Machine::apply(perfdata::Record record) {
@@ -95,32 +92,38 @@ void Machine::map(const perfdata::MapRecord& record) {
   const bool by_address = record.kernel || object->kind() == symbols::ObjectKind::kJit;
   // Old kernels give the vdso its address as its offset.
   const uint64_t file_offset = object->kind() == symbols::ObjectKind::kVdso ? 0 : record.file_offset;
-  const MappedRange range{record.start, end, by_address ? record.start : file_offset, object};
+  const MappedRange range{record.start, end, by_address ? record.start : file_offset, object->shared_from_this()};
   if (record.kernel)
     map_kernel(range);
   else
-    thread(record.pid, record.tid).space->map(range, ++last_generation_);
+    map_into(*thread(record.pid, record.tid).space, range);
+}
+
+void Machine::map_into(AddressSpace& space, const MappedRange& range) {
+  // After four billion mappings the numbers come round again, by when no cache remembers the early ones.
+  last_generation_ = std::max(last_generation_ + 1, AddressSpace::kEmptyGeneration + 1);
+  space.map(range, last_generation_);
 }
 
 void Machine::map_kernel(const MappedRange& range) {
   if (range.object->kind() == symbols::ObjectKind::kModule) {
     modules_.push_back(range);
-    return kernel_.map(range, ++last_generation_);
+    map_into(kernel_, range);
+    return;
   }
   // A recorder that may not see kernel addresses gives an empty range. Old ones give one that covers the modules too.
-  kernel_.map(range.end == 0 ? MappedRange{0, UINT64_MAX, 0, range.object} : range, ++last_generation_);
-  for (const MappedRange& module : std::exchange(modules_, {})) kernel_.map(module, ++last_generation_);
+  map_into(kernel_, range.end == 0 ? MappedRange{0, UINT64_MAX, 0, range.object} : range);
+  for (const MappedRange& module : modules_) map_into(kernel_, module);
+  modules_.clear();
 }
 
 bool Machine::apply_kernel_symbol(perfdata::Record record) {
-  ByteReader body(record.body());
-  const uint64_t start = body.u64(), size = body.u32();
-  body.skip(2);
-  const bool removed = body.u16() & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
-  if (body.ok() && !removed)
-    kernel_.map({start, start + size, start, objects_.kernel_program(until_nul(body.rest()), start, size)},
-                ++last_generation_);
-  return body.ok();
+  const auto symbol = perfdata::decode_kernel_symbol(record);
+  if (!symbol) return false;
+  if (symbol->removed) return true;
+  symbols::Object* program = objects_.kernel_program(symbol->name, symbol->start, symbol->length);
+  map_into(kernel_, {symbol->start, symbol->start + symbol->length, symbol->start, program->shared_from_this()});
+  return true;
 }
 
 void Machine::fork(const perfdata::TaskRecord& task, bool synthesised) {
@@ -134,7 +137,8 @@ void Machine::fork(const perfdata::TaskRecord& task, bool synthesised) {
 
 void Machine::exit(const perfdata::TaskRecord& task) {
   const auto found = threads_.find(task.tid);
-  if (found == threads_.end() || std::exchange(found->second.exited, true)) return;
+  if (found == threads_.end() || found->second.exited) return;
+  found->second.exited = true;
   exited_.push_back(task.tid);
   if (exited_.size() > kExitedThreadsKept) forget_oldest_exited();
 }

@@ -7,9 +7,9 @@
 
 #include <algorithm>
 
-#include "sample_unwinder.h"
 #include "sonde/base/progress.h"
 #include "sonde/base/text.h"
+#include "sonde/replay/sample_unwinder.h"
 #include "sonde/symbols/object_store.h"
 
 namespace sonde::replay {

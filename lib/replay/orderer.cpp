@@ -15,7 +15,7 @@ constexpr auto kLater = [](const auto& a, const auto& b) {
 
 }  // namespace
 
-uint64_t Orderer::time_of(perfdata::Record record) const {
+inline uint64_t Orderer::time_of(perfdata::Record record) const {
   const uint32_t event = events_.event_of(record);
   const uint64_t time = event == perfdata::EventTable::kNoEvent ? 0 : events_.layout(event).time_of(record);
   return time == UINT64_MAX ? 0 : time;  // both mean "before everything"
@@ -23,11 +23,15 @@ uint64_t Orderer::time_of(perfdata::Record record) const {
 
 void Orderer::add_run(const char* begin, const char* end, const perfdata::Chunk& chunk) {
   if (begin == end) return;
-  const uint64_t held = chunk.owner ? end - begin : 0;
-  runs_.push_back({timed_ ? time_of({begin}) : 0, next_sequence_++, begin, end, chunk.owner, held});
+  const uint64_t bytes = end - begin;
+  runs_.push_back({timed_ ? time_of({begin}) : 0, next_sequence_, begin, end});
   std::push_heap(runs_.begin(), runs_.end(), kLater);
-  bytes_held_ += held;
-  bytes_pushed_ += end - begin;
+  if (chunk.owner) {
+    holdings_[next_sequence_] = {chunk.owner, bytes};
+    bytes_held_ += bytes;
+  }
+  ++next_sequence_;
+  bytes_pushed_ += bytes;
 }
 
 void Orderer::push(const perfdata::Chunk& chunk) {
@@ -37,19 +41,22 @@ void Orderer::push(const perfdata::Chunk& chunk) {
   uint64_t previous = 0;
   perfdata::for_each_record(chunk.records, [&](perfdata::Record record) {
     if (record.type() == perfdata::kRecordFinishedRound) {
-      add_run(std::exchange(begin, record.data + record.size()), record.data, chunk);
+      add_run(begin, record.data, chunk);
+      begin = record.data + record.size();
       end_round();
       return;
     }
     const uint64_t time = timed_ ? time_of(record) : 0;
-    if (time < previous) add_run(std::exchange(begin, record.data), record.data, chunk);
+    if (time < previous) {
+      add_run(begin, record.data, chunk);
+      begin = record.data;
+    }
     previous = time;
     latest_pushed_ = std::max(latest_pushed_, time);
   });
   add_run(begin, chunk.records.data() + chunk.records.size(), chunk);
 }
 
-// Whatever is no later than the latest record of one round has come by the end of the next.
 void Orderer::end_round() {
   while (!rounds_.empty() && bytes_pushed_ - rounds_.front().bytes_pushed >= slack_) {
     limit_ = std::max(limit_, rounds_.front().latest_time);
@@ -60,28 +67,48 @@ void Orderer::end_round() {
   has_rounds_ = true;
 }
 
-std::optional<perfdata::Record> Orderer::pop() {
+void Orderer::retire_first_run(std::vector<std::shared_ptr<const void>>* owners) {
+  if (const auto holding = holdings_.find(runs_.front().sequence); holding != holdings_.end()) {
+    bytes_held_ -= holding->second.bytes;
+    if (owners)
+      owners->push_back(std::move(holding->second.owner));
+    else
+      last_owner_ = std::move(holding->second.owner);
+    holdings_.erase(holding);
+  }
+  std::pop_heap(runs_.begin(), runs_.end(), kLater);
+  runs_.pop_back();
+}
+
+// Restores the heap once the first run's time has risen.
+inline void Orderer::sink_first_run() {
+  const Run sinking = runs_.front();
+  const size_t count = runs_.size();
+  size_t place = 0;
+  for (size_t child = 1; child < count; child = 2 * place + 1) {
+    if (child + 1 < count && kLater(runs_[child], runs_[child + 1])) ++child;
+    if (!kLater(sinking, runs_[child])) break;
+    runs_[place] = runs_[child];
+    place = child;
+  }
+  runs_[place] = sinking;
+}
+
+std::optional<perfdata::Record> Orderer::pop(std::vector<std::shared_ptr<const void>>* owners) {
   if (runs_.empty()) return std::nullopt;
   Run& run = runs_.front();
   if (run.time > limit_ && runs_.size() < kMostRuns && (has_rounds_ || bytes_held_ < kMostBytesHeld))
     return std::nullopt;
   const perfdata::Record record{run.next};
-  late_ += run.time != 0 && run.time < latest_popped_;
+  if (run.time != 0 && run.time < latest_popped_) ++late_;
   latest_popped_ = std::max(latest_popped_, run.time);
 
   run.next += record.size();
   if (run.next == run.end) {
-    bytes_held_ -= run.held_bytes;
-    last_owner_ = std::move(run.owner);
-    std::pop_heap(runs_.begin(), runs_.end(), kLater);
-    runs_.pop_back();
-    return record;
-  }
-  if (timed_) run.time = time_of({run.next});
-  for (size_t parent = 0, child = 1; child < runs_.size(); parent = child, child = 2 * child + 1) {
-    child += child + 1 < runs_.size() && kLater(runs_[child], runs_[child + 1]);
-    if (!kLater(runs_[parent], runs_[child])) break;
-    std::swap(runs_[parent], runs_[child]);
+    retire_first_run(owners);
+  } else if (timed_) {
+    run.time = time_of({run.next});
+    sink_first_run();
   }
   return record;
 }
@@ -89,7 +116,7 @@ std::optional<perfdata::Record> Orderer::pop() {
 const char* Orderer::oldest_mapped_record() const {
   const char* oldest = nullptr;
   for (const Run& run : runs_)
-    if (!run.owner && (!oldest || run.next < oldest)) oldest = run.next;
+    if ((!oldest || run.next < oldest) && !holdings_.contains(run.sequence)) oldest = run.next;
   return oldest;
 }
 

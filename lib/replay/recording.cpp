@@ -8,7 +8,54 @@
 namespace sonde::replay {
 namespace {
 
-constexpr uint64_t kBytesBetweenReleases = uint64_t{4} << 20;
+// Hands a file's chunks to its replay as they are needed, and lets go of the pages behind.
+class Feeder {
+ public:
+  Feeder(perfdata::Reader& reader, Replay& replay, bool show_progress)
+      : reader_(reader), replay_(replay), revision_(reader.revision()) {
+    if (show_progress) progress_.emplace("Reading", reader.facts().size);
+  }
+
+  // As Replay::Supply::more.
+  bool push_more(bool may_wait) {
+    if (ended_ || (!may_wait && replay_.options().streamed)) return false;
+    Result<perfdata::Chunk> chunk = reader_.next();
+    if (reader_.revision() != revision_) replay_.refresh_events();
+    revision_ = reader_.revision();
+    ended_ = !chunk || chunk->records.empty();
+    if (!chunk) {
+      status_ = chunk.take_error();
+      return false;
+    }
+    if (ended_)
+      replay_.end_input();
+    else
+      replay_.push(*chunk);
+    note_bytes(chunk->records.size());
+    return true;
+  }
+
+  // Each byte is noted twice: as it is read, and as its turn comes, which in a file with no rounds is much later.
+  void note_bytes(uint64_t count) {
+    constexpr uint64_t kBytesBetweenReleases = uint64_t{4} << 20;
+    unreleased_ += count;
+    if (unreleased_ < kBytesBetweenReleases) return;
+    unreleased_ = 0;
+    reader_.release_pages(replay_.oldest_mapped_record());
+    if (progress_) progress_->update(reader_.position());
+  }
+
+  Status take_status() { return std::move(status_); }
+
+ private:
+  perfdata::Reader& reader_;
+  Replay& replay_;
+  std::optional<Progress> progress_;
+  uint64_t revision_;
+  uint64_t unreleased_ = 0;
+  bool ended_ = false;
+  Status status_;
+};
 
 bool every_event_has(const perfdata::Metadata& metadata, uint64_t field) {
   return std::all_of(metadata.events.begin(), metadata.events.end(),
@@ -34,22 +81,23 @@ Status resolve_filters(const perfdata::Metadata& metadata, std::string_view time
 Recording::Recording(perfdata::Reader reader, ReplayOptions options)
     : reader_(std::move(reader)), replay_(reader_.metadata(), std::move(options)) {}
 
-Recording::~Recording() = default;
-
 Result<std::unique_ptr<Recording>> Recording::open(const std::string& path, ReplayOptions options,
                                                    std::string_view time_ranges) {
   if (path_exists(path + "/data"))
     return over(SONDE_TRY(perfdata::Reader::open(path)), std::move(options), time_ranges);
-  perfdata::Input input = SONDE_TRY(perfdata::open_input(path));
+  return open(SONDE_TRY(open_input(path)), std::move(options), time_ranges);
+}
+
+Result<std::unique_ptr<Recording>> Recording::open(Input input, ReplayOptions options, std::string_view time_ranges) {
   std::unique_ptr<UnpackedBundle> bundle;
-  if (is_bundle(input.bytes)) {
+  if (input.kind == InputKind::kBundle) {
     bundle = SONDE_TRY(UnpackedBundle::unpack(input.bytes));
     bundle->direct_search_here(options.search);
     input.bytes = bundle->recording();
   }
-  auto recording =
-      SONDE_TRY(over(SONDE_TRY(perfdata::Reader::from_input(std::move(input))), std::move(options), time_ranges));
-  recording->bundle_ = std::move(bundle);
+  perfdata::Reader reader = SONDE_TRY(perfdata::Reader::from_input(std::move(input)));
+  auto recording = SONDE_TRY(over(std::move(reader), std::move(options), time_ranges));
+  recording->unpacked_files_ = std::move(bundle);
   return recording;
 }
 
@@ -62,30 +110,19 @@ Result<std::unique_ptr<Recording>> Recording::over(perfdata::Reader reader, Repl
   return std::unique_ptr<Recording>(new Recording(std::move(reader), std::move(options)));
 }
 
-Status Recording::play(Consumer& consumer, bool show_progress) {
+template <typename AnyConsumer>
+Status Recording::play_into(AnyConsumer& consumer, bool show_progress) {
   const auto& events = metadata().events;
   if (std::any_of(events.begin(), events.end(), [](auto& event) { return !event.attr.exclude_kernel; }))
     replay_.machine().objects().prefetch_kernel_symbols();
-  Progress progress("Reading", reader_.facts().size);
-  uint64_t revision = reader_.revision(), unreleased = 0;
-  const auto release_pages = [&] {
-    reader_.release_pages(replay_.oldest_mapped_record());
-    unreleased = 0;
-    if (show_progress) progress.update(reader_.position());
-  };
-  for (bool more = true; more && consumer.wants_more();) {
-    const perfdata::Chunk chunk = SONDE_TRY(reader_.next());
-    if (std::exchange(revision, reader_.revision()) != reader_.revision()) replay_.refresh_events();
-    more = !chunk.records.empty();
-    if (more)
-      replay_.push(chunk);
-    else
-      replay_.end_input();
-    while (!replay_.deliver(consumer, kBytesBetweenReleases) && consumer.wants_more()) release_pages();
-    if ((unreleased += chunk.records.size()) >= kBytesBetweenReleases || !more) release_pages();
-    consumer.on_pause();
-  }
-  return {};
+  Feeder feeder(reader_, replay_, show_progress);
+  replay_.deliver(consumer, {.more = [&](bool may_wait) { return feeder.push_more(may_wait); },
+                             .on_batch = [&](uint64_t bytes) { feeder.note_bytes(bytes); }});
+  reader_.release_all_pages();
+  return feeder.take_status();
 }
+
+Status Recording::play(Consumer& consumer, bool show_progress) { return play_into(consumer, show_progress); }
+Status Recording::play(BatchConsumer& consumer, bool show_progress) { return play_into(consumer, show_progress); }
 
 }  // namespace sonde::replay

@@ -9,7 +9,7 @@ namespace {
 
 class AnnotationView : public View {
  public:
-  AnnotationView(Session& session, replay::FunctionId function) : View(session), function_(function) {}
+  AnnotationView(Session& session, const replay::Function& function) : View(session), function_(function) {}
 
   Status load() {
     const std::optional<uint64_t> address = lines().empty() ? std::nullopt : std::optional(current().address);
@@ -140,7 +140,7 @@ class AnnotationView : public View {
                   : open_menu(session_, "Hottest source lines", std::move(items));
   }
 
-  replay::FunctionId function_;
+  HeldFunction function_;
   annotate::Annotation annotation_;
   std::vector<size_t> hottest_;
   size_t hot_ = 0;
@@ -150,7 +150,7 @@ class AnnotationView : public View {
 
 }  // namespace
 
-void open_annotation(Session& session, replay::FunctionId function) {
+void open_annotation(Session& session, const replay::Function& function) {
   auto view = std::make_unique<AnnotationView>(session, function);
   if (const Status loaded = view->load(); !loaded)
     return open_text(session, "Cannot annotate", loaded.error().message + "\nhint: " + loaded.error().hint);

@@ -20,7 +20,9 @@ Browser::~Browser() = default;
 void Browser::set_profile(const profile::Profile& profile) { session_->set_profile(profile); }
 void Browser::set_notices(std::vector<perfdata::Notice> notices) { session_->notices = std::move(notices); }
 void Browser::set_status(std::string status) { session_->status = std::move(status); }
-void Browser::annotate(replay::FunctionId function) { open_annotation(*session_, function); }
+void Browser::annotate(replay::FunctionId function) {
+  open_annotation(*session_, session_->profile().frames().function(function));
+}
 const BrowserOptions& Browser::options() const { return session_->options; }
 int Browser::key_fd() const { return session_->key_fd(); }
 bool Browser::step(int wait_millis) { return session_->step(wait_millis); }

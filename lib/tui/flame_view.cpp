@@ -183,14 +183,14 @@ class FlameView : public View {
     return by_kind[static_cast<size_t>(label.kind)];
   }
 
-  void open_function(void (*open)(Session&, replay::FunctionId)) {
+  void open_function(void (*open)(Session&, const replay::Function&)) {
     const digest::Label& label = tree_->label_of(selected_);
     const replay::Frames& frames = session_.profile().frames();
     for (replay::FunctionId id = 0; id < frames.function_count(); ++id) {
       const replay::Function& function = frames.function(id);
       if (function.name == label.name && function.object->name() == label.module &&
-          function.inlined == (label.kind == digest::CodeKind::kInlined))
-        return open(session_, id);
+          function.inlined() == (label.kind == digest::CodeKind::kInlined))
+        return open(session_, function);
     }
     session_.say("This frame is not a function with a name");
   }

@@ -1,6 +1,7 @@
 #include "outline.h"
 
 #include <absl/hash/hash.h>
+#include <absl/types/span.h>
 
 #include <algorithm>
 
@@ -23,7 +24,7 @@ void Outline::rebuild(const Session& session) {
 
   const std::vector<profile::Row>& rows = histogram_->rows();
   const size_t symbol = std::find(options.keys.begin(), options.keys.end(), SortKey::kSymbol) - options.keys.begin();
-  const auto matches = [&](const std::string& cell) { return contains_ignoring_case(cell, session.search); };
+  const auto matches = [&](std::string_view cell) { return contains_ignoring_case(cell, session.search); };
   uint64_t matched = 0;
   rows_.clear();
   for (uint32_t row = 0; row < rows.size(); ++row) {
@@ -53,7 +54,7 @@ void Outline::list() {
   lines_.clear();
   for (const uint32_t index : rows_) {
     const profile::Row& row = histogram_->rows()[index];
-    const uint64_t key = absl::HashOf(row.cells);
+    const uint64_t key = absl::HashOf(absl::MakeConstSpan(row.cells));
     const auto choice = deeply_.find(key);
     const bool deeply =
         choice != deeply_.end() ? choice->second : all_unfolded_ && percent(row.children) >= chain_limit_;
@@ -71,7 +72,7 @@ void Outline::list() {
 void Outline::list_chains(const profile::CallNode& parent, const Line& above, bool deeply) {
   const replay::Frames& frames = histogram_->profile().frames();
   const auto key_under = [&](uint64_t key, const profile::CallNode& node) {
-    return absl::HashOf(key, frames[node.frame].function);
+    return absl::HashOf(key, frames.function_of(node.frame).key);
   };
   for (const profile::CallNode& head : parent.children) {
     Line line{key_under(above.key, head), above.row, &head, above.depth + 1, ' ', true};
@@ -99,7 +100,7 @@ void Outline::toggle(const Line& line) {
 }
 
 void Outline::toggle_deeply(const Line& line) {
-  const uint64_t key = absl::HashOf(histogram_->rows()[line.row].cells);
+  const uint64_t key = absl::HashOf(absl::MakeConstSpan(histogram_->rows()[line.row].cells));
   bool any_folded = false;
   for (const Line& each : lines_) {
     if (each.row != line.row) continue;

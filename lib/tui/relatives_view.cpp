@@ -33,12 +33,12 @@ class FunctionSums {
 
 class RelativesView : public View {
  public:
-  RelativesView(Session& session, replay::FunctionId function) : View(session), history_{function} {}
+  RelativesView(Session& session, const replay::Function& function) : View(session), history_{HeldFunction(function)} {}
 
   void rebuild() override {
     const profile::Profile& profile = session_.profile();
     const std::vector<bool> in_view = session_.contexts_in_view();
-    const replay::FunctionId centre = history_.back();
+    const std::optional<replay::FunctionId> centre = profile.frames().find_function(history_.back().key);
     FunctionSums callers, callees;
     uint64_t total = 0, self = 0, in_threads = 0;
     for (const profile::Bucket& bucket : profile.buckets()) {
@@ -52,7 +52,7 @@ class RelativesView : public View {
         const replay::FunctionId function = profile.frames()[profile.stacks().frame(stack)].function;
         present |= function == centre;
         if (function == centre && callee) callees.add(*callee, bucket);
-        if (callee == centre) callers.add(function, bucket);
+        if (callee && callee == centre) callers.add(function, bucket);
         callee = function;
       }
       total += present ? bucket.period : 0;
@@ -63,11 +63,13 @@ class RelativesView : public View {
 
     const size_t old_centre = centre_line_;
     lines_ = {{"Called by"}};
-    for (const auto& [id, period] : callers.heaviest_first()) lines_.push_back({"", id, period});
+    for (const auto& [id, period] : callers.heaviest_first())
+      lines_.push_back({"", HeldFunction(profile.frames().function(id)), period});
     lines_.insert(lines_.end(), {Item{}, Item{fmt::format("Function ({:.2f}% self)", percent(self))}});
     centre_line_ = lines_.size();
-    lines_.insert(lines_.end(), {Item{"", centre, total}, Item{}, Item{"Calls"}});
-    for (const auto& [id, period] : callees.heaviest_first()) lines_.push_back({"", id, period});
+    lines_.insert(lines_.end(), {Item{"", history_.back(), total}, Item{}, Item{"Calls"}});
+    for (const auto& [id, period] : callees.heaviest_first())
+      lines_.push_back({"", HeldFunction(profile.frames().function(id)), period});
     if (scroller_.cursor == old_centre || scroller_.cursor >= lines_.size() || !lines_[scroller_.cursor].function)
       scroller_.jump(centre_line_);
   }
@@ -78,12 +80,12 @@ class RelativesView : public View {
       if (!item.function) return void(screen.put(row + 1, 1, item.heading, Style::kHeading));
       const bool selected = index == scroller_.cursor;
       const auto styled = [&](Style style) { return selected ? Style::kSelected : style; };
-      const replay::Function& function = session_.profile().frames().function(*item.function);
+      const replay::Function& function = *item.function;
       screen.put(row + 1, 0, "", styled(Style::kPlain), screen.columns());
       int column = screen.put(row + 1, -scroller_.shift, fmt::format("{:9.2f}%  ", percent(item.period)),
                               styled(heat(percent(item.period))));
       column = screen.put(row + 1, column, function.name, styled(Style::kPlain));
-      screen.put(row + 1, column + 2, function.object->name() + (function.inlined ? " (inlined)" : ""),
+      screen.put(row + 1, column + 2, function.object->name() + (function.inlined() ? " (inlined)" : ""),
                  styled(Style::kFaint));
     });
   }
@@ -115,7 +117,7 @@ class RelativesView : public View {
  private:
   struct Item {
     std::string heading;
-    std::optional<replay::FunctionId> function;
+    std::optional<HeldFunction> function;
     uint64_t period = 0;
   };
 
@@ -130,7 +132,7 @@ class RelativesView : public View {
     }
   }
 
-  std::vector<replay::FunctionId> history_;
+  std::vector<HeldFunction> history_;
   std::vector<Item> lines_;
   size_t centre_line_ = 0;
   uint64_t whole_ = 0;
@@ -139,7 +141,7 @@ class RelativesView : public View {
 
 }  // namespace
 
-void open_relatives(Session& session, replay::FunctionId function) {
+void open_relatives(Session& session, const replay::Function& function) {
   if (!session.has_stacks()) return session.say("This event has no call stacks: sample with -g");
   session.push(std::make_unique<RelativesView>(session, function));
 }

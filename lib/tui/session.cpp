@@ -51,7 +51,7 @@ std::vector<bool> Session::contexts_in_view() const {
   std::vector<bool> in_view;
   for (const profile::Context& context : profile().contexts())
     in_view.push_back(context.event == event() &&
-                      threads.admits_thread(context.pid, context.tid, profile().replay().comm(context.comm)));
+                      threads.admits_thread(context.pid, context.tid, profile().text(context.comm)));
   return in_view;
 }
 
@@ -64,7 +64,7 @@ View& Session::fresh(size_t index) {
 void Session::draw_title() {
   const auto& totals = profile().totals();
   const profile::Totals total = event() < totals.size() ? totals[event()] : profile::Totals{};
-  std::string title = fmt::format(" Event '{}'", profile().replay().event_name(event()));
+  std::string title = fmt::format(" Event '{}'", profile().events()[event()].name);
   const auto sampled = [](const profile::Totals& t) { return t.period > 0; };
   if (const auto count = std::count_if(totals.begin(), totals.end(), sampled); count > 1 && sampled(total))
     title += fmt::format(" ({} of {})", std::count_if(totals.begin(), totals.begin() + event(), sampled) + 1, count);

@@ -94,8 +94,9 @@ class TableView : public View {
 
   std::string cell(const Outline::Line& line, size_t column) const {
     const profile::Row& row = row_of(line);
-    if (outline_.histogram().options().keys[column] != SortKey::kSymbol) return row.cells[column];
-    return (frames()[row.frame].kernel ? "[k] " : "[.] ") + row.cells[column];
+    std::string text(row.cells[column]);
+    if (outline_.histogram().options().keys[column] != SortKey::kSymbol) return text;
+    return (frames()[row.frame].kernel ? "[k] " : "[.] ") + text;
   }
 
   void draw_row(const Outline::Line& line, const Put& put) const {
@@ -119,7 +120,7 @@ class TableView : public View {
     int column = put(2 * line.depth + 1 - scroller_.shift, {&line.mark, 1}, Style::kPlain, -1);
     column = put(column, line.has_percent ? fmt::format("{:7.2f}%", percent) : "", heat(percent), 9);
     column = put(column, function.name, Style::kPlain, -1);
-    if (function.inlined) put(column, " (inlined)", Style::kFaint, -1);
+    if (function.inlined()) put(column, " (inlined)", Style::kFaint, -1);
   }
 
   bool on_option_key(int key) {
@@ -190,7 +191,7 @@ class TableView : public View {
     } else if (!function) {
       session_.say("This line is not a function: sort by symbol with s");
     } else {
-      (key == 'a' ? open_annotation : open_relatives)(session_, *function);
+      (key == 'a' ? open_annotation : open_relatives)(session_, frames().function(*function));
     }
     return true;
   }
@@ -254,7 +255,7 @@ class TableView : public View {
     const profile::Context own = profile.contexts()[row_of(line).context];
     const std::vector<bool> in_view = session_.contexts_in_view();
     const bool one_thread = sorts_by(SortKey::kPid) || sorts_by(SortKey::kTid);
-    std::map<std::pair<replay::CommId, int>, uint64_t> periods;  // of the threads that the row can stand for
+    std::map<std::pair<profile::TextId, int>, uint64_t> periods;  // of the threads that the row can stand for
     for (const profile::Bucket& bucket : profile.buckets()) {
       const profile::Context& context = profile.contexts()[bucket.context];
       if (in_view[bucket.context] && (!one_thread || context.tid == own.tid) &&
@@ -262,16 +263,16 @@ class TableView : public View {
           (!sorts_by(SortKey::kTgid) || context.pid == own.pid))
         periods[{context.comm, context.tid}] += bucket.period;
     }
-    std::multimap<uint64_t, std::pair<replay::CommId, int>, std::greater<>> heaviest_first;
+    std::multimap<uint64_t, std::pair<profile::TextId, int>, std::greater<>> heaviest_first;
     for (const auto& [thread, period] : periods) heaviest_first.emplace(period, thread);
     std::vector<MenuItem> items;
     for (const auto& [period, thread] : heaviest_first) {
-      const std::string& comm = profile.replay().comm(thread.first);
+      const std::string& comm = profile.text(thread.first);
       items.push_back({fmt::format("{:6.2f}%  {} {}", outline_.percent(period), comm, thread.second),
                        [this, comm, tid = thread.second] { zoom_to_thread(comm, tid); }});
     }
     if (items.size() == 1) return items[0].choose;
-    const std::string& comm = profile.replay().comm(own.comm);
+    const std::string& comm = profile.text(own.comm);
     items.push_back({"         every thread named " + comm, [this, comm] { zoom_to_thread(comm, std::nullopt); }});
     return [this, items] { open_menu(session_, "Zoom to thread", items); };
   }
@@ -279,9 +280,10 @@ class TableView : public View {
   void open_line_menu(const Outline::Line& line) {
     std::vector<MenuItem> items;
     if (const std::optional<replay::FunctionId> id = function_of(line)) {
-      const std::string& name = frames().function(*id).name;
-      items.push_back({"a  Annotate " + name, [this, id] { open_annotation(session_, *id); }});
-      items.push_back({"c  Callers and callees of " + name, [this, id] { open_relatives(session_, *id); }});
+      const HeldFunction function(frames().function(*id));
+      const std::string& name = function.name;
+      items.push_back({"a  Annotate " + name, [this, function] { open_annotation(session_, function); }});
+      items.push_back({"c  Callers and callees of " + name, [this, function] { open_relatives(session_, function); }});
     }
     const bool in_thread = session_.zoom.tid || !session_.zoom.comm.empty();
     items.push_back({in_thread ? "t  Zoom out of the thread" : "t  Zoom into the thread", thread_zoomer(line)});

@@ -51,7 +51,7 @@ class Session {
   int key_fd() const { return screen_->key_fd(); }
 
   uint32_t event() const { return options.histogram.event; }
-  bool has_stacks() const { return profile().options().stacks && profile().replay().has_stacks(event()); }
+  bool has_stacks() const { return profile().options().stacks && profile().events()[event()].has_stacks; }
   // The command line's filter, narrowed by the zoom.
   replay::Filter filter() const;
   // By context: whether it is of this event and of the threads in view.
@@ -102,8 +102,15 @@ bool contains_ignoring_case(std::string_view text, std::string_view part);
 std::unique_ptr<View> make_table_view(Session& session);
 std::unique_ptr<View> make_flame_view(Session& session);
 // These explain instead, where the view cannot be had.
-void open_relatives(Session& session, replay::FunctionId function);
-void open_annotation(Session& session, replay::FunctionId function);
+// A function that a view keeps while a live profile is replaced, even by one in which it has no samples.
+struct HeldFunction : replay::Function {
+  explicit HeldFunction(const replay::Function& function) : Function(function), hold(object->shared_from_this()) {}
+
+  std::shared_ptr<symbols::Object> hold;
+};
+
+void open_relatives(Session& session, const replay::Function& function);
+void open_annotation(Session& session, const replay::Function& function);
 
 struct MenuItem {
   std::string text;

@@ -1,42 +1,31 @@
 // perf.data, all the way from its header to the text of report and script.
-#include "sonde/output/header.h"
-#include "sonde/output/report.h"
-#include "sonde/output/script_text.h"
-#include "sonde/replay/recording.h"
+#include "sonde/report/report.h"
+#include "sonde/script/script_text.h"
 
 namespace {
 
 using namespace sonde;
 
-struct Both : replay::Consumer {
-  Both(replay::Replay& replay, Output& out)
-      : profile(replay, {}),
-        printer(replay, {.show_tasks = true, .show_maps = true, .show_switches = true, .show_lost = true}, out) {}
-
-  void on_sample(const replay::Sample& sample) override {
-    profile.on_sample(sample);
-    printer.on_sample(sample);
-  }
-  void on_record(perfdata::Record record, const replay::Sample& when) override { printer.on_record(record, when); }
-
-  profile::Profile profile;
-  output::ScriptPrinter printer;
-};
+std::unique_ptr<replay::Recording> open_recording(std::string_view bytes) {
+  auto reader = perfdata::Reader::from_memory(bytes);
+  if (!reader) return nullptr;
+  // Paths in the input must lead nowhere.
+  auto recording = replay::Recording::over(reader.take(), {.search = {.symfs = "/dev/null", .this_machine = false}});
+  return recording ? recording.take() : nullptr;
+}
 
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  auto reader = perfdata::Reader::from_memory({reinterpret_cast<const char*>(data), size});
-  if (!reader) return 0;
-  // Paths in the input must lead nowhere.
-  auto recording = replay::Recording::over(reader.take(), {.search = {.symfs = "/dev/null", .this_machine = false}});
+  const std::string_view bytes(reinterpret_cast<const char*>(data), size);
+  const auto recording = open_recording(bytes);
   if (!recording) return 0;
   Output out;
-  Both both((*recording)->replay(), out);
-  if (!(*recording)->play(both, false)) return 0;
-  output::print_header(**recording, out);
-  output::print_report_table(profile::Histogram(both.profile, {}), {.row_limit = 1}, out);
-  profile::unnamed_code(both.profile);
-  (*recording)->reader().notices();
+  report::ReportOptions options{.style = {.row_limit = 1}, .header = true};
+  const auto profile = profile::count_samples(*recording, options.settle(recording->replay()));
+  if (!profile) return 0;
+  report::write_report(*recording, *profile, options, out);
+  const script::ScriptStyle style{.show_tasks = true, .show_maps = true, .show_switches = true, .show_lost = true};
+  if (!script::print_samples(*open_recording(bytes), style, out)) __builtin_trap();  // it has just been read whole
   return 0;
 }

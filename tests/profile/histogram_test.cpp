@@ -32,19 +32,18 @@ PathWeights expected_chains(const PathWeights& stacks, replay::FrameId row, Call
 }
 
 TEST(Histogram, AgreesWithASlowCount) {
-  const perfdata::Metadata metadata{{{}}};
-  replay::Replay replay(metadata, {});
-  const replay::CommId comm = replay.machine().thread(1, 1).comm;
-  Profile profile(replay, {});
+  Profile profile;
+  profile.add_event({"event"});
   std::mt19937 random(3);
   PathWeights stacks;
   for (int count = 0; count < 2000; ++count) {
     Path stack(1 + random() % 7);
     for (replay::FrameId& frame : stack)
-      frame = replay.frames().intern(replay.machine().objects().unknown(), random() % 5, false, false);
+      frame = profile.frames().intern_name(std::to_string(random() % 5), replay::FrameKind::kNative);
     const uint64_t period = 1 + random() % 100;
     stacks[stack] += period;
-    profile.add({0, 1, count % 3, -1, comm}, stack.back(), stack, {period, 1});
+    profile.add_bucket(
+        {profile.intern_context({0, 1, count % 3}), stack.back(), profile.stacks().intern(stack), period, 1});
   }
   const Histogram histogram(profile, {});
   ASSERT_EQ(histogram.rows().size(), 5U);

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "sonde/perfdata/input.h"
+#include "sonde/base/input.h"
 #include "sonde/replay/bundle.h"
 #include "test_support.h"
 
@@ -72,7 +72,7 @@ TEST(Bundle, KeepsLongNamesAndRefusesOnesThatLeadOut) {
   const auto round_trip = [&](const std::string& name) -> Result<std::string> {
     Output out;
     must(write_bundle("recording", {{name, "content"}}, out));
-    const perfdata::Input tar = must(perfdata::open_input(folder.write("bundle", out.buffer())));
+    const Input tar = must(open_input(folder.write("bundle", out.buffer())));
     return SONDE_TRY(parse_bundle(tar.bytes)).at(1).name;
   };
   EXPECT_EQ(must(round_trip(std::string(300, 'a'))), std::string(300, 'a'));

@@ -7,6 +7,7 @@
 
 #include "sonde/base/output.h"
 #include "sonde/profile/profile.h"
+#include "sonde/replay/filter.h"
 
 namespace sonde::annotate {
 
@@ -41,7 +42,7 @@ struct Annotation {
 
 // The profile must keep leaf addresses. An inlined function gives the function that it is in.
 Result<Annotation> annotate(const profile::Profile& profile, uint32_t event, const replay::Filter& threads,
-                            replay::FunctionId function, const AnnotationOptions& options);
+                            const replay::Function& function, const AnnotationOptions& options);
 
 struct SampledFunction {
   replay::FunctionId id;

@@ -69,25 +69,8 @@ class StackTree {
   std::vector<Node> nodes_{1};
 };
 
-struct Source {
-  std::string name, host, command;
-  uint64_t start_wall_nanos = 0, duration_nanos = 0;  // 0 where unknown
-};
-
-struct Event {
-  enum class Unit { kCount, kCpuNanos, kOffCpuNanos, kWallNanos };
-
-  std::string name;
-  Unit unit = Unit::kCount;
-
-  bool in_nanos() const { return unit != Unit::kCount; }
-  // Whether a sample stands for the time that led up to it, which may be long.
-  bool has_intervals() const { return unit == Unit::kOffCpuNanos || unit == Unit::kWallNanos; }
-  // Without the modifiers that leave the cost the same, so that "cycles:ppp" merges with "cycles".
-  std::string key() const;
-  // "1.25 s" or "3.40 G".
-  std::string format(double weight) const;
-};
+using profile::Event;
+using profile::Source;
 
 struct Module {
   std::string name, path, build_id;  // the id is in hex

@@ -7,17 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "sonde/base/input.h"
+#include "sonde/base/notice.h"
 #include "sonde/base/result.h"
-#include "sonde/perfdata/input.h"
 #include "sonde/perfdata/metadata.h"
 #include "sonde/perfdata/records.h"
 
 namespace sonde::perfdata {
 
-struct Notice {
-  std::string message, hint;
-  bool is_warning = true;
-};
+using sonde::Notice;  // SHIM
 
 struct FileFacts {
   bool pipe_mode = false;
@@ -45,9 +43,10 @@ class Reader {
 
   // The kernel's records and FINISHED_ROUND; all others go into the metadata. Empty at the end.
   Result<Chunk> next();
-  // Lets go of the pages of a mapped file that have been read. Their records stay valid.
-  // `oldest_unused` is the first record that is still to be looked at, if any.
+  // Lets go of the pages of a mapped file that have been dealt with. Their records stay valid, so a wrong guess only
+  // costs time. Call it every few megabytes, with the first record that is still to be handed out, if any.
   void release_pages(const char* oldest_unused = nullptr);
+  void release_all_pages();
 
   uint64_t position() const;
   const FileFacts& facts() const;

@@ -1,34 +1,32 @@
 // One event's samples grouped by sort keys, with Self and Children as perf defines them, and each row's call tree.
+//
+// The stack tree is laid out depth first, so that a node's descendants are one stretch of it, and the buckets, here
+// called chains, are sorted by their class of thread and then by their leaf's place in that order. The chains that
+// pass through a node are then one stretch too, and its weight is a difference of running sums. A row remembers its
+// chains as a few such spans, and its call tree is grown from them when it is asked for, only as far as it is shown.
 #pragma once
 
+#include <deque>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "sonde/profile/profile.h"
+#include "sonde/profile/sort_keys.h"
 #include "sonde/replay/filter.h"
 
 namespace sonde::profile {
 
-// As in perf, kPid tells threads apart. kTgid is the process.
-enum class SortKey { kComm, kPid, kTid, kTgid, kObject, kSymbol, kCpu, kSourceLine, kSourceFile, kTrace };
-
-Result<std::vector<SortKey>> parse_sort_keys(std::string_view text);
-std::string_view sort_key_name(SortKey key);     // "dso"
-std::string_view sort_key_heading(SortKey key);  // "Shared Object"
-// Turns on what the profile must keep for these keys.
-void keep_for_keys(std::span<const SortKey> keys, ProfileOptions& options);
-
 struct HistogramOptions {
   uint32_t event = 0;
-  std::vector<SortKey> keys = {SortKey::kComm, SortKey::kObject, SortKey::kSymbol};
+  std::vector<SortKey> keys = default_sort_keys();
   bool children = true;
   replay::Filter filter;  // its threads and functions; the total stays that of all samples
 };
 
 struct Row {
-  std::vector<std::string> cells;  // by key, not escaped; the symbol has no "[.] "
-  ContextId context;               // of one of the samples in the row, as is
+  std::span<const std::string_view> cells;  // by key, not escaped; the symbol has no "[.] "
+  ContextId context;                        // of one of the samples in the row, as is
   replay::FrameId frame;
   uint64_t self = 0, children = 0;  // periods; without the option, children equals self
   uint64_t samples = 0;             // behind self
@@ -45,7 +43,9 @@ struct CallNode {
 
 class Histogram {
  public:
+  // The profile must outlive this, and not change.
   Histogram(const Profile& profile, HistogramOptions options);
+  Histogram(const Histogram&) = delete;
 
   // Heaviest first.
   const std::vector<Row>& rows() const { return rows_; }
@@ -61,16 +61,15 @@ class Histogram {
   class Builder;
   class TreeGrower;
 
-  // The stack tree in depth-first order, so that a node's descendants are the nodes from it up to `end`.
   struct Node {
-    uint32_t parent, end;
+    uint32_t parent;
+    uint32_t end;                     // one past its last descendant
     replay::FrameId frame, function;  // the latter is its Function::first_frame
   };
   static constexpr uint32_t kRoot = 0;
-  // A bucket. They are sorted by thread and node, and the weight of any stretch of them is a difference.
   struct Chain {
     uint32_t node, bucket;
-    Totals before;
+    Totals before;  // the weight of all earlier chains
   };
   // Chains that are in a row through the same nodes. A row's own samples have the whole way from kRoot to their leaf.
   struct Span {
@@ -81,9 +80,11 @@ class Histogram {
   HistogramOptions options_;
   Totals total_;
   std::vector<Row> rows_;
+  std::vector<std::string_view> cells_;
+  std::deque<std::string> texts_;  // of the cells that the profile does not hold
   std::vector<Node> nodes_;
   std::vector<Chain> chains_;             // and one more, for the last one's weight
-  std::vector<std::vector<Span>> spans_;  // by row
+  std::vector<std::vector<Span>> spans_;  // by row; empty where there are no stacks
 };
 
 }  // namespace sonde::profile

@@ -24,7 +24,8 @@ struct Filter {
 
   bool admits_moment(int cpu, uint64_t time) const;
   bool admits_thread(int pid, int tid, std::string_view comm) const;
-  bool admits_function(const Function& function) const;
+  bool admits_code(const symbols::Object& object, std::string_view function) const;
+  bool admits_function(const Function& function) const { return admits_code(*function.object, function.name); }
   bool selects_moments() const { return !cpus.empty() || !times.empty(); }
   bool selects_threads() const { return !comms.empty() || !pids.empty() || !tids.empty(); }
   bool selects_functions() const { return !objects.empty() || !symbols.empty(); }

@@ -1,77 +1,107 @@
-// Every distinct place that was sampled, resolved once and known by a small integer from then on.
+// Named places, each known by a small integer. The table has its own names and keeps its objects alive, so it outlasts
+// the recording that it came from.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
 
-#include <deque>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "sonde/symbols/object.h"
+#include "sonde/replay/place.h"
 
 namespace sonde::replay {
 
 using FrameId = uint32_t;
 using FunctionId = uint32_t;
 
+enum class FrameKind : uint8_t { kNative, kInlined, kKernel, kJit, kInterpreted };
+
 // As in perf, each address that has no symbol is a function of its own.
 struct Function {
-  std::string name;  // demangled but not escaped; "0x1a2b" where not resolved
-  symbols::Object* object;
-  const symbols::Symbol* symbol;  // the ELF symbol whose code this is in; null where not resolved
+  std::string name;               // demangled but not escaped; "0x1a2b" where not resolved
+  symbols::Object* object;        // never null
+  const symbols::Symbol* symbol;  // the one whose code this is in, if any
+  uint64_t key;                   // finds the same function in another table
   FrameId first_frame;            // stands for all of its frames where addresses do not matter
-  bool inlined = false;
+  FrameKind kind;
+  bool has_name;
 
-  bool resolved() const { return symbol || inlined; }
+  bool resolved() const { return has_name; }
+  bool inlined() const { return kind == FrameKind::kInlined; }
 };
 
 struct Frame {
+  static constexpr uint32_t kLineOfAddress = UINT32_MAX;
+
   symbols::Object* object;  // never null
-  uint64_t offset;          // see Object::address_of
-  uint64_t address;         // in the object's own terms, as its symbols and DWARF have it
+  uint64_t offset;          // as in Place
+  uint64_t address;         // as in Code
   FunctionId function;
-  bool kernel;
-  bool after_call;                // a return address, so the call is at `address - 1`
-  bool expanded = false;          // made by with_inlined()
-  symbols::SourceLocation where;  // only where expanded: use Frames::location
+  uint32_t line = kLineOfAddress;  // see Frames::location
+  bool kernel;                     // true of calls that were inlined there too
+  bool after_call;                 // a return address, so the call is at `address - 1`
 };
 
 class Frames {
  public:
-  explicit Frames(bool demangle) : demangle_(demangle) {}
+  explicit Frames(bool demangle = true) : demangle_(demangle) {}
 
-  FrameId intern(symbols::Object& object, uint64_t offset, bool kernel, bool after_call);
+  // Each call makes a new frame: callers remember which places they have added.
+  FrameId add(const Place& place);
+  // The same for many, which get consecutive ids and are named on every core.
+  void add_all(std::span<const Place> places);
+  // A frame that is no address in a file, such as one of folded text.
+  FrameId intern_name(std::string_view name, FrameKind kind);
+  // This table's frame for one of another's. Objects are the same where their paths and build ids are.
+  FrameId intern_from(const Frames& other, FrameId id);
 
   size_t size() const { return frames_.size(); }
-  const Frame& operator[](FrameId id) const { return frames_[id]; }  // valid until more frames are made
+  // References are valid until more frames are made.
+  const Frame& operator[](FrameId id) const { return frames_[id]; }
   size_t function_count() const { return functions_.size(); }
   const Function& function(FunctionId id) const { return functions_[id]; }
   const Function& function_of(FrameId id) const { return functions_[frames_[id].function]; }
+  FrameKind kind(FrameId id) const { return function_of(id).kind; }
+  std::optional<FunctionId> find_function(uint64_t key) const;
+  bool demangles() const { return demangle_; }
 
   // The innermost source line of a sampled frame, or the line in its own function of one from with_inlined().
-  symbols::SourceLocation location(FrameId id);
+  symbols::SourceLocation location(FrameId id) const;
+  // The line in the frame's own function, which for inlined code is that of the outermost call.
+  symbols::SourceLocation outer_location(FrameId id) const;
   // The inlined calls at this frame, innermost first, and then the real function. Valid until the next call.
   std::span<const FrameId> with_inlined(FrameId id);
-  // Loads what the two above need for the frames so far, with the objects spread over all cores.
-  void prefetch_debug_info(bool inlined_calls);
+  // Loads what the three above need for the frames so far, with the objects spread over all cores.
+  void prefetch_debug_info(bool inlined_calls) const;
 
  private:
+  struct Holding {
+    std::shared_ptr<symbols::Object> object;
+    uint64_t key;  // its part of a Function::key
+  };
   struct Expansion {
     uint32_t begin, count;
   };
 
-  FunctionId function_at(symbols::Object& object, const symbols::Symbol* symbol, uint64_t offset, bool kernel);
+  uint64_t hold(symbols::Object& object);
+  FrameId append(const Place& place, const Code& code, uint64_t function_key);
+  FunctionId intern_function(Function function);
+  void name(Function& function) const;
   FunctionId inlined_function(std::string_view name, const Frame& frame);
-  std::string display_name(std::string_view name) const;
+  uint64_t key_of(FrameId id) const;
 
   bool demangle_;
   std::vector<Frame> frames_;
-  std::deque<Function> functions_;
-  absl::flat_hash_map<std::tuple<const symbols::Object*, uint64_t, uint8_t>, FrameId> frame_ids_;
-  absl::flat_hash_map<std::tuple<const void*, uint64_t, bool>, FunctionId> function_ids_;
-  absl::flat_hash_map<std::string_view, std::string> display_names_;
-  absl::flat_hash_map<std::pair<FunctionId, std::string>, FunctionId> inlined_ids_;
+  std::vector<Function> functions_;
+  std::vector<symbols::SourceLocation> lines_;
+  absl::flat_hash_map<const symbols::Object*, Holding> objects_;
+  std::shared_ptr<symbols::Object> no_object_;  // of the frames that have only a name
+  HashIndex function_ids_;
+  HashIndex frame_ids_;  // of the first `indexed_frames_`: only intern_from() needs it
+  size_t indexed_frames_ = 0;
+  absl::flat_hash_map<std::string_view, std::string> inlined_names_;
   absl::flat_hash_map<FrameId, Expansion> expansions_;
   std::vector<FrameId> expanded_;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
 #include <deque>
 #include <memory>
@@ -9,28 +10,10 @@
 #include <vector>
 
 #include "sonde/perfdata/records.h"
+#include "sonde/replay/address_space.h"
 #include "sonde/symbols/object_store.h"
 
 namespace sonde::replay {
-
-struct MappedRange {
-  uint64_t start, end;
-  uint64_t offset;  // in the object, of `start`
-  symbols::Object* object;
-};
-
-class AddressSpace {
- public:
-  // Cuts away whatever the new range overlaps.
-  void map(const MappedRange& range, uint32_t generation);
-  const MappedRange* find(uint64_t address) const;
-  // Names these exact contents, so that caches need no flushing: copies share it, and every change replaces it.
-  uint32_t generation() const { return generation_; }
-
- private:
-  std::shared_ptr<std::vector<MappedRange>> ranges_;  // sorted; shared with forks until one of them changes
-  uint32_t generation_ = 1;
-};
 
 using CommId = uint32_t;
 
@@ -46,17 +29,24 @@ class Machine {
  public:
   Machine(const perfdata::Metadata& metadata, symbols::SearchOptions options);
 
-  // Follows MMAP, MMAP2, COMM, FORK, EXIT and KSYMBOL. False where the record is malformed.
+  // Whether records of this type change anything here.
+  static bool follows(uint32_t type);
+  // False where the record is malformed.
   bool apply(perfdata::Record record);
   // A thread that was never announced is named ":TID", as in perf. Valid until the next call to this or apply().
   Thread& thread(int32_t pid, int32_t tid);
 
   const AddressSpace& kernel() const { return kernel_; }
-  const std::string& comm(CommId id) const { return comms_[id]; }
+  // The text stays where it is until forget_unused().
+  const std::string& comm(CommId id) const { return comms_.at(id); }
   symbols::ObjectStore& objects() { return objects_; }
+  // For those that run without end, to call now and then: lets go of the names that no thread has any more, whose ids
+  // are not used again, and of the objects that nothing maps or holds.
+  void forget_unused();
 
  private:
   void map(const perfdata::MapRecord& record);
+  void map_into(AddressSpace& space, const MappedRange& range);
   void map_kernel(const MappedRange& range);
   void fork(const perfdata::TaskRecord& task, bool synthesised);
   void exit(const perfdata::TaskRecord& task);
@@ -67,10 +57,12 @@ class Machine {
   symbols::ObjectStore objects_;
   std::vector<MappedRange> modules_;
   AddressSpace kernel_;
-  uint32_t last_generation_ = 1;
+  uint32_t last_generation_ = AddressSpace::kEmptyGeneration;
   absl::flat_hash_map<int32_t, Thread> threads_;
   std::deque<int32_t> exited_;
-  std::deque<std::string> comms_;
+  absl::node_hash_map<CommId, std::string> comms_;
+  CommId next_comm_ = 0;
+  size_t comms_in_use_ = 0;  // when last counted
   absl::flat_hash_map<std::string_view, CommId> comm_ids_;
 };
 

@@ -1,4 +1,11 @@
-// Puts records in time order. They come as runs that are each sorted, one per CPU per round, so it merges the runs.
+// Puts records in time order, without copying them.
+//
+// A recorder empties each CPU's ring in turn and ends the pass with FINISHED_ROUND. Each ring is in order, so the
+// records come as sorted runs, and a new run begins wherever time falls. The runs wait in a heap and are merged.
+//
+// A record may leave once nothing earlier can still come. That assumes what FINISHED_ROUND promises: whatever is no
+// later than the latest record of one round has come by the end of the next. A record that breaks the promise leaves
+// as soon as it can, and is counted. Records of equal time, or of none, keep the order in which they came.
 #pragma once
 
 #include <deque>
@@ -18,8 +25,9 @@ class Orderer {
   void push(const perfdata::Chunk& chunk);
   // No more will be pushed.
   void finish() { limit_ = UINT64_MAX; }
-  // The next record whose turn has come. It is valid until the next call.
-  std::optional<perfdata::Record> pop();
+  // The next record whose turn has come. It is valid until the next call, or else for as long as the caller keeps what
+  // this call and all later ones append to `owners`.
+  std::optional<perfdata::Record> pop(std::vector<std::shared_ptr<const void>>* owners = nullptr);
 
   // The first that is still waiting, of those without an owner.
   const char* oldest_mapped_record() const;
@@ -28,11 +36,13 @@ class Orderer {
 
  private:
   struct Run {
-    uint64_t time;  // of its first record
+    uint64_t time;  // of its next record
     uint64_t sequence;
     const char *next, *end;
+  };
+  struct Holding {
     std::shared_ptr<const void> owner;
-    uint64_t held_bytes;
+    uint64_t bytes;
   };
   struct Round {
     uint64_t latest_time, bytes_pushed;
@@ -41,10 +51,13 @@ class Orderer {
   uint64_t time_of(perfdata::Record record) const;
   void add_run(const char* begin, const char* end, const perfdata::Chunk& chunk);
   void end_round();
+  void retire_first_run(std::vector<std::shared_ptr<const void>>* owners);
+  void sink_first_run();
 
   const perfdata::EventTable& events_;
   uint64_t slack_;
-  std::vector<Run> runs_;  // a heap, earliest first
+  std::vector<Run> runs_;                            // a heap, earliest first
+  absl::flat_hash_map<uint64_t, Holding> holdings_;  // by sequence, for the runs that have an owner
   std::deque<Round> rounds_;
   std::shared_ptr<const void> last_owner_;
   bool timed_ = false, has_rounds_ = false;

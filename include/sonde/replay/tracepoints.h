@@ -11,22 +11,23 @@ namespace sonde::replay {
 
 class Tracepoints {
  public:
-  Tracepoints(const perfdata::Metadata& metadata, const Machine& machine);
+  explicit Tracepoints(const perfdata::Metadata& metadata) : metadata_(metadata) {}
   Tracepoints(const Tracepoints&) = delete;
 
   // Null for other events, and where the recording has lost its formats.
+  const tracefs::EventFormat* find(uint32_t event);
+  // The same for a caller that needs it, so that a lost one is remembered.
   const tracefs::EventFormat* format(uint32_t event);
-  // Appends a payload as its format prints it, or as bytes in hex where there is none. Not escaped.
-  void print(uint32_t event, std::string_view payload, std::string& out);
-  // Set once a tracepoint's format has been wanted and not found.
-  const std::optional<Error>& problem() const { return problem_; }
+  std::optional<uint32_t> formatless_event() const { return formatless_event_; }
+  const tracefs::KernelStrings* kernel_strings() const { return data_ ? &data_->strings : nullptr; }
 
  private:
   const perfdata::Metadata& metadata_;
   std::optional<tracefs::TracingData> data_;
-  std::vector<const tracefs::EventFormat*> formats_;  // by event
-  tracefs::PrintContext context_;
-  std::optional<Error> problem_;
+  std::optional<uint32_t> formatless_event_;
 };
+
+// For the %pS of a format.
+std::optional<tracefs::KernelSymbol> kernel_symbol_at(const AddressSpace& kernel, uint64_t address);
 
 }  // namespace sonde::replay

@@ -1,0 +1,47 @@
+// How a recording is to be read, and what was found to be missing from it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "sonde/perfdata/records.h"
+#include "sonde/replay/filter.h"
+#include "sonde/symbols/object_store.h"
+
+namespace sonde::replay {
+
+constexpr std::string_view kOffCpuEvent = "offcpu-time";
+
+struct ReplayOptions {
+  symbols::SearchOptions search;
+  Filter filter;
+  // `report` applies the thread and function filters itself, because its percentages are of all samples.
+  bool filter_moments_only = false;
+  // CPU and off-CPU samples all come as event 0, weighted in nanoseconds. Other events are dropped.
+  bool wall_clock = false;
+  // Put a frame "[sleeping]" or "[waiting for a CPU]" on top of each off-CPU stack.
+  bool wait_reasons = true;
+  // Deliver as early as possible, at the price of trusting FINISHED_ROUND.
+  bool streamed = false;
+  // The same, for a view that runs without end: unused objects are let go of, the names of JITs are read as they grow,
+  // and all addresses outside the mappings count as one.
+  bool live = false;
+  size_t max_stack = SIZE_MAX;
+};
+
+struct Losses {
+  uint64_t lost = 0;  // as the kernel reported, and the samples that were shed
+  perfdata::Shed shed;
+  uint64_t throttles = 0;
+  uint64_t malformed = 0;
+  uint64_t unknown_event = 0;
+  uint64_t out_of_order = 0;
+  // By perfdata::StackEnd, for the stacks that were asked for.
+  std::array<uint64_t, perfdata::kStackEndCount> stack_ends{};
+  // The first tracepoint whose fields were wanted and that has no format.
+  std::optional<uint32_t> formatless_event;
+};
+
+}  // namespace sonde::replay

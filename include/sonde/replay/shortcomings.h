@@ -1,0 +1,37 @@
+// Words for everything that makes a result less than whole.
+#pragma once
+
+#include <vector>
+
+#include "sonde/base/console.h"
+#include "sonde/base/json.h"
+#include "sonde/base/notice.h"
+#include "sonde/replay/recording.h"
+
+namespace sonde::replay {
+
+// An object in which some sampled addresses have no name. Object::problem() says why, and what would fix it.
+struct UnnamedCode {
+  const symbols::Object* object;
+  uint64_t leaf_samples = 0;   // samples taken at such an address
+  uint64_t stack_samples = 0;  // samples with one anywhere
+
+  // Largest first.
+  bool operator<(const UnnamedCode& other) const;
+};
+
+// Lost samples and cut stacks, among `samples` that came.
+std::vector<Notice> shortcomings(const Replay& replay, uint64_t samples);
+// The same, and damage to the file.
+std::vector<Notice> shortcomings(Recording& recording);
+void add_unnamed_code(const std::vector<UnnamedCode>& unnamed, uint64_t samples, std::vector<Notice>& notices);
+
+// Gives each hint once, and without -v leaves out all but the first few notices.
+void print_notices(const Console& console, const std::vector<Notice>& notices);
+// The same facts as fields of an open object.
+void write_shortcomings_json(const Losses& losses, const std::vector<UnnamedCode>& unnamed,
+                             const std::vector<Notice>& notices, JsonWriter& json);
+// For a replay that gave no sample. That is an error only where the file is damaged.
+Status explain_no_samples(Recording& recording, const Console& console);
+
+}  // namespace sonde::replay

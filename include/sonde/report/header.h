@@ -1,0 +1,26 @@
+// What a recording says about itself, in perf's words: --header and --stats.
+#pragma once
+
+#include <string>
+
+#include "sonde/base/json.h"
+#include "sonde/base/output.h"
+#include "sonde/replay/recording.h"
+
+namespace sonde::report {
+
+void print_header(replay::Recording& recording, Output& out);
+void write_header_json(replay::Recording& recording, JsonWriter& json);
+
+// A line for each of the main facts, for the browser's 'i' key.
+std::string describe_recording(const perfdata::Metadata& metadata);
+
+// All that --header-only and --stats print.
+struct FactsWanted {
+  bool header = false;
+  bool stats = false;  // which reads the whole file
+  bool json = false;
+};
+Status write_facts(replay::Recording& recording, FactsWanted wanted, Output& out);
+
+}  // namespace sonde::report

@@ -1,0 +1,28 @@
+// `sonde report`, short of its browser: what the options come to for a recording, and the text or JSON.
+#pragma once
+
+#include <vector>
+
+#include "sonde/profile/counting.h"
+#include "sonde/report/table.h"
+
+namespace sonde::report {
+
+struct ReportOptions {
+  std::vector<profile::SortKey> keys;  // empty for perf's default
+  replay::Filter filter;
+  ReportStyle style;
+  bool children = true;
+  bool json = false;
+  bool graph_asked_for = false;  // JSON has call trees only then
+  bool header = false;
+
+  // Fills in perf's defaults, which depend on the recording, and says what the profile has to keep.
+  profile::ProfileOptions settle(replay::Replay& replay);
+};
+
+// A table for each event that has samples.
+void write_report(replay::Recording& recording, const profile::Profile& profile, const ReportOptions& options,
+                  Output& out);
+
+}  // namespace sonde::report

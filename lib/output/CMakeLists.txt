@@ -1,1 +1,0 @@
-sonde_library(output USES base perfdata symbols replay profile tracefs)

@@ -1,0 +1,112 @@
+#include "row_classes.h"
+
+#include <algorithm>
+
+#include "sonde/base/file.h"
+
+namespace sonde::profile {
+namespace {
+
+constexpr uint32_t kNoClassYet = UINT32_MAX;
+
+bool is_frame_key(SortKey key) {
+  return key == SortKey::kObject || key == SortKey::kSymbol || key == SortKey::kSourceLine ||
+         key == SortKey::kSourceFile;
+}
+
+}  // namespace
+
+RowClasses::RowClasses(const Profile& profile, const HistogramOptions& options, std::deque<std::string>& texts)
+    : profile_(profile),
+      frames_(profile.frames()),
+      options_(options),
+      has_source_key_(has_key(SortKey::kSourceLine) || has_key(SortKey::kSourceFile)),
+      texts_(texts),
+      context_classes_(profile.contexts().size(), kNoClassYet) {
+  if (has_source_key_) frames_.prefetch_debug_info(false);
+  for (const Context& context : profile.contexts()) {
+    // A thread is shown under its last name; a process under that of its first thread.
+    thread_names_[context.tid] = context.comm;
+    thread_names_.try_emplace(context.pid, context.comm);
+  }
+}
+
+bool RowClasses::has_key(SortKey key) const {
+  return std::find(options_.keys.begin(), options_.keys.end(), key) != options_.keys.end();
+}
+
+std::string_view RowClasses::keep(std::string text) {
+  if (const auto known = kept_.find(text); known != kept_.end()) return *known;
+  texts_.push_back(std::move(text));
+  kept_.insert(texts_.back());
+  return texts_.back();
+}
+
+std::string RowClasses::source_cell(SortKey key, replay::FrameId frame) const {
+  const symbols::SourceLocation where = frames_.location(frame);
+  if (key == SortKey::kSourceFile) return where.file.empty() ? "??" : std::string(base_name(where.file));
+  if (!where.file.empty()) return fmt::format("{}:{}", base_name(where.file), where.line);
+  const replay::Function& function = frames_.function_of(frame);
+  if (!function.symbol) return "??:0";
+  return fmt::format("{}+{}", function.name, frames_[frame].address - function.symbol->address);
+}
+
+std::string_view RowClasses::cell(SortKey key, ContextId id, replay::FrameId frame) {
+  const Context& context = profile_.contexts()[id];
+  const auto thread = [&](int32_t tid) { return keep(fmt::format("{:7}:{}", tid, profile_.text(thread_names_[tid]))); };
+  switch (key) {
+    case SortKey::kComm:
+      return profile_.text(context.comm);
+    case SortKey::kPid:
+    case SortKey::kTid:
+      return thread(context.tid);
+    case SortKey::kTgid:
+      return thread(context.pid);
+    case SortKey::kCpu:
+      return context.cpu < 0 ? "-001" : keep(fmt::format("{:03}", context.cpu));
+    case SortKey::kTrace:
+      return profile_.text(context.payload);
+    case SortKey::kObject:
+      return frames_[frame].object->name();
+    case SortKey::kSymbol:
+      return frames_.function_of(frame).name;
+    case SortKey::kSourceLine:
+    case SortKey::kSourceFile:
+      break;
+  }
+  return keep(source_cell(key, frame));
+}
+
+std::string RowClasses::identity(bool of_frame, ContextId context, replay::FrameId frame) {
+  std::string text;
+  for (const SortKey key : options_.keys) {
+    if (is_frame_key(key) != of_frame) continue;
+    // Functions of one name stay apart, as in perf.
+    if (key == SortKey::kSymbol)
+      text += std::to_string(frames_[frame].function);
+    else
+      text += cell(key, context, frame);
+    text += '\0';
+  }
+  return text;
+}
+
+uint32_t RowClasses::of_context(ContextId id) {
+  uint32_t& known = context_classes_[id];
+  if (known != kNoClassYet) return known;
+  const Context& context = profile_.contexts()[id];
+  known = kFilteredOut;
+  if (options_.filter.admits_thread(context.pid, context.tid, profile_.text(context.comm)))
+    known = context_identities_.try_emplace(identity(false, id, 0), context_identities_.size()).first->second;
+  return known;
+}
+
+uint32_t RowClasses::of_frame(replay::FrameId id) {
+  if (options_.filter.selects_functions() && !options_.filter.admits_function(frames_.function_of(id)))
+    return kFilteredOut;
+  // A function is in one object, so in the usual report it is a class by itself.
+  if (!has_source_key_ && has_key(SortKey::kSymbol)) return frames_[id].function;
+  return frame_identities_.try_emplace(identity(true, 0, id), frame_identities_.size()).first->second;
+}
+
+}  // namespace sonde::profile

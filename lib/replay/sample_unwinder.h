@@ -1,4 +1,0 @@
-// SHIM: include the public header instead.
-#pragma once
-
-#include "sonde/replay/sample_unwinder.h"

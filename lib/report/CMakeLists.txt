@@ -1,0 +1,1 @@
+sonde_library(report USES base perfdata symbols replay profile)

@@ -1,0 +1,155 @@
+#include "sonde/report/header.h"
+
+#include <ctime>
+
+#include "sonde/base/escape.h"
+#include "sonde/base/text.h"
+
+namespace sonde::report {
+namespace {
+
+std::string bit_names(uint64_t bits, std::string_view names) {
+  std::vector<std::string> set;
+  for (const std::string_view name : split(names, ' ')) {
+    if (bits & 1) set.emplace_back(name);
+    bits >>= 1;
+  }
+  return join(set, "|");
+}
+
+std::string describe_attr(const perf_event_attr& attr) {
+  std::string text;
+  const auto number = [&](std::string_view name, uint64_t value) {
+    text += value ? fmt::format(", {} = {}", name, value) : "";
+  };
+  const auto hex = [&](std::string_view name, uint64_t value) {
+    text += value ? fmt::format(", {} = {:#x}", name, value) : "";
+  };
+  const auto bits = [&](std::string_view name, uint64_t value, std::string_view names) {
+    text += value ? fmt::format(", {} = {}", name, bit_names(value, names)) : "";
+  };
+  number("type", attr.type);
+  number("size", attr.size);
+  hex("config", attr.config);
+  number("{ sample_period, sample_freq }", attr.sample_period);
+  bits("sample_type", attr.sample_type,
+       "IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER STACK_USER WEIGHT DATA_SRC "
+       "IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT");
+  bits("read_format", attr.read_format, "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST");
+  // The bit fields follow read_format, from the lowest bit up.
+  auto flags = load<uint64_t>(bytes_of(attr).data() + offsetof(perf_event_attr, read_format) + sizeof attr.read_format);
+  for (const std::string_view name : split(
+           "disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv exclude_idle mmap comm freq "
+           "inherit_stat enable_on_exec task watermark precise_ip mmap_data sample_id_all exclude_host exclude_guest "
+           "exclude_callchain_kernel exclude_callchain_user mmap2 comm_exec use_clockid context_switch write_backward "
+           "namespaces ksymbol bpf_event aux_output cgroup text_poke build_id",
+           ' ')) {
+    const int width = name == "precise_ip" ? 2 : 1;
+    number(name, flags & ((1 << width) - 1));
+    flags >>= width;
+  }
+  hex("branch_sample_type", attr.branch_sample_type);
+  hex("sample_regs_user", attr.sample_regs_user);
+  number("sample_stack_user", attr.sample_stack_user);
+  number("clockid", attr.clockid);
+  return text;
+}
+
+std::string seconds_text(uint64_t nanos) {
+  return fmt::format("{}.{:06}", nanos / kNanosPerSecond, nanos % kNanosPerSecond / kNanosPerMicro);
+}
+
+void print_events(replay::Recording& recording, Output& out) {
+  const perfdata::Metadata& metadata = recording.metadata();
+  for (uint32_t index = 0; index < metadata.events.size(); ++index) {
+    const perfdata::Event& event = metadata.events[index];
+    std::vector<std::string> ids;
+    ids.reserve(event.ids.size());
+    for (const uint64_t id : event.ids) ids.push_back(std::to_string(id));
+    out.print("# event : name = {}, {}{}\n", printable(event.name),
+              ids.empty() ? "" : ", id = { " + join(ids, ", ") + " }", describe_attr(event.attr));
+  }
+  for (const perfdata::EventGroup& group : metadata.groups) {
+    std::vector<std::string> names;
+    for (size_t index = group.leader; index < metadata.events.size() && names.size() < group.members; ++index)
+      names.push_back(metadata.events[index].name);
+    out.print("# group: {}\n",
+              printable((group.name == "{anon_group}" ? "" : group.name) + '{' + join(names, ",") + '}'));
+  }
+}
+
+}  // namespace
+
+void print_header(replay::Recording& recording, Output& out) {
+  const perfdata::Metadata& metadata = recording.metadata();
+  const perfdata::FileFacts& facts = recording.reader().facts();
+  const auto text = [&](std::string_view label, const std::string& value) {
+    if (!value.empty()) out.print("# {} : {}\n", label, printable(value));
+  };
+  const auto number = [&](std::string_view label, uint64_t value, std::string_view unit = "") {
+    if (value) out.print("# {} : {}{}\n", label, value, unit);
+  };
+  out.write("# ========\n");
+  const time_t captured = facts.modified_at / static_cast<int64_t>(kNanosPerSecond);
+  if (char date[32]; captured && ::ctime_r(&captured, date)) text("captured on   ", std::string(trim(date)));
+  if (!facts.pipe_mode)
+    out.print("# header version : 1\n# data offset    : {}\n# data size      : {}\n# feat offset    : {}\n",
+              facts.data.offset, facts.data.size, facts.data.offset + facts.data.size);
+  text("hostname", metadata.hostname);
+  text("os release", metadata.os_release);
+  text("perf version", metadata.version);
+  text("arch", metadata.arch);
+  number("nrcpus online", metadata.cpus_online);
+  number("nrcpus avail", metadata.cpus_available);
+  text("cpudesc", metadata.cpu_description);
+  text("cpuid", metadata.cpu_id);
+  number("total memory", metadata.total_memory_kb, " kB");
+  if (!metadata.command_line.empty()) text("cmdline", join(metadata.command_line, " ") + ' ');
+  print_events(recording, out);
+  std::vector<std::string> pmus;
+  pmus.reserve(metadata.pmus.size());
+  for (const auto& [type, name] : metadata.pmus) pmus.push_back(fmt::format("{} = {}", printable(name), type));
+  if (!pmus.empty()) out.print("# pmu mappings: {}\n", join(pmus, ", "));
+  if (metadata.last_sample_time)
+    out.print("# time of first sample : {}\n# time of last sample : {}\n# sample duration : {:10.3f} ms\n",
+              seconds_text(metadata.first_sample_time), seconds_text(metadata.last_sample_time),
+              static_cast<double>(metadata.last_sample_time - metadata.first_sample_time) / kNanosPerMilli);
+  if (const auto& zstd = metadata.compression)
+    out.print("# compressed : Zstd, level = {}, ratio = {}\n", zstd->level, zstd->ratio);
+  if (const auto& clock = metadata.clock)
+    out.print("# clockid: {}\n# reference time: {} (TOD) = {}\n", clock->clock_id, seconds_text(clock->wall_nanos),
+              seconds_text(clock->clock_nanos));
+  out.write("# ========\n#\n");
+}
+
+void write_header_json(replay::Recording& recording, JsonWriter& json) {
+  const perfdata::Metadata& metadata = recording.metadata();
+  json.begin_object().field("hostname", metadata.hostname).field("os_release", metadata.os_release);
+  json.field("recorder", metadata.version).field("arch", metadata.arch).field("cpu", metadata.cpu_description);
+  json.field("cpus_online", metadata.cpus_online).key("command_line").begin_array();
+  for (const std::string& word : metadata.command_line) json.value(word);
+  json.end_array().end_object();
+}
+
+std::string describe_recording(const perfdata::Metadata& metadata) {
+  std::vector<std::string> events;
+  events.reserve(metadata.events.size());
+  for (const perfdata::Event& event : metadata.events) events.push_back(event.name);
+  const uint64_t nanos = metadata.last_sample_time - metadata.first_sample_time;
+  const std::pair<std::string_view, std::string> facts[] = {
+      {"command", join(metadata.command_line, " ")},
+      {"events", join(events, ", ")},
+      {"duration", nanos ? fmt::format("{:.3f} s", static_cast<double>(nanos) / kNanosPerSecond) : ""},
+      {"host", metadata.hostname},
+      {"kernel", metadata.os_release},
+      {"arch", metadata.arch},
+      {"processor", metadata.cpu_description},
+      {"CPUs", metadata.cpus_online ? std::to_string(metadata.cpus_online) : ""},
+      {"recorder", metadata.version}};
+  std::string text;
+  for (const auto& [name, value] : facts)
+    if (!value.empty()) text += fmt::format("{:<11}{}\n", name, value);
+  return text;
+}
+
+}  // namespace sonde::report
