@@ -30,10 +30,16 @@ def build_id(path):
     return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
 
 
-def spinning_is_named(*options, **settings):
-    """Their split is not checked, since a short run can beat against the sampling rate."""
-    found = shares(*options, **settings)
-    return found["heavy"] + found["medium"] + found["light"] > 70 and "impostor" not in found
+def expect_spinning_named(*options, **settings):
+    """The three functions of `truth split` must have their true shares."""
+    rows = report_json("--sort", "symbol", *options, **settings)["events"][0]["rows"]
+    found = Counter({row["symbol"]: row["samples"] for row in rows})
+    heavy, medium, light = found["heavy"], found["medium"], found["light"]
+    named = heavy + medium + light
+    assert named > 0.7 * sum(found.values()) and "impostor" not in found, found
+    # Each round, of about six samples, can give a function one too many or too few. This is five standard deviations.
+    assert heavy > medium > light
+    assert [heavy, medium, light] == pytest.approx([0.6 * named, 0.3 * named, 0.1 * named], abs=1.2 * named ** 0.5)
 
 
 def problem_with(path, *options, **settings):
@@ -103,7 +109,7 @@ def test_debug_files_are_found(stripped, way):
         os.renames("symbols", f"root/usr/lib/debug/.build-id/{name[:2]}/{name[2:]}.debug")
         options = ["--symfs", "root"]
     record(stripped, "split", "0.3")
-    assert spinning_is_named(*options)
+    expect_spinning_named(*options)
 
 
 def test_debuginfod_is_asked_only_on_request_and_not_for_ever(stripped):
@@ -125,7 +131,7 @@ def test_debuginfod_is_asked_only_on_request_and_not_for_ever(stripped):
     settings = {"HOME": os.getcwd(), "DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}"}
     record(stripped, "split", "0.3")
     assert "heavy" not in shares(env=settings) and requests == []
-    assert spinning_is_named("--debuginfod", env=settings)
+    expect_spinning_named("--debuginfod", env=settings)
     hang.set()
     impatient = {**settings, "DEBUGINFOD_TIMEOUT": "1", "DEBUGINFOD_RETRY_LIMIT": "0", "DEBUGINFOD_CACHE_PATH": "other"}
     assert "download failed" in problem_with(stripped, "--debuginfod", "--no-children", env=impatient)["reason"]
@@ -179,7 +185,7 @@ def test_a_rebuilt_program_never_lends_its_names(recorder):
     (perf_record if recorder is perf else lambda *words: sonde("record", *words))("--", app, "split", "0.3")
     app.unlink()
     own_copy("-O2", "-Dheavy=impostor")
-    assert spinning_is_named()
+    expect_spinning_named()
     assert "heavy" in perf("report", "--stdio").stdout  # the cache is laid out as perf's
     assert not {"heavy", "impostor"} & set(shares(env=NO_CACHE))
     assert "build id" in problem_with(app, env=NO_CACHE)["reason"]
@@ -188,7 +194,7 @@ def test_a_rebuilt_program_never_lends_its_names(recorder):
 def test_a_program_without_a_build_id_is_checked_by_its_date():
     app = own_copy("-O2", "-Wl,--build-id=none")
     record(app, "split", "0.2")
-    assert spinning_is_named()
+    expect_spinning_named()
     os.utime(app, (time.time() + 5, time.time() + 5))
     assert "has changed" in problem_with(app)["reason"]
 
@@ -196,7 +202,8 @@ def test_a_program_without_a_build_id_is_checked_by_its_date():
 def test_a_deleted_program_keeps_its_names():
     own_copy()
     record("sh", "-c", "exec 3<app; rm app; exec /proc/self/fd/3 split 1.5")
-    assert spinning_is_named() and shares(column="children_percent")["main"] > 90
+    expect_spinning_named()
+    assert shares(column="children_percent")["main"] > 90
 
 
 @needs_root
@@ -205,7 +212,8 @@ def test_a_program_in_another_mount_namespace_has_names():
     own_copy("-O2", "-Dheavy=impostor", name="inside/app")
     record("unshare", "-m", "sh", "-c",
            f"mount -t tmpfs none inside && cp {workloads.build('truth.c')} inside/app && exec inside/app split 1.5")
-    assert spinning_is_named() and shares(column="children_percent")["main"] > 90
+    expect_spinning_named()
+    assert shares(column="children_percent")["main"] > 90
 
 
 def test_the_cache_keeps_to_its_size():
