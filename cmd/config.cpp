@@ -29,7 +29,12 @@ class ConfigCommand : public Command {
       const std::string key = SONDE_TRY(normalise_config_key(take_until(value, '=')));
       const bool assigns = operand.find('=') != std::string::npos;
       if (assigns && unset_) return usage_error("--unset takes keys without values");
-      SONDE_TRY(assigns ? set(key, value, console) : unset_ ? store(key, std::nullopt) : query(key, console));
+      if (assigns)
+        SONDE_TRY(set(key, value, console));
+      else if (unset_)
+        SONDE_TRY(store_config(key, std::nullopt));
+      else
+        SONDE_TRY(query(key, console));
     }
     return 0;
   }
@@ -44,7 +49,8 @@ class ConfigCommand : public Command {
     const Config config = SONDE_TRY(load_config());
     if (!config.contains(key))
       return fail("{} is not set", key).with_hint(fmt::format("set it with: sonde config {}=VALUE", key));
-    return show(config.at(key), console), Status();
+    show(config.at(key), console);
+    return {};
   }
 
   static Status set(const std::string& key, std::string_view value, Console& console) {
@@ -53,18 +59,7 @@ class ConfigCommand : public Command {
       SONDE_TRY(tracefs::parse_tracer(value));
     else
       console.warn(fmt::format("no sonde command reads {}", key), suggest(key, {known}));
-    return store(key, value);
-  }
-
-  static Status store(const std::string& key, std::optional<std::string_view> value) {
-    const std::string path = own_config_path();
-    if (path.empty())
-      return fail("there is no home folder for the config file").with_hint("set HOME or XDG_CONFIG_HOME");
-    std::string text;
-    if (path_exists(path)) text = SONDE_TRY(read_file(path));
-    text = SONDE_TRY(edit_config(std::move(text), path, key, value));
-    SONDE_TRY(make_directories(std::string(directory_name(path))));
-    return write_file(path, text);
+    return store_config(key, value);
   }
 
   bool list_ = false, show_origin_ = false, unset_ = false;

@@ -9,7 +9,10 @@ class Help : public Command {
 
   Result<int> run(Invocation& invocation) override {
     Console& console = invocation.console;
-    if (invocation.operands.empty()) return print_overview(console.out()), 0;
+    if (invocation.operands.empty()) {
+      print_overview(console.out());
+      return 0;
+    }
     const CommandInfo info = SONDE_TRY(find_command(invocation.operands[0]));
     const std::unique_ptr<Command> command = info.create();
     console.start_pager();

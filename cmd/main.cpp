@@ -17,13 +17,16 @@ struct Request {
 
 Request read_request(const std::vector<std::string>& command_line) {
   Request request;
-  auto word = command_line.begin();
-  const std::string_view program = word == command_line.end() ? "" : base_name(*word++);
+  if (command_line.empty()) return request;
+  const std::string_view program = base_name(command_line.front());
+  auto word = command_line.begin() + 1;
   if (program == "tracebox" || program == "perfetto") {
     request.command = "perfetto";
   } else {
     for (; word != command_line.end() && *word == "--no-pager"; ++word) request.pager_allowed = false;
-    if (word != command_line.end()) request.command = *word++;
+    if (word == command_line.end()) return request;
+    request.command = *word;
+    ++word;
     if (request.command == "-h" || request.command == "--help") request.command = "help";
     if (request.command == "-v" || request.command == "--version") request.command = "version";
   }

@@ -65,8 +65,10 @@ void print_overview(Output& out) {
 
 void print_help(const CommandInfo& info, const OptionTable& options, Output& out) {
   std::string_view lead = "usage:";
-  for (const std::string_view form : split(info.usage, '\n'))
-    out.print("{} sonde {} {}\n", std::exchange(lead, "   or:"), info.name, form);
+  for (const std::string_view form : split(info.usage, '\n')) {
+    out.print("{} sonde {} {}\n", lead, info.name, form);
+    lead = "   or:";
+  }
   out.print("\n{}\n\n{}", info.summary, options.help());
 }
 
@@ -75,7 +77,10 @@ Result<int> run_command(const CommandInfo& info, std::span<const std::string> ar
   const std::unique_ptr<Command> command = info.create();
   const OptionTable options = options_of(*command, console);
   OptionTable::Parsed parsed = SONDE_TRY(options.parse(arguments));
-  if (parsed.wants_help) return print_help(info, options, console.out()), 0;
+  if (parsed.wants_help) {
+    print_help(info, options, console.out());
+    return 0;
+  }
   Invocation invocation{console, std::move(parsed.operands), parsed.separator, std::move(command_line)};
   return command->run(invocation);
 }

@@ -9,6 +9,8 @@
 
 namespace sonde::cmd {
 
+timeline::TraceWriter trace_writer(timeline::TraceFormat format);
+
 // Whether the file is ftrace text, systrace HTML or a trace.dat rather than a perf recording. False for a stream.
 bool is_trace_file(const std::string& path);
 

@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "sonde/base/file.h"
+#include "sonde/base/replaced_file.h"
 #include "sonde/base/text.h"
 
 namespace sonde {
@@ -151,6 +152,17 @@ Result<Config> load_config() {
     for (const ConfigEntry& entry : SONDE_TRY(parse_config(text, path))) config[entry.key] = entry;
   }
   return config;
+}
+
+Status store_config(std::string_view key, std::optional<std::string_view> value) {
+  const std::string path = own_config_path();
+  if (path.empty()) return fail("there is no home folder for the config file").with_hint("set HOME or XDG_CONFIG_HOME");
+  std::string text;
+  if (path_exists(path)) text = SONDE_TRY(read_file(path));
+  text = SONDE_TRY(edit_config(std::move(text), path, key, value));
+  SONDE_TRY(make_directories(std::string(directory_name(path))));
+  // In place, because such files are often links into a repository of settings.
+  return replace_file(path, text, ReplacedFile::Previous::kOverwrite);
 }
 
 Result<std::string> normalise_config_key(std::string_view key) {

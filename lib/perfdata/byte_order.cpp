@@ -1,3 +1,5 @@
+// A record of the other byte order is first reversed as 64-bit words, which is right for most of a sample and lets its
+// event be found. Then the fields that are not words are mended.
 #include "byte_order.h"
 
 #include <algorithm>
@@ -6,25 +8,28 @@
 namespace sonde::perfdata {
 namespace {
 
+constexpr ptrdiff_t kSwapUnit = sizeof(uint64_t);
+
 // Reverses consecutive fields, whose widths are the digits of `widths`, as far as they fit.
 void reverse_fields(char* field, const char* end, std::string_view widths) {
   for (const char digit : widths) {
-    if (end - field < digit - '0') return;
-    std::reverse(field, field + (digit - '0'));
-    field += digit - '0';
+    const int width = digit - '0';
+    if (end - field < width) return;
+    std::reverse(field, field + width);
+    field += width;
   }
 }
 
 void reverse_words(char* word, const char* end) {
-  for (; end - word >= 8; word += 8) std::reverse(word, word + 8);
+  for (; end - word >= kSwapUnit; word += kSwapUnit) std::reverse(word, word + kSwapUnit);
 }
 
 // Mends a pair of 32-bit fields that was reversed as one word.
 void exchange_halves(char* word, const char* end) {
-  if (end - word >= 8) std::rotate(word, word + 4, word + 8);
+  if (end - word >= kSwapUnit) std::rotate(word, word + kSwapUnit / 2, word + kSwapUnit);
 }
 
-size_t words_of(uint64_t fields) { return size_t{8} * std::popcount(fields); }
+size_t words_of(uint64_t fields) { return kSwapUnit * std::popcount(fields); }
 
 std::string_view leading_widths(Record record) {
   switch (record.type()) {
@@ -70,10 +75,11 @@ void mend_sample(char* record, char* end, const perf_event_attr& attr) {
   Sample sample;
   if (!SampleLayout(leading).decode({record}, sample)) return;
   char* raw = record + (sample.callchain_field.end() - record);
-  if (end - raw < 8) return;
-  reverse_words(raw, raw + 8);
+  if (end - raw < kSwapUnit) return;
+  // The payload is left as it was, since its format says how to read it. Only its 32-bit length is reversed.
+  reverse_words(raw, raw + kSwapUnit);
   reverse_fields(raw, end, "4");
-  reverse_words(raw + 8, raw + std::min<uint64_t>(uint64_t{4} + load<uint32_t>(raw), end - raw));
+  reverse_words(raw + kSwapUnit, raw + std::min<uint64_t>(uint64_t{sizeof(uint32_t)} + load<uint32_t>(raw), end - raw));
 }
 
 }  // namespace
@@ -90,14 +96,17 @@ void append_swapped(std::string_view original, const EventTable& events, std::st
   if (event == EventTable::kNoEvent) return;
   const SampleLayout& layout = events.layout(event);
   const uint64_t type = layout.attr().sample_type;
-  if (record.type() == PERF_RECORD_SAMPLE) return mend_sample(start, end, layout.attr());
+  if (record.type() == PERF_RECORD_SAMPLE) {
+    mend_sample(start, end, layout.attr());
+    return;
+  }
 
   char* const trailer = record.body().size() >= layout.trailer_size() ? end - layout.trailer_size() : end;
   original.copy(body, trailer - body, sizeof(perf_event_header));
   reverse_fields(body, trailer, leading_widths(record));
   if (trailer == end) return;
   if (type & PERF_SAMPLE_TID) exchange_halves(trailer, end);
-  if (type & PERF_SAMPLE_CPU) exchange_halves(end - 8 - words_of(type & PERF_SAMPLE_IDENTIFIER), end);
+  if (type & PERF_SAMPLE_CPU) exchange_halves(end - kSwapUnit - words_of(type & PERF_SAMPLE_IDENTIFIER), end);
 }
 
 }  // namespace sonde::perfdata

@@ -6,6 +6,8 @@
 namespace sonde::perfdata {
 namespace {
 
+constexpr uint32_t kClockDataVersion = 1;
+
 std::string read_text(ByteReader& body) { return std::string(until_nul(body.bytes(body.u32()))); }
 
 template <typename Item, typename Read>
@@ -16,14 +18,17 @@ void read_list(ByteReader& body, std::vector<Item>& items, Read read) {
 }
 
 bool decode_build_ids(ByteReader body, Metadata& metadata) {
+  // The id stands in a field of 24 bytes. Newer recorders give its length in the byte after the longest.
+  constexpr size_t kIdFieldSize = 24, kLongestId = 20;
   while (body.remaining() >= sizeof(perf_event_header)) {
-    body.skip(4);
+    body.skip(sizeof(perf_event_header::type));
     const uint16_t misc = body.u16(), size = body.u16();
     ByteReader entry(body.bytes(size - sizeof(perf_event_header)));
-    entry.skip(4);
-    const std::string_view id = entry.bytes(24);
+    entry.skip(sizeof(int32_t));  // the process, for a guest's objects
+    const std::string_view id = entry.bytes(kIdFieldSize);
     if (!entry.ok()) return false;
-    const size_t length = misc & kMiscBuildIdSize ? std::min<size_t>(static_cast<uint8_t>(id[20]), 20) : 20;
+    const size_t length =
+        misc & kMiscBuildIdSize ? std::min<size_t>(static_cast<uint8_t>(id[kLongestId]), kLongestId) : kLongestId;
     metadata.build_ids.push_back({std::string(until_nul(entry.rest())), std::string(id.substr(0, length)),
                                   static_cast<uint16_t>(misc & PERF_RECORD_MISC_CPUMODE_MASK)});
   }
@@ -40,7 +45,7 @@ bool decode_event_descriptions(ByteReader body, Metadata& metadata) {
     body.skip(attr_size);
     const uint32_t id_count = body.u32();
     std::string name = read_text(body);
-    const auto match = event_by_id.find(ByteReader(body.array(id_count, 8), body.swapped()).u64());
+    const auto match = event_by_id.find(ByteReader(body.array(id_count, sizeof(uint64_t)), body.swapped()).u64());
     const size_t index = match == event_by_id.end() ? position : match->second;
     if (body.ok() && index < metadata.events.size()) metadata.events[index].name = std::move(name);
   }
@@ -60,16 +65,22 @@ perf_event_attr decode_attr(std::string_view bytes, bool swapped) {
   char known[sizeof(perf_event_attr)] = {};
   bytes.copy(known, sizeof known);
   if (swapped) {
-    // The width of each field, where 0 is the word of flags.
-    constexpr int kWidths[] = {4, 4, 8, 8, 8, 8, 0, 4, 4, 8, 8, 8, 8, 4, 4, 8, 4, 2, 2, 4, 4, 8};
+    // The width of each field. The word of flags is not reversed, but mirrored.
+    constexpr int kFlags = 0;
+    constexpr int kWidths[] = {4, 4, 8, 8, 8, 8, kFlags, 4, 4, 8, 8, 8, 8, 4, 4, 8, 4, 2, 2, 4, 4, 8};
     char* field = known;
     for (const int width : kWidths) {
-      std::reverse(field, field + width);
-      if (width == 0) bytes_of(mirror_each_byte(load<uint64_t>(field))).copy(field, 8);
-      field += width ? width : 8;
+      if (width == kFlags) {
+        bytes_of(mirror_each_byte(load<uint64_t>(field))).copy(field, sizeof(uint64_t));
+        field += sizeof(uint64_t);
+      } else {
+        std::reverse(field, field + width);
+        field += width;
+      }
     }
   }
   auto attr = load<perf_event_attr>(known);
+  // Mirroring also exchanged the two bits of the one field that is wider than a bit.
   if (swapped) attr.precise_ip = (attr.precise_ip >> 1 | attr.precise_ip << 1) & 3;
   attr.size = sizeof attr;
   return attr;
@@ -133,11 +144,11 @@ bool decode_feature(unsigned feature, ByteReader body, Metadata& metadata) {
       metadata.last_sample_time = body.u64();
       break;
     case kFeatureCompressed:
-      body.skip(8);  // version and algorithm, of which there is one
+      body.skip(2 * sizeof(uint32_t));  // version and algorithm, of which there is one
       metadata.compression = {body.u32(), body.u32(), body.u32()};
       break;
     case kFeatureClockData:
-      if (body.u32() == 1) metadata.clock = {body.u32(), body.u64(), body.u64()};
+      if (body.u32() == kClockDataVersion) metadata.clock = {body.u32(), body.u64(), body.u64()};
       break;
     default:
       metadata.other_features[feature] = body.rest();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "sonde/base/input.h"
 #include "sonde/base/text.h"
 
 namespace sonde::perfdata {
@@ -10,6 +11,9 @@ namespace {
 
 constexpr uint64_t kHeaderSizeWithoutFeatures = offsetof(FileHeader, feature_bits);
 constexpr uint64_t kEventTypeSize = 72;
+constexpr uint64_t kMostEventTypes = 1024;
+constexpr size_t kIdSize = sizeof(uint64_t);
+constexpr size_t kMostFeatureNotices = 16;
 
 Section read_section(ByteReader& reader) { return {reader.u64(), reader.u64()}; }
 
@@ -35,13 +39,13 @@ Status read_events(std::string_view file, const FileHeader& header, FileContents
     ByteReader entry(file.substr(offset, header.attr_size), swapped);
     const perf_event_attr attr = decode_attr(entry.bytes(header.attr_size - sizeof(Section)), swapped);
     const Section ids = read_section(entry);
-    if (ids.size / 8 > kMostEventIds) return contents.past_limit("event ids", kMostEventIds, offset);
+    if (ids.size / kIdSize > kMostEventIds) return contents.past_limit("event ids", kMostEventIds, offset);
     if (ids.size && !lies_within(file, ids)) return cut_before_records(contents, "event ids", file.size());
     SONDE_TRY(contents.add_event(attr, ByteReader(ids.size ? file.substr(ids.offset, ids.size) : "", swapped), offset));
   }
   if (lies_within(file, header.event_types)) {
     ByteReader types(file.substr(header.event_types.offset, header.event_types.size), swapped);
-    for (uint64_t count = 0; count < 1024 && types.remaining() >= kEventTypeSize; ++count)
+    for (uint64_t count = 0; count < kMostEventTypes && types.remaining() >= kEventTypeSize; ++count)
       contents.name_tracepoint(ByteReader(types.bytes(kEventTypeSize), swapped));
   }
   return {};
@@ -72,9 +76,11 @@ void read_features(std::string_view file, const FileHeader& header, FileContents
   if (header.data.size == 0 && present.size() < features.size()) return;
   contents.has_features = !features.empty();
   uint64_t total = 0;
-  for (const auto& [feature, section] : present)
-    if ((total += section.size) <= file.size())  // sections never overlap
+  for (const auto& [feature, section] : present) {
+    total += section.size;
+    if (total <= file.size())  // sections never overlap
       contents.add_feature(feature, file.substr(section.offset, section.size), section.offset);
+  }
   if (present.size() < features.size())
     contents.notices.push_back(
         {fmt::format("{} is cut short after its records: {} of its {} feature sections (build ids, event names, host "
@@ -92,9 +98,10 @@ Error FileContents::past_limit(std::string_view what, uint64_t limit, uint64_t o
 
 Status FileContents::add_event(const perf_event_attr& attr, ByteReader ids, uint64_t offset) {
   if (metadata.events.size() >= kMostEvents) return past_limit("events", kMostEvents, offset);
-  if ((id_count += ids.remaining() / 8) > kMostEventIds) return past_limit("event ids", kMostEventIds, offset);
+  id_count += ids.remaining() / kIdSize;
+  if (id_count > kMostEventIds) return past_limit("event ids", kMostEventIds, offset);
   Event& event = metadata.events.emplace_back(Event{attr, generic_event_name(attr)});
-  while (ids.remaining() >= 8) event.ids.push_back(ids.u64());
+  while (ids.remaining() >= kIdSize) event.ids.push_back(ids.u64());
   return {};
 }
 
@@ -107,8 +114,11 @@ void FileContents::add_feature(unsigned feature, std::string_view body, uint64_t
   else if (std::max(metadata.cpus_available, metadata.cpus_online) > kMostCpus)
     problem = "gives a number of CPUs past the limit of 65,536";
   if (!problem) return;
-  if (feature == kFeatureCpuCount) metadata.cpus_available = metadata.cpus_online = 0;
-  if (notices.size() < 16)
+  if (feature == kFeatureCpuCount) {
+    metadata.cpus_available = 0;
+    metadata.cpus_online = 0;
+  }
+  if (notices.size() < kMostFeatureNotices)
     notices.push_back({fmt::format("{}: feature {} at offset {} {}, and was skipped", name, feature, offset, problem)});
 }
 
@@ -119,15 +129,17 @@ void FileContents::name_tracepoint(ByteReader entry) {
 }
 
 Status read_file_header(std::string_view file, FileContents& contents) {
-  const std::string_view magic = file.substr(0, 8);
-  const auto starts = [&](std::string_view known) { return !magic.empty() && known.starts_with(magic); };
-  if (!starts("PERFILE2") && !starts("2ELIFREP") && !starts("PERFFILE")) return not_a_recording(contents.name, file);
+  if (input_kind(file) != InputKind::kRecording) return not_a_recording(contents.name, file);
   if (file.size() < sizeof(PipeHeader)) return cut_before_records(contents, "header", file.size());
 
   FileFacts& facts = contents.facts;
-  facts.swapped =
-      magic == "PERFFILE" ? load<uint64_t>(file.data() + 8) > UINT32_MAX : load<uint64_t>(file.data()) != kMagic;
-  ByteReader reader(file.substr(8), facts.swapped);
+  const std::string_view after_magic = file.substr(sizeof kMagic);
+  // The oldest magic is the same in both byte orders, but the header's size, which follows it, is small.
+  if (file.starts_with("PERFFILE"))
+    facts.swapped = load<uint64_t>(after_magic.data()) > UINT32_MAX;
+  else
+    facts.swapped = load<uint64_t>(file.data()) != kMagic;
+  ByteReader reader(after_magic, facts.swapped);
   FileHeader header{.size = reader.u64()};
   facts.pipe_mode = header.size == sizeof(PipeHeader);
   if (facts.pipe_mode) {

@@ -1,4 +1,5 @@
-// perf's names for record types and generic events.
+// perf's names for record types and generic events. Each table is indexed by the number that the kernel's ABI,
+// or the recorder's file format, has fixed for it.
 #include <iterator>
 #include <span>
 
@@ -15,8 +16,11 @@ std::string cache_event_name(uint64_t config) {
   static constexpr std::string_view kCaches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"};
   static constexpr std::string_view kAccesses[] = {"loads", "stores", "prefetches"};
   static constexpr std::string_view kMisses[] = {"load-misses", "store-misses", "prefetch-misses"};
-  return fmt::format("{}-{}", name_at(kCaches, config & 0xff, "unknown"),
-                     name_at(config >> 16 & 0xff ? kMisses : kAccesses, config >> 8 & 0xff, "unknown"));
+  const auto cache = static_cast<uint8_t>(config);
+  const auto operation = static_cast<uint8_t>(config >> 8);
+  const bool misses = static_cast<uint8_t>(config >> 16) != PERF_COUNT_HW_CACHE_RESULT_ACCESS;
+  return fmt::format("{}-{}", name_at(kCaches, cache, "unknown"),
+                     name_at(misses ? kMisses : kAccesses, operation, "unknown"));
 }
 
 std::string bare_event_name(const perf_event_attr& attr) {

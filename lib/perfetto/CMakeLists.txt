@@ -1,1 +1,1 @@
-sonde_library(perfetto USES base tracefs timeline capture replay unwind)
+sonde_library(perfetto USES base capture tracefs unwind symbols replay timeline)

@@ -6,16 +6,78 @@
 
 #include "counter_names.h"
 #include "message.h"
+#include "polls.h"
 #include "sonde/base/text.h"
 
 namespace sonde::perfetto {
 namespace {
 
-std::vector<std::string> enum_names(std::string_view prefix, std::string_view words) {
+constexpr EnumValue<bool> kDiscardsByFillPolicy[] = {
+    {"UNSPECIFIED", 0, false}, {"RING_BUFFER", 1, false}, {"DISCARD", 2, true}};
+
+constexpr EnumValue<bool> kQuirkStopsOnDemand[] = {
+    {"QUIRKS_UNSPECIFIED", 0, false}, {"DISABLE_INITIAL_DUMP", 1, false}, {"DISABLE_ON_DEMAND", 2, true}};
+
+constexpr FieldName kStatCounters[] = {{"STAT_UNSPECIFIED", 0},
+                                       {"STAT_CPU_TIMES", SysStatsConfig::kCpuTimes},
+                                       {"STAT_IRQ_COUNTS", SysStatsConfig::kIrqCounts},
+                                       {"STAT_SOFTIRQ_COUNTS", SysStatsConfig::kSoftirqCounts},
+                                       {"STAT_FORK_COUNT", SysStatsConfig::kForkCount}};
+
+constexpr EnumValue<std::string_view> kEventsByCounter[] = {
+    {"UNKNOWN_COUNTER", 0, "cpu-clock"},
+    {"SW_CPU_CLOCK", 1, "cpu-clock"},
+    {"SW_PAGE_FAULTS", 2, "page-faults"},
+    {"SW_TASK_CLOCK", 3, "task-clock"},
+    {"SW_CONTEXT_SWITCHES", 4, "context-switches"},
+    {"SW_CPU_MIGRATIONS", 5, "cpu-migrations"},
+    {"SW_PAGE_FAULTS_MIN", 6, "minor-faults"},
+    {"SW_PAGE_FAULTS_MAJ", 7, "major-faults"},
+    {"SW_ALIGNMENT_FAULTS", 8, "alignment-faults"},
+    {"SW_EMULATION_FAULTS", 9, "emulation-faults"},
+    {"HW_CPU_CYCLES", 10, "cycles"},
+    {"HW_INSTRUCTIONS", 11, "instructions"},
+    {"HW_CACHE_REFERENCES", 12, "cache-references"},
+    {"HW_CACHE_MISSES", 13, "cache-misses"},
+    {"HW_BRANCH_INSTRUCTIONS", 14, "branch-instructions"},
+    {"HW_BRANCH_MISSES", 15, "branch-misses"},
+    {"HW_BUS_CYCLES", 16, "bus-cycles"},
+    {"HW_STALLED_CYCLES_FRONTEND", 17, "stalled-cycles-frontend"},
+    {"HW_STALLED_CYCLES_BACKEND", 18, "stalled-cycles-backend"},
+    {"HW_REF_CPU_CYCLES", 19, "ref-cycles"},
+    {"SW_DUMMY", 20, "dummy"},
+};
+
+constexpr EnumValue<std::string_view> kLettersByModifier[] = {{"UNKNOWN_EVENT_MODIFIER", 0, ""},
+                                                              {"EVENT_MODIFIER_COUNT_USERSPACE", 1, "u"},
+                                                              {"EVENT_MODIFIER_COUNT_KERNEL", 2, "k"},
+                                                              {"EVENT_MODIFIER_COUNT_HYPERVISOR", 3, "h"}};
+
+constexpr EnumValue<PerfConfig::UserFrames> kUnwindModes[] = {
+    {"UNWIND_UNKNOWN", 0, PerfConfig::UserFrames::kDwarf},
+    {"UNWIND_SKIP", 1, PerfConfig::UserFrames::kNone},
+    {"UNWIND_DWARF", 2, PerfConfig::UserFrames::kDwarf},
+    {"UNWIND_FRAME_POINTER", 3, PerfConfig::UserFrames::kFramePointers},
+    {"UNWIND_KERNEL_FRAME_POINTER", 4, PerfConfig::UserFrames::kFramePointers}};
+
+// CallstackSampling.Scope has these fields, and so, from before it existed, does PerfEventConfig.
+struct ScopeFields {
+  FieldName pids, commands, excluded_pids, excluded_commands;
+};
+constexpr ScopeFields kScope{{"target_pid", 1}, {"target_cmdline", 2}, {"exclude_pid", 3}, {"exclude_cmdline", 4}};
+constexpr ScopeFields kOlderScope{{"target_pid", 4}, {"target_cmdline", 5}, {"exclude_pid", 6}, {"exclude_cmdline", 7}};
+
+// For one of the lists of counter_names.h. Perfetto adds to them, so a name that we lack is only a warning.
+std::vector<uint32_t> read_counters(Message& message, FieldName field, std::string_view prefix, std::string_view list) {
   std::vector<std::string> names;
-  for (const std::string_view word : split(words, ' '))
-    for (char& c : names.emplace_back(std::string(prefix).append(word))) c = static_cast<char>(std::toupper(c));
-  return names;
+  for (const std::string_view word : split(list, ' ')) {
+    std::string name = std::string(prefix).append(word);
+    for (char& c : name) c = static_cast<char>(std::toupper(c));
+    names.push_back(std::move(name));
+  }
+  std::vector<FieldName> values;
+  for (uint32_t number = 0; number < names.size(); ++number) values.push_back({names[number], number});
+  return message.choices(field, values, true);
 }
 
 template <typename T>
@@ -25,7 +87,7 @@ void add_distinct(std::vector<T>& all, const T& item) {
 
 void add_ftrace_event(std::string_view event, FtraceConfig& ftrace) {
   add_distinct(ftrace.events, std::string(event));
-  ftrace.markers |= event == "ftrace/print" || event == "print";
+  if (is_marker_event(event)) ftrace.markers = true;
 }
 
 void add_category(const std::string& category, FtraceConfig& ftrace) {
@@ -34,9 +96,10 @@ void add_category(const std::string& category, FtraceConfig& ftrace) {
 }
 
 BufferConfig read_buffer(Message message) {
-  BufferConfig buffer{.size = message.number({"size_kb", 1}) << 10};
-  if (buffer.size == 0) message.reject({"size_kb", 1}, "must be given, and more than 0, in each of buffers");
-  buffer.discard = message.choice({"fill_policy", 4}, enum_names("", "UNSPECIFIED RING_BUFFER DISCARD")) == 2;
+  constexpr FieldName kSize{"size_kb", 1};
+  BufferConfig buffer{.size = message.number(kSize) << 10};
+  if (buffer.size == 0) message.reject(kSize, "must be given, and more than 0, in each of buffers");
+  buffer.discard = message.meaning({"fill_policy", 4}, kDiscardsByFillPolicy);
   buffer.name = message.text({"name", 7});
   message.report_unread();
   return buffer;
@@ -63,11 +126,12 @@ void read_ftrace(Message message, FtraceConfig& ftrace, Diagnostics& diagnostics
 
 ProcessStatsConfig read_process_stats(Message message, size_t buffer) {
   constexpr uint64_t kShortestPoll = 100;
-  const auto quirks =
-      message.choices({"quirks", 1}, enum_names("", "QUIRKS_UNSPECIFIED DISABLE_INITIAL_DUMP DISABLE_ON_DEMAND"));
-  ProcessStatsConfig stats{buffer, message.flag({"scan_all_processes_on_start", 2}),
-                           message.flag({"record_thread_names", 3}), std::count(quirks.begin(), quirks.end(), 2) == 0,
-                           message.number({"proc_stats_poll_ms", 4})};
+  ProcessStatsConfig stats{.buffer = buffer};
+  for (const bool stops : message.meanings({"quirks", 1}, kQuirkStopsOnDemand))
+    if (stops) stats.on_demand = false;
+  stats.scan_at_start = message.flag({"scan_all_processes_on_start", 2});
+  stats.thread_names = message.flag({"record_thread_names", 3});
+  stats.poll_ms = message.number({"proc_stats_poll_ms", 4});
   if (stats.poll_ms != 0) stats.poll_ms = std::max(stats.poll_ms, kShortestPoll);
   message.report_unread();
   return stats;
@@ -75,36 +139,22 @@ ProcessStatsConfig read_process_stats(Message message, size_t buffer) {
 
 SysStatsConfig read_sys_stats(Message message, size_t buffer) {
   constexpr uint64_t kShortestPeriod = 10;
-  constexpr FieldName kPeriods[] = {{"meminfo_period_ms", 1},   {"vmstat_period_ms", 3},  {"stat_period_ms", 5},
-                                    {"devfreq_period_ms", 7},   {"cpufreq_period_ms", 8}, {"buddyinfo_period_ms", 9},
-                                    {"diskstat_period_ms", 10}, {"psi_period_ms", 11},    {"thermal_period_ms", 12},
-                                    {"cpuidle_period_ms", 13}};
   SysStatsConfig stats{.buffer = buffer};
-  for (size_t poll = 0; poll < std::size(kPeriods); ++poll)
-    if (const uint64_t period = message.number(kPeriods[poll]))
-      stats.periods_ms[static_cast<SysStatsConfig::Poll>(poll)] = std::max(period, kShortestPeriod);
-  stats.meminfo = message.choices({"meminfo_counters", 2}, enum_names("MEMINFO_", kMeminfoConfigNames), true);
-  stats.vmstat = message.choices({"vmstat_counters", 4}, enum_names("VMSTAT_", kVmstatNames), true);
-  stats.stat = message.choices({"stat_counters", 6},
-                               enum_names("STAT_", "UNSPECIFIED CPU_TIMES IRQ_COUNTS SOFTIRQ_COUNTS FORK_COUNT"));
+  for (const PollField& field : kPollFields)
+    if (const uint64_t period = message.number(field.period))
+      stats.periods_ms[field.poll] = std::max(period, kShortestPeriod);
+  stats.meminfo = read_counters(message, {"meminfo_counters", 2}, "MEMINFO_", kMeminfoConfigNames);
+  stats.vmstat = read_counters(message, {"vmstat_counters", 4}, "VMSTAT_", kVmstatNames);
+  stats.stat = message.choices({"stat_counters", 6}, kStatCounters);
   message.report_unread();
   return stats;
 }
 
 void read_timebase(Message message, PerfConfig& perf) {
-  constexpr std::string_view kCounters =
-      "UNKNOWN_COUNTER SW_CPU_CLOCK SW_PAGE_FAULTS SW_TASK_CLOCK SW_CONTEXT_SWITCHES SW_CPU_MIGRATIONS "
-      "SW_PAGE_FAULTS_MIN "
-      "SW_PAGE_FAULTS_MAJ SW_ALIGNMENT_FAULTS SW_EMULATION_FAULTS HW_CPU_CYCLES HW_INSTRUCTIONS HW_CACHE_REFERENCES "
-      "HW_CACHE_MISSES HW_BRANCH_INSTRUCTIONS HW_BRANCH_MISSES HW_BUS_CYCLES HW_STALLED_CYCLES_FRONTEND "
-      "HW_STALLED_CYCLES_BACKEND HW_REF_CPU_CYCLES SW_DUMMY";
-  constexpr std::string_view kEvents =
-      "cpu-clock cpu-clock page-faults task-clock context-switches cpu-migrations minor-faults major-faults "
-      "alignment-faults emulation-faults cycles instructions cache-references cache-misses branch-instructions "
-      "branch-misses bus-cycles stalled-cycles-frontend stalled-cycles-backend ref-cycles dummy";
+  constexpr FieldName kRawEvent{"raw_event", 5};
   if (const uint64_t frequency = message.number({"frequency", 2})) perf.frequency = frequency;
   perf.period = message.number({"period", 1}, 0, INT64_MAX);
-  perf.event = split(kEvents, ' ')[message.choice({"counter", 4}, enum_names("", kCounters))];
+  perf.event = message.meaning({"counter", 4}, kEventsByCounter);
   Message tracepoint = message.message({"tracepoint", 3});
   if (std::string name = tracepoint.text({"name", 1}); !name.empty()) {
     std::replace(name.begin(), name.end(), '/', ':');
@@ -113,14 +163,10 @@ void read_timebase(Message message, PerfConfig& perf) {
   perf.filter = tracepoint.text({"filter", 2});
   tracepoint.report_unread();
   // Ignoring it would sample something else.
-  if (message.has({"raw_event", 5}))
-    message.reject({"raw_event", 5}, "is not supported", "use counter or tracepoint, or 'sonde record -e'");
+  if (message.has(kRawEvent))
+    message.reject(kRawEvent, "is not supported", "use counter or tracepoint, or 'sonde record -e'");
   std::string modifiers;
-  for (const uint32_t modifier :
-       message.choices({"modifiers", 12}, enum_names("",
-                                                     "UNKNOWN_EVENT_MODIFIER EVENT_MODIFIER_COUNT_USERSPACE "
-                                                     "EVENT_MODIFIER_COUNT_KERNEL EVENT_MODIFIER_COUNT_HYPERVISOR")))
-    if (modifier != 0) modifiers += "ukh"[modifier - 1];
+  for (const std::string_view letter : message.meanings({"modifiers", 12}, kLettersByModifier)) modifiers += letter;
   perf.name = message.text({"name", 10});
   if (perf.name.empty()) perf.name = perf.event;
   if (!modifiers.empty()) perf.event += ':' + modifiers;
@@ -128,28 +174,24 @@ void read_timebase(Message message, PerfConfig& perf) {
   message.report_unread();
 }
 
-// The older fields of PerfEventConfig have the same names as Scope's, and numbers 3 higher.
-void read_scope(Message& message, uint32_t first_number, PerfConfig& perf) {
-  for (const int pid : message.integers({"target_pid", first_number})) add_distinct(perf.pids, pid);
-  for (const std::string& name : message.texts({"target_cmdline", first_number + 1})) add_distinct(perf.commands, name);
-  for (const int pid : message.integers({"exclude_pid", first_number + 2})) add_distinct(perf.excluded_pids, pid);
-  for (const std::string& name : message.texts({"exclude_cmdline", first_number + 3}))
-    add_distinct(perf.excluded_commands, name);
+void read_scope(Message& message, const ScopeFields& fields, PerfConfig& perf) {
+  for (const int pid : message.integers(fields.pids)) add_distinct(perf.pids, pid);
+  for (const std::string& name : message.texts(fields.commands)) add_distinct(perf.commands, name);
+  for (const int pid : message.integers(fields.excluded_pids)) add_distinct(perf.excluded_pids, pid);
+  for (const std::string& name : message.texts(fields.excluded_commands)) add_distinct(perf.excluded_commands, name);
 }
 
 PerfConfig read_perf(Message message, size_t buffer) {
-  using UserFrames = PerfConfig::UserFrames;
   constexpr FieldName kTimebase{"timebase", 15}, kCallstacks{"callstack_sampling", 16};
   PerfConfig perf{.buffer = buffer, .stacks = message.has(kCallstacks) || !message.has(kTimebase)};
   if (const uint64_t frequency = message.number({"sampling_frequency", 2})) perf.frequency = frequency;
   read_timebase(message.message(kTimebase), perf);
-  Message callstacks = message.message(kCallstacks), scope = callstacks.message({"scope", 1});
-  read_scope(scope, 1, perf);
-  read_scope(message, 4, perf);
+  Message callstacks = message.message(kCallstacks);
+  Message scope = callstacks.message({"scope", 1});
+  read_scope(scope, kScope, perf);
+  read_scope(message, kOlderScope, perf);
   perf.kernel_frames = callstacks.flag({"kernel_frames", 2}, message.flag({"kernel_frames", 12}));
-  const uint32_t mode = callstacks.choice(
-      {"user_frames", 3}, enum_names("UNWIND_", "UNKNOWN SKIP DWARF FRAME_POINTER KERNEL_FRAME_POINTER"));
-  perf.user_frames = mode == 1 ? UserFrames::kNone : mode > 2 ? UserFrames::kFramePointers : UserFrames::kDwarf;
+  perf.user_frames = callstacks.meaning({"user_frames", 3}, kUnwindModes);
   perf.cpus = message.integers({"target_cpu", 20});
   perf.ring_pages = message.number({"ring_buffer_pages", 3});
   if (const uint64_t period = message.number({"ring_buffer_read_period_ms", 8})) perf.read_period_ms = period;
@@ -166,7 +208,8 @@ size_t read_target_buffer(Message& source, const Config& config) {
   if (name.empty()) return std::min(index, count - 1);
   for (size_t i = 0; i < count; ++i)
     if (config.buffers[i].name == name) return i;
-  return source.reject(kByName, "names no buffer"), 0;
+  source.reject(kByName, "names no buffer");
+  return 0;
 }
 
 void read_data_source(Message outer, Config& config, Diagnostics& diagnostics) {
@@ -174,11 +217,13 @@ void read_data_source(Message outer, Config& config, Diagnostics& diagnostics) {
                                            "linux.system_info", "linux.perf"};
   Message source = outer.message({"config", 1});
   const std::string name = source.text({"name", 1});
-  if (std::find(supported.begin(), supported.end(), name) == supported.end())
-    return diagnostics.warn_once(
+  if (std::find(supported.begin(), supported.end(), name) == supported.end()) {
+    diagnostics.warn_once(
         fmt::format("ignoring the data source '{}', which {}", name,
                     name.find("android.") != std::string::npos ? "only Android has" : "sonde does not have"),
         name.starts_with("linux") ? suggest(name, supported) : "");
+    return;
+  }
   const size_t buffer = read_target_buffer(source, config);
   if (name == "linux.ftrace") {
     if (!config.ftrace) config.ftrace = {.buffer = buffer};
@@ -225,7 +270,25 @@ Config read_config(Message message, Diagnostics& diagnostics) {
   return config;
 }
 
+Result<std::vector<Entry>> text_entries(std::string_view bytes, std::string_view name) {
+  auto entries = parse_text_message(bytes);
+  if (entries) return entries;
+  return fail("{}:{}", name, entries.error().message)
+      .with_hint(parse_binary_message(bytes) ? "it seems to be binary: drop --txt" : "");
+}
+
+Result<std::vector<Entry>> binary_entries(std::string_view bytes, std::string_view name) {
+  auto entries = parse_binary_message(bytes);
+  // Some text happens to be a sound binary message too.
+  const auto as_text = parse_text_message(bytes);
+  if (!entries || (as_text && !as_text->empty()))
+    return fail("{} is not a binary TraceConfig", name).with_hint("a config in text needs --txt");
+  return std::move(*entries);
+}
+
 }  // namespace
+
+bool is_marker_event(std::string_view event) { return event == "ftrace/print" || event == "print"; }
 
 bool Config::records_anything() const {
   const bool polls =
@@ -236,17 +299,9 @@ bool Config::records_anything() const {
 
 Result<Config> parse_config(std::string_view bytes, bool is_text, std::string_view name) {
   if (trim(bytes).empty()) return fail("{} is empty", name).with_hint("a config needs at least one of data_sources");
-  auto from_text = parse_text_message(bytes);
-  auto from_wire = is_text ? std::nullopt : parse_binary_message(bytes);
-  if (is_text && !from_text) {
-    Error error = fail("{}:{}", name, from_text.error().message);
-    return parse_binary_message(bytes) ? std::move(error).with_hint("it seems to be binary: drop --txt") : error;
-  }
-  if (!is_text && (!from_wire || (from_text && !from_text->empty())))
-    return fail("{} is not a binary TraceConfig", name).with_hint("a config in text needs --txt");
+  std::vector<Entry> entries = SONDE_TRY(is_text ? text_entries(bytes, name) : binary_entries(bytes, name));
   Diagnostics diagnostics{std::string(name)};
-  Config config = read_config(
-      {is_text ? from_text.take() : std::move(from_wire).value_or(std::vector<Entry>()), "", diagnostics}, diagnostics);
+  Config config = read_config({std::move(entries), "", diagnostics}, diagnostics);
   if (diagnostics.error) return *diagnostics.error;
   config.warnings = std::move(diagnostics.warnings);
   return config;

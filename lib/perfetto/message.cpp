@@ -15,7 +15,8 @@ bool is_field(const Entry& entry, FieldName field) {
 std::optional<uint64_t> word_as_number(std::string_view word) {
   if (word == "true" || word == "True" || word == "t") return 1;
   if (word == "false" || word == "False" || word == "f") return 0;
-  return parse_integer<uint64_t>(word, word.starts_with("0x") ? 16 : word.starts_with('0') ? 8 : 10);
+  if (word.starts_with("0x")) return parse_integer<uint64_t>(word, 16);
+  return parse_integer<uint64_t>(word, word.starts_with('0') ? 8 : 10);
 }
 
 // A repeated number may come packed into one entry.
@@ -50,6 +51,13 @@ Entry read_entry(protozero::pbf_reader& reader) {
   return entry;
 }
 
+std::vector<std::string> names_of(std::span<const FieldName> fields) {
+  std::vector<std::string> names;
+  names.reserve(fields.size());
+  for (const FieldName& field : fields) names.emplace_back(field.name);
+  return names;
+}
+
 }  // namespace
 
 std::optional<std::vector<Entry>> parse_binary_message(std::string_view bytes) {
@@ -65,7 +73,7 @@ std::optional<std::vector<Entry>> parse_binary_message(std::string_view bytes) {
 
 void Diagnostics::warn_once(std::string message, std::string hint) {
   constexpr size_t kMostWarnings = 200;
-  const auto same = [&](const timeline::Warning& warning) { return warning.message == message; };
+  const auto same = [&](const Notice& warning) { return warning.message == message; };
   if (warnings.size() < kMostWarnings && std::none_of(warnings.begin(), warnings.end(), same))
     warnings.push_back({std::move(message), std::move(hint)});
 }
@@ -93,8 +101,8 @@ void Message::complain(const Entry& entry, FieldName field, std::string_view pro
 
 void Message::reject(FieldName field, std::string_view problem, std::string hint) {
   const auto found = take(field);
-  found.empty() ? complain({}, field, problem, std::move(hint))
-                : complain(*found.back(), field, problem, std::move(hint));
+  const Entry nowhere;
+  complain(found.empty() ? nowhere : *found.back(), field, problem, std::move(hint));
 }
 
 std::vector<uint64_t> Message::numbers(FieldName field, uint64_t largest) {
@@ -160,36 +168,39 @@ Message Message::message(FieldName field) {
   return {std::move(merged), fmt::format("{}.", field.name), *diagnostics_};
 }
 
-std::vector<uint32_t> Message::choices(FieldName field, const std::vector<std::string>& names, bool lenient) {
+void Message::refuse_choice(const Entry& entry, FieldName field, std::string_view given,
+                            std::span<const FieldName> values, bool lenient) {
+  const std::vector<std::string> names = names_of(values);
+  const std::string problem = fmt::format("has no value {}", given);
+  if (lenient)
+    diagnostics_->warn_once(fmt::format("{} {} that sonde knows", field.name, problem), suggest(entry.text, names));
+  else
+    complain(entry, field, problem, suggest(entry.text, names, "choose from " + join(names, ", ")));
+}
+
+std::vector<uint32_t> Message::choices(FieldName field, std::span<const FieldName> values, bool lenient) {
   std::vector<uint32_t> all;
   for (const Entry* entry : take(field)) {
-    const uint64_t by_name = std::find(names.begin(), names.end(), entry->text) - names.begin();
-    for (const uint64_t value : entry_numbers(*entry).value_or(std::vector{by_name})) {
-      if (value < names.size()) {
-        all.push_back(static_cast<uint32_t>(value));
-        continue;
-      }
-      const std::string problem =
-          fmt::format("has no value {}", entry->line != 0 ? entry->text : std::to_string(value));
-      if (lenient)
-        diagnostics_->warn_once(fmt::format("{} {} that sonde knows", field.name, problem),
-                                suggest(entry->text, names));
+    const auto choose = [&](std::string_view given, const auto& matches) {
+      const auto value = std::find_if(values.begin(), values.end(), matches);
+      if (value != values.end())
+        all.push_back(value->number);
       else
-        complain(*entry, field, problem, suggest(entry->text, names, "choose from " + join(names, ", ")));
+        refuse_choice(*entry, field, given, values, lenient);
+    };
+    const auto given_numbers = entry_numbers(*entry);
+    if (!given_numbers) {
+      choose(entry->text, [&](FieldName value) { return value.name == entry->text; });
+      continue;
     }
+    for (const uint64_t given : *given_numbers)
+      choose(std::to_string(given), [&](FieldName value) { return value.number == given; });
   }
   return all;
 }
 
-uint32_t Message::choice(FieldName field, const std::vector<std::string>& names) {
-  const std::vector<uint32_t> all = choices(field, names);
-  return all.empty() ? 0 : all.back();
-}
-
 void Message::report_unread() {
-  std::vector<std::string> known;
-  known.reserve(asked_.size());
-  for (const FieldName& field : asked_) known.emplace_back(field.name);
+  const std::vector<std::string> known = names_of(asked_);
   for (const Entry& entry : entries_) {
     if (std::any_of(asked_.begin(), asked_.end(), [&](FieldName field) { return is_field(entry, field); })) continue;
     const std::string name = entry.name.empty() ? std::to_string(entry.number) : entry.name;

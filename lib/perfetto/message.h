@@ -3,13 +3,15 @@
 // schema to do that, and would slow the start of every sonde command.
 #pragma once
 
-#include <deque>
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "sonde/base/notice.h"
 #include "sonde/base/result.h"
-#include "sonde/timeline/trace.h"
 
 namespace sonde::perfetto {
 
@@ -34,11 +36,19 @@ struct FieldName {
   uint32_t number;
 };
 
+// One value of a protobuf enum, and what it means to us.
+template <typename Meaning>
+struct EnumValue {
+  std::string_view name;
+  uint32_t number;
+  Meaning meaning;
+};
+
 // The first error is kept, and reading goes on with defaults, so callers check once at the end.
 struct Diagnostics {
   std::string file;
   std::optional<Error> error;
-  std::vector<timeline::Warning> warnings;
+  std::vector<Notice> warnings;
 
   void warn_once(std::string message, std::string hint = "");
 };
@@ -59,9 +69,26 @@ class Message {
   std::vector<int> integers(FieldName field);
   std::vector<std::string> texts(FieldName field);
   std::vector<Message> messages(FieldName field);
-  // An enum's values, whose names are `names` from 0 up. `lenient` makes an unknown name a warning.
-  std::vector<uint32_t> choices(FieldName field, const std::vector<std::string>& names, bool lenient = false);
-  uint32_t choice(FieldName field, const std::vector<std::string>& names);
+  // The numbers of an enum's values. `lenient` makes an unknown one a warning.
+  std::vector<uint32_t> choices(FieldName field, std::span<const FieldName> values, bool lenient = false);
+  // What they mean.
+  template <typename Meaning, size_t kCount>
+  std::vector<Meaning> meanings(FieldName field, const EnumValue<Meaning> (&values)[kCount]) {
+    std::vector<FieldName> names;
+    for (const EnumValue<Meaning>& value : values) names.push_back({value.name, value.number});
+    std::vector<Meaning> all;
+    for (const uint32_t chosen : choices(field, names))
+      for (const EnumValue<Meaning>& value : values)
+        if (value.number == chosen) all.push_back(value.meaning);
+    return all;
+  }
+  // As in protobuf, the first of `values` is the default.
+  template <typename Meaning, size_t kCount>
+  Meaning meaning(FieldName field, const EnumValue<Meaning> (&values)[kCount]) {
+    const std::vector<Meaning> all = meanings(field, values);
+    if (all.empty()) return values[0].meaning;
+    return all.back();
+  }
 
   // For a field whose effect sonde has anyway.
   void accept(FieldName field) { take(field); }
@@ -72,6 +99,8 @@ class Message {
  private:
   std::vector<const Entry*> take(FieldName field);
   void complain(const Entry& entry, FieldName field, std::string_view problem, std::string hint = "");
+  void refuse_choice(const Entry& entry, FieldName field, std::string_view given, std::span<const FieldName> values,
+                     bool lenient);
   std::vector<uint64_t> numbers(FieldName field, uint64_t largest);
   std::vector<Entry> children(const Entry& entry, FieldName field);
 

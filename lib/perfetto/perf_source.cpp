@@ -6,13 +6,14 @@
 #include <algorithm>
 #include <ctime>
 
-#include "process_source.h"
 #include "sonde/base/progress.h"
 #include "sonde/base/text.h"
 #include "sonde/capture/description.h"
 #include "sonde/capture/queue.h"
 #include "sonde/capture/synthesis.h"
+#include "sonde/perfetto/process_source.h"
 #include "sonde/symbols/build_id_cache.h"
+#include "sonde/tracefs/mount.h"
 #include "sonde/unwind/unwinder.h"
 
 namespace sonde::perfetto {
@@ -58,8 +59,8 @@ Result<std::unique_ptr<PerfSource>> PerfSource::open(const PerfConfig& config, u
   capture::describe_host(sources, source->metadata_);
   source->replay_.emplace(source->metadata_,
                           replay::ReplayOptions{.search = {.cache = symbols::default_cache_directory()}, .live = true});
-  timeline::SampleEncoding encoding{sequence_id, config.name, config.stacks, config.kernel_frames,
-                                    config.user_frames != PerfConfig::UserFrames::kNone};
+  SampleEncoding encoding{sequence_id, config.name, config.stacks, config.kernel_frames,
+                          config.user_frames != PerfConfig::UserFrames::kNone};
   encoding.chunk_size = store.chunk_size(config.buffer, size_t{512} << 10);
   source->encoder_.emplace(*source->replay_, std::move(encoding), [&store, buffer = config.buffer](std::string chunk) {
     store.add(buffer, std::move(chunk));
@@ -147,8 +148,8 @@ void PerfSource::on_record(perfdata::Record record, const replay::Sample& when) 
   if (record.type() == PERF_RECORD_LOST) encoder_->add_loss(when, perfdata::lost_count(record));
 }
 
-std::vector<timeline::Warning> PerfSource::losses() const {
-  std::vector<timeline::Warning> all;
+std::vector<Notice> PerfSource::losses() const {
+  std::vector<Notice> all;
   if (const uint64_t lost = sampler_.losses().records)
     all.push_back({fmt::format("{} samples of {} were lost", format_count(lost), config_.name),
                    "raise ring_buffer_pages, or sample less often"});

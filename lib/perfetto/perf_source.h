@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "sonde/capture/sampler.h"
+#include "sonde/perfetto/sample_encoder.h"
 #include "sonde/perfetto/trace_store.h"
-#include "sonde/timeline/perfetto_samples.h"
 
 namespace sonde::perfetto {
 
@@ -23,7 +23,7 @@ class PerfSource : capture::RecordSink, replay::Consumer {
   Status join();
   // After join().
   uint64_t samples() const { return samples_; }
-  std::vector<timeline::Warning> losses() const;
+  std::vector<Notice> losses() const;
 
  private:
   PerfSource(PerfConfig config, capture::Sampler sampler) : config_(std::move(config)), sampler_(std::move(sampler)) {}
@@ -38,7 +38,7 @@ class PerfSource : capture::RecordSink, replay::Consumer {
   capture::Sampler sampler_;
   perfdata::Metadata metadata_;
   std::optional<replay::Replay> replay_;
-  std::optional<timeline::SampleEncoder> encoder_;
+  std::optional<SampleEncoder> encoder_;
   absl::flat_hash_map<std::pair<int32_t, replay::CommId>, bool> scope_;
   uint64_t samples_ = 0, flushed_at_ = 0;
   Pipe stop_;

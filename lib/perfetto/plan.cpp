@@ -1,4 +1,5 @@
 // What --check prints.
+#include "polls.h"
 #include "sonde/base/escape.h"
 #include "sonde/base/text.h"
 #include "sonde/perfetto/config.h"
@@ -19,20 +20,23 @@ void print_ftrace_plan(const FtraceConfig& ftrace, Output& out) {
   if (ftrace.buffer_kb != 0) out.print("  {} for each CPU\n", format_size(ftrace.buffer_kb << 10));
 }
 
+std::string_view user_frames_name(PerfConfig::UserFrames frames) {
+  if (frames == PerfConfig::UserFrames::kDwarf) return "unwound";
+  if (frames == PerfConfig::UserFrames::kFramePointers) return "frame pointers";
+  return "none";
+}
+
 void print_perf_plan(const PerfConfig& perf, Output& out) {
-  constexpr std::string_view kUserFrames[] = {"none", "unwound", "frame pointers"};
   out.print("linux.perf, to buffer {}: {} {}\n", perf.buffer, printable(perf.event),
             perf.period != 0 ? fmt::format("every {}", perf.period) : fmt::format("at {} Hz", perf.frequency));
   if (perf.stacks)
-    out.print("  user frames: {}; kernel frames: {}\n", kUserFrames[static_cast<size_t>(perf.user_frames)],
+    out.print("  user frames: {}; kernel frames: {}\n", user_frames_name(perf.user_frames),
               perf.kernel_frames ? "yes" : "none");
 }
 
 }  // namespace
 
 void print_plan(const Config& config, Output& out) {
-  constexpr std::string_view kPolls[] = {"meminfo",   "vmstat",   "stat", "devfreq", "cpufreq",
-                                         "buddyinfo", "diskstat", "psi",  "thermal", "cpuidle"};
   out.print("duration: {}\n", config.duration_ms != 0 ? fmt::format("{} ms", config.duration_ms)
                                                       : "until a signal, or the command's end");
   out.print("written: {}\n",
@@ -49,7 +53,9 @@ void print_plan(const Config& config, Output& out) {
   }
   for (const SysStatsConfig& stats : config.sys_stats) {
     out.print("linux.sys_stats, to buffer {}\n", stats.buffer);
-    for (const auto& [poll, period] : stats.periods_ms) out.print("  {} every {} ms\n", kPolls[poll], period);
+    for (const PollField& field : kPollFields)
+      if (stats.periods_ms.contains(field.poll))
+        out.print("  {} every {} ms\n", field.name(), stats.periods_ms.at(field.poll));
   }
   if (config.system_info) out.print("linux.system_info, to buffer {}\n", *config.system_info);
   for (const PerfConfig& perf : config.perf) print_perf_plan(perf, out);

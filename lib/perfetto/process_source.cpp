@@ -1,9 +1,18 @@
-#include "process_source.h"
+#include "sonde/perfetto/process_source.h"
+
+#include <algorithm>
 
 #include "sonde/base/text.h"
+#include "sonde/timeline/capture.h"
+#include "sonde/timeline/fields.h"
 
 namespace sonde::perfetto {
 namespace {
+
+// A process may exit at any moment, and then its files read as empty.
+std::string process_file(int32_t pid, std::string_view name) {
+  return read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+}
 
 std::vector<int> ids_in(const std::string& folder) {
   std::vector<int> ids;
@@ -21,14 +30,14 @@ int64_t status_number(std::string_view status, std::string_view key, int64_t oth
 
 std::vector<std::string> command_line_of(int32_t pid) {
   constexpr size_t kLongest = 4096;
-  const std::string text = read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("").substr(0, kLongest);
+  const std::string text = process_file(pid, "cmdline").substr(0, kLongest);
   const auto words = split(text, '\0');
   return {words.begin(), words.end()};
 }
 
 void ProcessSource::describe(const std::set<int32_t>& tids, uint64_t time) {
   constexpr size_t kTasksPerPacket = 32;
-  std::vector<timeline::TaskEntry> entries;
+  std::vector<TaskEntry> entries;
   std::vector<int32_t> waiting(tids.begin(), tids.end());
   directory_.refresh();
   for (size_t next = 0; next < waiting.size(); ++next) {
@@ -36,19 +45,20 @@ void ProcessSource::describe(const std::set<int32_t>& tids, uint64_t time) {
     const timeline::Task task = directory_.find(tid);
     if (task.tgid == 0) continue;
     if (names_.try_emplace(task.tgid).second && !tids.contains(task.tgid)) waiting.push_back(task.tgid);
-    timeline::TaskEntry& entry =
-        entries.emplace_back(timeline::TaskEntry{tid, task.tgid, config_.thread_names ? task.name : ""});
+    TaskEntry& entry = entries.emplace_back(TaskEntry{tid, task.tgid, config_.thread_names ? task.name : ""});
     if (tid == task.tgid) {
-      const std::string status = read_file(fmt::format("/proc/{}/status", tid)).value_or("");
+      const std::string status = process_file(tid, "status");
       entry.parent = static_cast<int32_t>(status_number(status, "PPid", -1));
       entry.uid = static_cast<int32_t>(status_number(status, "Uid", -1));
       entry.command_line = command_line_of(tid);
       if (entry.command_line.empty()) entry.command_line = {task.name.empty() ? names_[tid] : task.name};
     }
-    if (entries.size() == kTasksPerPacket)
-      store_.add(config_.buffer, timeline::process_tree_packet(time, std::exchange(entries, {})));
+    if (entries.size() == kTasksPerPacket) {
+      store_.add(config_.buffer, process_tree_packet(time, entries));
+      entries.clear();
+    }
   }
-  store_.add(config_.buffer, timeline::process_tree_packet(time, entries));
+  store_.add(config_.buffer, process_tree_packet(time, entries));
 }
 
 void ProcessSource::describe_all() {
@@ -71,36 +81,52 @@ void ProcessSource::notice(int32_t tid, std::string_view name, uint64_t time) {
   noticed_at_ = std::max(noticed_at_, time);
 }
 
-void ProcessSource::describe_noticed() {
-  if (!noticed_.empty()) describe(std::exchange(noticed_, {}), noticed_at_);
+void ProcessSource::observe(const timeline::Event& event) {
+  const auto change = timeline::read_switch(event);
+  notice(event.tid, change ? change->prev_name : "", event.time);
+  if (change) notice(change->next_tid, change->next_name, event.time);
 }
 
+void ProcessSource::describe_noticed() {
+  if (noticed_.empty()) return;
+  describe(noticed_, noticed_at_);
+  noticed_.clear();
+}
+
+// Empty for a kernel thread, and for a process that has gone.
+ProcessSource::MemoryValues ProcessSource::memory_of(int32_t pid) {
+  using Field = proto::ProcessMemory;
+  constexpr std::pair<Field, std::string_view> kSizes[] = {
+      {Field::kVmSize, "VmSize"},   {Field::kVmRss, "VmRSS"},          {Field::kRssAnon, "RssAnon"},
+      {Field::kRssFile, "RssFile"}, {Field::kRssShmem, "RssShmem"},    {Field::kVmSwap, "VmSwap"},
+      {Field::kVmLocked, "VmLck"},  {Field::kVmHighWaterMark, "VmHWM"}};
+  const std::string status = process_file(pid, "status");
+  if (status_number(status, "VmSize", 0) == 0) return {};
+  MemoryValues values;
+  for (const auto& [field, key] : kSizes) values.emplace_back(field, status_number(status, key, 0));
+  const std::string adjustment = process_file(pid, "oom_score_adj");
+  values.emplace_back(Field::kOomScoreAdjustment, parse_integer<int64_t>(trim(adjustment)).value_or(0));
+  return values;
+}
+
+// Perfetto carries a value forward, so only changes are written, unless what it would carry has been overwritten.
 void ProcessSource::poll_memory() {
-  // In the order of ProcessStats.Process's fields, from 2; the out-of-memory score follows them.
-  constexpr std::string_view kSizes[] = {"VmSize",   "VmRSS",  "RssAnon", "RssFile",
-                                         "RssShmem", "VmSwap", "VmLck",   "VmHWM"};
   const uint64_t now = timeline::boot_nanos();
-  // Perfetto carries a value forward, so only changes are written, unless what it would carry has been overwritten.
-  auto previous = std::exchange(last_memory_, {});
-  if (store_.has_overwritten(config_.buffer)) previous.clear();
-  std::string chunk;
-  {
-    timeline::Packet packet(chunk, now);
-    timeline::Proto stats = packet.message(timeline::packet::kProcessStats);
+  if (store_.has_overwritten(config_.buffer)) last_memory_.clear();
+  absl::flat_hash_map<int32_t, MemoryValues> current;
+  std::string chunk = single_packet<proto::ProcessStats>(now, proto::TracePacket::kProcessStats, [&](auto& stats) {
     for (const int pid : ids_in("/proc")) {
-      const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
-      if (status_number(status, kSizes[0], 0) == 0) continue;
-      std::vector<int64_t>& values = last_memory_[pid];
-      for (const std::string_view key : kSizes) values.push_back(status_number(status, key, 0));
-      values.push_back(
-          parse_integer<int64_t>(read_trimmed(fmt::format("/proc/{}/oom_score_adj", pid)).value_or("")).value_or(0));
-      if (previous[pid] == values) continue;
+      const MemoryValues values = memory_of(pid);
+      if (values.empty()) continue;
+      current[pid] = values;
+      if (last_memory_[pid] == values) continue;
       notice(pid, "", now);
-      timeline::Proto process(stats, 1);
-      process.add_int32(1, pid);
-      for (uint32_t i = 0; i < values.size(); ++i) process.add_int64(i + 2, values[i]);
+      Builder<proto::ProcessMemory> process(stats, proto::ProcessStats::kProcesses);
+      process.add_int32(proto::ProcessMemory::kPid, pid);
+      for (const auto& [field, value] : values) process.add_int64(field, value);
     }
-  }
+  });
+  last_memory_ = std::move(current);
   describe_noticed();
   store_.add(config_.buffer, std::move(chunk));
 }

@@ -1,4 +1,5 @@
-// Protobuf's text format.
+// Protobuf's text format, by recursive descent and without a schema: a value is a word, a string or more fields.
+#include <algorithm>
 #include <cctype>
 
 #include "message.h"
@@ -7,26 +8,32 @@
 namespace sonde::perfetto {
 namespace {
 
+char unescaped_letter(char letter) {
+  if (letter == 'n') return '\n';
+  if (letter == 't') return '\t';
+  if (letter == 'r') return '\r';
+  return letter;
+}
+
 class TextMessageParser {
  public:
-  explicit TextMessageParser(std::string_view text) : text_(text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text) {}
+  explicit TextMessageParser(std::string_view text) : text_(without_byte_order_mark(text)) {}
 
   // Up to the bracket that closes `parent`, or with no parent to the end.
   Result<std::vector<Entry>> fields(const Entry* parent = nullptr, char closer = 0, int depth = 0) {
     constexpr int kDeepest = 50;
     if (depth > kDeepest) return mistake("messages are nested too deeply");
     std::vector<Entry> entries;
-    while (skip_space(), !(parent ? accept(closer) : at_end())) {
+    for (skip_space(); parent ? !accept(closer) : !at_end(); skip_space()) {
       if (at_end())
         return fail("{}:{}: '{}' is never closed with '{}'", parent->line, parent->column, parent->name, closer);
       Entry field{.line = line_, .column = column()};
       field.name = SONDE_TRY(name());
-      const bool has_colon = accept(':'), is_list = accept('[');
-      for (bool more = !is_list || !accept(']'); more;) {
+      const bool has_colon = accept(':');
+      if (accept('['))
+        SONDE_TRY(add_list(field, has_colon, depth, entries));
+      else
         entries.push_back(SONDE_TRY(value(field, has_colon, depth)));
-        more = is_list && accept(',');
-        if (is_list && !more && !accept(']')) return mistake("expected ',' or ']'");
-      }
       if (!accept(',')) accept(';');
     }
     return entries;
@@ -35,6 +42,12 @@ class TextMessageParser {
  private:
   bool at_end() const { return at_ >= text_.size(); }
   char peek() const { return at_end() ? '\0' : text_[at_]; }
+  char take() {
+    const char taken = peek();
+    ++at_;
+    return taken;
+  }
+  bool at_quote() const { return peek() == '"' || peek() == '\''; }
   size_t column() const { return at_ - line_start_ + 1; }
   Error mistake(std::string_view what) const { return fail("{}:{}: {}", line_, column(), what); }
   std::string found() const { return at_end() ? "the end of the file" : fmt::format("'{}'", peek()); }
@@ -48,10 +61,17 @@ class TextMessageParser {
         continue;
       }
       if (!in_comment && !std::isspace(static_cast<uint8_t>(peek()))) return;
-      if (peek() == '\n') ++line_, line_start_ = at_ + 1;
+      if (peek() != '\n') continue;
+      ++line_;
+      line_start_ = at_ + 1;
     }
   }
-  bool accept(char c) { return skip_space(), !at_end() && peek() == c && (++at_, true); }
+  bool accept(char c) {
+    skip_space();
+    if (at_end() || peek() != c) return false;
+    ++at_;
+    return true;
+  }
 
   std::string word(std::string_view punctuation) {
     const size_t start = at_;
@@ -67,23 +87,34 @@ class TextMessageParser {
     return text;
   }
 
-  char escape() {
-    const char letter = peek();
-    const bool hex = letter == 'x', octal = letter >= '0' && letter <= '7';
-    at_ += !octal;
-    for (size_t digits = hex ? 2 : octal ? 3 : 0; digits > 0; --digits)
-      if (const auto code = parse_integer<uint16_t>(text_.substr(at_, digits), hex ? 16 : 8))
-        return at_ = std::min(at_ + digits, text_.size()), static_cast<char>(*code);
-    return letter == 'n' ? '\n' : letter == 't' ? '\t' : letter == 'r' ? '\r' : letter;
+  // The longest run of at most `most_digits` digits, as a byte.
+  std::optional<char> character_code(size_t most_digits, int base) {
+    for (size_t digits = most_digits; digits > 0; --digits) {
+      const auto code = parse_integer<uint16_t>(text_.substr(at_, digits), base);
+      if (!code) continue;
+      at_ = std::min(at_ + digits, text_.size());
+      return static_cast<char>(*code);
+    }
+    return std::nullopt;
   }
 
+  // After the backslash.
+  char escape() {
+    if (const auto octal = character_code(3, 8)) return *octal;
+    const char letter = take();
+    if (letter == 'x') return character_code(2, 16).value_or(letter);
+    return unescaped_letter(letter);
+  }
+
+  // Strings that follow one another are one.
   Result<std::string> quoted() {
     std::string text;
-    for (; peek() == '"' || peek() == '\''; skip_space()) {
+    for (; at_quote(); skip_space()) {
       const Error unclosed = mistake("a string is not closed on its line");
-      for (const char quote = text_[at_++]; peek() != quote;) {
+      const char quote = take();
+      while (peek() != quote) {
         if (at_end() || peek() == '\n') return unclosed;
-        const char c = text_[at_++];
+        const char c = take();
         text += c == '\\' && !at_end() ? escape() : c;
       }
       ++at_;
@@ -91,15 +122,32 @@ class TextMessageParser {
     return text;
   }
 
+  // After the opening bracket. Each value becomes an entry of its own.
+  Status add_list(const Entry& field, bool has_colon, int depth, std::vector<Entry>& entries) {
+    if (accept(']')) return {};
+    do {
+      entries.push_back(SONDE_TRY(value(field, has_colon, depth)));
+    } while (accept(','));
+    if (!accept(']')) return mistake("expected ',' or ']'");
+    return {};
+  }
+
+  // Takes the bracket that opens a message, and returns the one that will close it.
+  std::optional<char> open_message() {
+    if (accept('{')) return '}';
+    if (accept('<')) return '>';
+    return std::nullopt;
+  }
+
   Result<Entry> value(Entry field, bool has_colon, int depth) {
-    if (const char closer = accept('{') ? '}' : accept('<') ? '>' : '\0') {
-      field.children = SONDE_TRY(fields(&field, closer, depth + 1));
+    if (const auto closer = open_message()) {
+      field.children = SONDE_TRY(fields(&field, *closer, depth + 1));
       return field;
     }
     if (!has_colon) return mistake(fmt::format("expected ':' or '{{' after '{}', found {}", field.name, found()));
     field.line = line_;
     field.column = column();
-    field.kind = peek() == '"' || peek() == '\'' ? Entry::Kind::kString : Entry::Kind::kWord;
+    field.kind = at_quote() ? Entry::Kind::kString : Entry::Kind::kWord;
     field.text = field.kind == Entry::Kind::kString ? SONDE_TRY(quoted()) : word("_.+-");
     if (field.kind == Entry::Kind::kWord && field.text.empty())
       return mistake(fmt::format("expected a value for '{}', found {}", field.name, found()));

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sonde/base/text.h"
-#include "sonde/timeline/perfetto_packet.h"
+#include "sonde/perfetto/packet.h"
 
 namespace sonde::perfetto {
 
@@ -15,26 +15,37 @@ TraceStore::TraceStore(const Config& config, Write write)
 }
 
 size_t TraceStore::chunk_size(size_t buffer, size_t preferred) const {
-  return std::min<uint64_t>(preferred, std::min(buffers_[buffer].config.size, limit_) / 8);
+  constexpr uint64_t kFewestChunks = 8;
+  return std::min<uint64_t>(preferred, std::min(buffers_[buffer].config.size, limit_) / kFewestChunks);
+}
+
+ChunkSink TraceStore::sink(size_t buffer) {
+  return [this, buffer](std::string chunk) { add(buffer, std::move(chunk)); };
+}
+
+// Once a buffer has discarded a chunk it takes no more, so that what it holds has no hole.
+bool TraceStore::refuses(const Buffer& buffer, size_t size) const {
+  if (streams_) return false;
+  if (size > buffer.config.size) return true;
+  return buffer.config.discard && (!buffer.has_room_for(size) || buffer.chunks_discarded != 0);
 }
 
 void TraceStore::add(size_t index, std::string chunk) {
   if (chunk.empty()) return;
   const std::lock_guard lock(mutex_);
   Buffer& buffer = buffers_[index];
-  const auto fits = [&] { return buffer.used + chunk.size() <= buffer.config.size; };
   // With a file to write to, a full buffer is a reason to write early, not to lose anything.
-  if (streams_ && (!fits() || size_ + buffer.used > limit_)) drain_locked();
-  if (!streams_ &&
-      (chunk.size() > buffer.config.size || (buffer.config.discard && (!fits() || buffer.chunks_discarded != 0)))) {
+  if (streams_ && (!buffer.has_room_for(chunk.size()) || size_ + buffer.used > limit_)) drain_locked();
+  if (refuses(buffer, chunk.size())) {
     ++buffer.chunks_discarded;
     buffer.bytes_discarded += chunk.size();
     return;
   }
-  for (; !fits() && !buffer.chunks.empty(); buffer.chunks.pop_front()) {
+  while (!buffer.has_room_for(chunk.size()) && !buffer.chunks.empty()) {
     ++buffer.chunks_overwritten;
     buffer.bytes_overwritten += buffer.chunks.front().size();
     buffer.used -= buffer.chunks.front().size();
+    buffer.chunks.pop_front();
   }
   ++buffer.chunks_written;
   buffer.bytes_written += chunk.size();
@@ -58,7 +69,9 @@ void TraceStore::write_now(std::string_view chunk) {
 }
 
 void TraceStore::drain_locked() {
-  const uint64_t room_for_trailer = std::min<uint64_t>(limit_ / 16, 64 << 10);
+  constexpr uint64_t kLargestTrailer = uint64_t{64} << 10;
+  constexpr uint64_t kTrailerShare = 16;  // a small file keeps only this fraction of itself free
+  const uint64_t room_for_trailer = std::min(limit_ / kTrailerShare, kLargestTrailer);
   for (Buffer& buffer : buffers_) {
     for (; !buffer.chunks.empty(); buffer.chunks.pop_front())
       if (!reached_limit_) write_locked(buffer.chunks.front(), room_for_trailer);
@@ -72,21 +85,18 @@ void TraceStore::drain() {
 }
 
 std::string TraceStore::stats_packet() const {
-  std::string chunk;
-  {
-    timeline::Packet packet(chunk, 0);
-    timeline::Proto stats = packet.message(timeline::packet::kTraceStats);
+  return single_packet<proto::TraceStats>(kNoTime, proto::TracePacket::kTraceStats, [this](auto& stats) {
     for (const Buffer& buffer : buffers_) {
-      timeline::Proto entry(stats, 1);
-      entry.add_uint64(12, buffer.config.size);
-      entry.add_uint64(1, buffer.bytes_written);
-      entry.add_uint64(13, buffer.bytes_overwritten);
-      entry.add_uint64(2, buffer.chunks_written);
-      entry.add_uint64(3, buffer.chunks_overwritten);
-      entry.add_uint64(18, buffer.chunks_discarded);
+      using Field = proto::BufferStats;
+      Builder<Field> entry(stats, proto::TraceStats::kBuffers);
+      entry.add_uint64(Field::kBufferSize, buffer.config.size);
+      entry.add_uint64(Field::kBytesWritten, buffer.bytes_written);
+      entry.add_uint64(Field::kBytesOverwritten, buffer.bytes_overwritten);
+      entry.add_uint64(Field::kChunksWritten, buffer.chunks_written);
+      entry.add_uint64(Field::kChunksOverwritten, buffer.chunks_overwritten);
+      entry.add_uint64(Field::kChunksDiscarded, buffer.chunks_discarded);
     }
-  }
-  return chunk;
+  });
 }
 
 Status TraceStore::finish(std::string_view trailer) {
@@ -106,8 +116,8 @@ bool TraceStore::has_overwritten(size_t buffer) const {
   return buffers_[buffer].chunks_overwritten != 0;
 }
 
-std::vector<timeline::Warning> TraceStore::losses() const {
-  std::vector<timeline::Warning> all;
+std::vector<Notice> TraceStore::losses() const {
+  std::vector<Notice> all;
   for (size_t i = 0; i < buffers_.size(); ++i) {
     const Buffer& buffer = buffers_[i];
     if (const uint64_t lost = buffer.bytes_overwritten + buffer.bytes_discarded)

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <ctime>
+#include <functional>
 
 #include "sonde/base/text.h"
+#include "sonde/timeline/task_directory.h"
 
 namespace sonde::timeline {
 namespace {
@@ -41,14 +43,14 @@ Result<EventCatalog> EventCatalog::of(const tracefs::Tracefs& tracefs) {
   return EventCatalog(std::move(names));
 }
 
-std::vector<std::string> EventCatalog::match(std::string_view pattern) const {
+bool EventCatalog::add_matches(std::string_view pattern, std::vector<std::string>& events) const {
   std::string glob = with_slash(pattern);
   if (glob.find('/') == std::string::npos) glob.insert(0, "*/");
   const bool exact = glob.find_first_of("*?[") == std::string::npos;
-  std::vector<std::string> found;
-  std::copy_if(names_.begin(), names_.end(), std::back_inserter(found),
+  const size_t count_before = events.size();
+  std::copy_if(names_.begin(), names_.end(), std::back_inserter(events),
                [&](const std::string& name) { return exact ? name == glob : glob_match(glob, name); });
-  return found;
+  return events.size() > count_before;
 }
 
 std::string EventCatalog::suggestion(std::string_view pattern) const {
@@ -67,11 +69,13 @@ Status Capture::filter_sched_events(const CaptureOptions& options) {
     const std::string file = fmt::format("events/{}/filter", event);
     Status set = instance_.set(file, options.sched_filter);
     if (!set && set.error().code != EINVAL) return set;
-    filtered += set.ok();
-    if (set) continue;
+    if (set) {
+      ++filtered;
+      continue;
+    }
     unfiltered.push_back(event);
     // The file now explains itself. A missing field is expected of some events, so any other complaint says more.
-    const std::string text = instance_.read(file).value_or("");
+    const std::string text = SONDE_TRY(instance_.read(file));
     if (complaint.empty() || complaint == "Field not found") complaint = status_value(text, "parse_error");
   }
   if (filtered == 0 && unfiltered.empty())
@@ -99,7 +103,8 @@ Status Capture::configure(const CaptureOptions& options) {
   if (!options.sched_filter.empty()) SONDE_TRY(filter_sched_events(options));
   const tracefs::Tracefs& tracefs = instance_.tracefs();
   SONDE_TRY(tracefs::load_format(tracefs, "ftrace", "print", formats_));
-  formats_.add_strings(tracefs.read("printk_formats").value_or(""));
+  // Without these, the kernel's constant strings show as addresses.
+  if (const auto strings = tracefs.read("printk_formats")) formats_.add_strings(*strings);
   for (const std::string& event : options.events) {
     std::string_view name = event;
     const std::string_view system = take_until(name, '/');
@@ -116,8 +121,9 @@ Status Capture::borrow_markers(tracefs::Session& session, uint64_t buffer_kb) {
   if (instance_.has("options/copy_trace_marker")) return instance_.set("options/copy_trace_marker", "1");
   const tracefs::Buffer top = SONDE_TRY(session.borrow_top_level());
   const std::string size = tracefs::restorable_value("buffer_size_kb", SONDE_TRY(top.read("buffer_size_kb")));
-  SONDE_TRY(
-      set_common_state(top, std::max(std::min<uint64_t>(buffer_kb, 2048), parse_integer<uint64_t>(size).value_or(0))));
+  // Markers are few, and the buffer is never made smaller. Its size is no number where the CPUs' differ.
+  const uint64_t needed_kb = std::min(buffer_kb, CaptureOptions::kDefaultBufferKb);
+  SONDE_TRY(set_common_state(top, std::max(needed_kb, parse_integer<uint64_t>(size).value_or(0))));
   SONDE_TRY(top.set("tracing_on", "1"));
   marker_rings_.emplace(SONDE_TRY(tracefs::RingReader::open(top)));
   return {};
@@ -165,22 +171,19 @@ void Capture::give_way() {
 }
 
 Result<bool> Capture::read_some(const PageHandler& handle) {
-  bool more = !SONDE_TRY(rings_->read_some([&](uint32_t cpu, std::string_view page) {
-                 handle(kInstanceRing, cpu, page);
-               })).empty();
+  const bool behind = !SONDE_TRY(rings_->read_some(std::bind_front(handle, kInstanceRing))).empty();
   give_way();
-  if (marker_rings_)
-    more |= !SONDE_TRY(marker_rings_->read_some([&](uint32_t cpu, std::string_view page) {
-               handle(kMarkerRing, cpu, page);
-             })).empty();
-  return more;
+  if (!marker_rings_) return behind;
+  const bool markers_behind = !SONDE_TRY(marker_rings_->read_some(std::bind_front(handle, kMarkerRing))).empty();
+  return behind || markers_behind;
 }
 
 Status Capture::stop(const PageHandler& handle) {
   SONDE_TRY(instance_.add("tracing_on", "0"));
   // The top level stays on, so it is read only while it is behind, and not for ever.
-  for (int passes = 0; SONDE_TRY(read_some(handle)) && passes < 64; ++passes) continue;
-  SONDE_TRY(rings_->read_rest([&](uint32_t cpu, std::string_view page) { handle(kInstanceRing, cpu, page); }));
+  constexpr int kMostPasses = 64;
+  for (int passes = 0; SONDE_TRY(read_some(handle)) && passes < kMostPasses; ++passes) continue;
+  SONDE_TRY(rings_->read_rest(std::bind_front(handle, kInstanceRing)));
   stats_ = rings_->stats();
   const auto marker_stats = marker_rings_ ? marker_rings_->stats() : std::vector<tracefs::CpuStats>();
   for (size_t i = 0; i < std::min(marker_stats.size(), stats_.size()); ++i)
@@ -194,33 +197,6 @@ uint64_t Capture::lost() const {
   uint64_t total = 0;
   for (const tracefs::CpuStats& cpu : stats_) total += cpu.lost();
   return total;
-}
-
-std::string_view status_value(std::string_view status, std::string_view key) {
-  while (!status.empty())
-    if (std::string_view line = take_until(status, '\n'); take_until(line, ':') == key) return trim(line);
-  return {};
-}
-
-TaskDirectory::TaskDirectory(std::optional<tracefs::Tracefs> tracefs)
-    : tracefs_(std::move(tracefs)), proc_has_kernels_ids_(!tracefs_ || tracefs::check_pid_namespace().ok()) {}
-
-Task TaskDirectory::find(int32_t tid) {
-  if (proc_has_kernels_ids_)
-    if (const auto status = read_file(fmt::format("/proc/{}/status", tid)))
-      return {std::string(status_value(*status, "Name")),
-              parse_integer<int32_t>(status_value(*status, "Tgid")).value_or(0)};
-  if (!tracefs_) return {};
-  if (!saved_) {
-    saved_.emplace();
-    tracefs::TracingData names, groups;
-    names.add_task_names(tracefs_->read("saved_cmdlines").value_or(""));
-    groups.add_task_names(tracefs_->read("saved_tgids").value_or(""));
-    for (auto& [id, name] : names.task_names) (*saved_)[id].name = std::move(name);
-    for (const auto& [id, group] : groups.task_names) (*saved_)[id].tgid = parse_integer<int32_t>(group).value_or(0);
-  }
-  const auto found = saved_->find(tid);
-  return found == saved_->end() ? Task() : found->second;
 }
 
 }  // namespace sonde::timeline

@@ -44,14 +44,47 @@ std::optional<uint64_t> parse_field_number(std::string_view text) {
 }
 
 std::optional<uint64_t> parse_device(std::string_view text) {
-  const auto major = parse_integer<uint32_t>(take_until(text, ',')), minor = parse_integer<uint32_t>(text);
-  return major && minor ? std::optional(uint64_t{*major} << 20 | *minor) : std::nullopt;
+  constexpr unsigned kMinorBits = 20;
+  const auto major = parse_integer<uint32_t>(take_until(text, ','));
+  const auto minor = parse_integer<uint32_t>(text);
+  return major && minor ? std::optional(uint64_t{*major} << kMinorBits | *minor) : std::nullopt;
 }
 
+struct SpelledNumber {
+  size_t length;
+  std::optional<uint64_t> value;
+};
+
+// The number that starts `text`, where `mark` is a pattern's '#', '%' or '@'.
+SpelledNumber leading_number(char mark, std::string_view text) {
+  const auto run_of = [text](std::string_view characters) {
+    return text.substr(0, text.find_first_not_of(characters));
+  };
+  if (mark == '#') {
+    const std::string_view word = run_of("0123456789-");
+    return {word.size(), parse_field_number(word)};
+  }
+  if (mark == '@') {
+    const std::string_view word = run_of("0123456789,");
+    return {word.size(), parse_device(word)};
+  }
+  const std::string_view word = run_of("0123456789abcdefABCDEFx");
+  return {word.size(), parse_integer<uint64_t>(word, 16)};
+}
+
+// "runtime=12 [ns]" has a unit, and irq_handler_exit spells its 1 and 0.
+std::optional<uint64_t> number_in_pair(std::string_view text) {
+  if (text == "handled") return 1;
+  if (text == "unhandled") return 0;
+  return parse_field_number(text.substr(0, text.find(" [")));
+}
+
+// Matches the pattern's first placeholder, and the rest by recursion, trying each place where a text could end.
 // `budget` bounds the backtracking.
 bool match_spelling(std::string_view pattern, std::string_view text, std::vector<TextField>& fields, int& budget) {
   const std::string_view literal = take_until(pattern, '{');
-  if (--budget < 0 || !text.starts_with(literal)) return false;
+  --budget;
+  if (budget < 0 || !text.starts_with(literal)) return false;
   text.remove_prefix(literal.size());
   if (pattern.empty()) return text.empty();
   std::string_view name = take_until(pattern, '}');
@@ -64,15 +97,8 @@ bool match_spelling(std::string_view pattern, std::string_view text, std::vector
   };
   if (kind == '#' || kind == '%' || kind == '@') {
     name.remove_prefix(1);
-    const auto in_number = [kind](char c) {
-      return kind == '%' ? std::isxdigit(static_cast<uint8_t>(c)) || c == 'x'
-                         : (c >= '0' && c <= '9') || c == (kind == '#' ? '-' : ',');
-    };
-    const std::string_view word(text.begin(), std::find_if_not(text.begin(), text.end(), in_number));
-    const auto number = kind == '#'   ? parse_field_number(word)
-                        : kind == '@' ? parse_device(word)
-                                      : parse_integer<uint64_t>(word, 16);
-    return number && attempt(word.size(), number);
+    const SpelledNumber number = leading_number(kind, text);
+    return number.value && attempt(number.length, number.value);
   }
   const std::string_view next = pattern.substr(0, pattern.find('{'));
   if (next.empty()) return attempt(text.size(), std::nullopt);
@@ -91,20 +117,19 @@ void parse_pairs(std::string_view text, std::vector<TextField>& fields) {
     else if (!fields.empty())
       fields.back().text = {fields.back().text.begin(), word.end()};
   }
-  for (TextField& field : fields)  // "runtime=12 [ns]" has a unit, and irq_handler_exit spells its 1 and 0
-    field.number = field.text == "handled"     ? 1
-                   : field.text == "unhandled" ? 0
-                                               : parse_field_number(field.text.substr(0, field.text.find(" [")));
+  for (TextField& field : fields) field.number = number_in_pair(field.text);
 }
 
 }  // namespace
 
 Fields::Fields(const Event& event) : event_(event) {
   if (event.type->format) return;
-  parsed_.reserve(8);
+  constexpr size_t kUsualFieldCount = 8;
+  constexpr int kMostAttempts = 200;
+  parsed_.reserve(kUsualFieldCount);
   for (const Spelling& spelling : kSpellings) {
     if (!event.type->name.starts_with(spelling.event)) continue;
-    if (int budget = 200; match_spelling(spelling.pattern, event.payload, parsed_, budget)) return;
+    if (int budget = kMostAttempts; match_spelling(spelling.pattern, event.payload, parsed_, budget)) return;
     parsed_.clear();
   }
   parse_pairs(event.payload, parsed_);
@@ -128,7 +153,8 @@ std::optional<uint64_t> Fields::number(std::string_view name) const {
 std::string_view Fields::text(std::string_view name) const {
   if (const TextField* field = find(name)) return field->text;
   const tracefs::Field* field = event_.type->format ? event_.type->format->field(name) : nullptr;
-  if (!field || !field->is_number()) return field ? field->text(event_.payload) : std::string_view();
+  if (!field) return {};
+  if (!field->is_number()) return field->text(event_.payload);
   const auto constant = event_.type->context->strings->find(field->number(event_.payload));
   return constant == event_.type->context->strings->end() ? std::string_view() : constant->second;
 }
@@ -158,11 +184,20 @@ void append_event_text(const Event& event, std::string& out) {
 TaskState TaskState::from_text(std::string_view text) {
   constexpr uint32_t kIdle = bit('D') | bit('N');
   // `trace-cmd report -r` prints the number. The low bits have always meant the same, and the highest is preemption.
-  if (const auto number = parse_integer<uint32_t>(text))
-    return {*number == 128 ? kIdle : (*number & 127) != 0 || *number == 0 ? *number & 127 : bit('+')};
+  if (const auto number = parse_integer<uint32_t>(text)) {
+    constexpr uint32_t kReportedIdle = 0x80;
+    constexpr uint32_t kStableBits = 0x7f;
+    if (*number == kReportedIdle) return {kIdle};
+    const bool only_preempted = *number != 0 && (*number & kStableBits) == 0;
+    return {only_preempted ? bit('+') : *number & kStableBits};
+  }
   TaskState state;
-  for (const char letter : text)
-    state.bits |= letter == 'I' ? kIdle : kLetters.find(letter) != std::string_view::npos ? bit(letter) : 0;
+  for (const char letter : text) {
+    if (letter == 'I')
+      state.bits |= kIdle;
+    else if (kLetters.find(letter) != std::string_view::npos)
+      state.bits |= bit(letter);
+  }
   return state;
 }
 
@@ -174,11 +209,17 @@ std::string_view TaskState::describe() const {
 }
 
 std::optional<Switch> read_switch(const Event& event) {
-  if (const auto& field = event.type->switch_fields; event.type->format) {
-    const auto integer = [&](size_t index) { return static_cast<int32_t>(field[index]->number(event.payload)); };
-    return Switch{
-        field[0]->text(event.payload),  field[4]->text(event.payload), integer(1), integer(5), integer(2), integer(6),
-        field[3]->number(event.payload)};
+  if (event.type->kind != EventType::Kind::kSwitch) return std::nullopt;
+  if (event.type->format) {
+    const SwitchFields& field = event.type->switch_fields;
+    const auto integer = [&](const tracefs::Field* of) { return static_cast<int32_t>(of->number(event.payload)); };
+    return Switch{.prev_name = field.prev_name->text(event.payload),
+                  .next_name = field.next_name->text(event.payload),
+                  .prev_tid = integer(field.prev_tid),
+                  .next_tid = integer(field.next_tid),
+                  .prev_priority = integer(field.prev_priority),
+                  .next_priority = integer(field.next_priority),
+                  .raw_state = field.prev_state->number(event.payload)};
   }
   const Fields fields(event);
   if (!fields.number("prev_pid") || !fields.number("next_pid")) return std::nullopt;

@@ -4,14 +4,19 @@
 
 namespace sonde::timeline {
 
+void GraphImporter::find_first_tasks() {
+  scanned_ = true;
+  for (std::string_view rest = text_; !rest.empty();) {
+    const auto change = parse_graph_switch(take_until(rest, '\n'));
+    if (!change) continue;
+    running_.try_emplace(change->cpu, change->from);
+    has_switches_ = true;
+  }
+}
+
 TaskColumn GraphImporter::task_on(uint32_t cpu) {
   constexpr int32_t kBeyondRealIds = 1 << 22;
-  if (!std::exchange(scanned_, true))
-    for (std::string_view rest = text_; !rest.empty();)
-      if (const auto change = parse_graph_switch(take_until(rest, '\n'))) {
-        running_.try_emplace(change->cpu, change->from);
-        has_switches_ = true;
-      }
+  if (!scanned_) find_first_tasks();
   // With no switch anywhere, one task was traced, wherever it ran.
   const TaskColumn unknown{"<unnamed>", kBeyondRealIds + static_cast<int32_t>(has_switches_ ? cpu : 0)};
   return running_.try_emplace(cpu, unknown).first->second;
@@ -42,9 +47,10 @@ void GraphImporter::add(const GraphLine& line) {
   if (line.kind == Kind::kComment) {
     event.type = trace_.text_type(kMarkerEvent);
     event.payload = line.text;
-    return trace_.events.push_back(event);
+    trace_.events.push_back(event);
+    return;
   }
-  const uint32_t deepest_kept = line.depth + (line.kind == Kind::kExit);
+  const uint32_t deepest_kept = line.depth + (line.kind == Kind::kExit ? 1 : 0);
   while (!thread.calls.empty() && thread.calls.back().depth >= deepest_kept) thread.calls.pop_back();
   const uint64_t duration = line.duration.value_or(0);
   OpenCall call{line.text.empty() ? "?" : line.text, thread.now, line.depth};
@@ -56,7 +62,10 @@ void GraphImporter::add(const GraphLine& line) {
     if (line.kind == Kind::kExit && line.time) call.start -= std::min(call.start, duration);
     emit(true, call, event);
   }
-  if (line.kind == Kind::kEntry) return thread.calls.push_back(call);
+  if (line.kind == Kind::kEntry) {
+    thread.calls.push_back(call);
+    return;
+  }
   if (line.kind == Kind::kLeaf || !line.time) thread.now = std::max(previous, call.start + duration);
   event.time = thread.now;
   emit(false, call, event);

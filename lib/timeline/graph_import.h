@@ -1,4 +1,5 @@
 // Turns function_graph's indented text back into the entry and exit events that it was printed from.
+// Indentation gives each call's depth, so a task's open calls are a stack, and an exit closes the call at its depth.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -31,6 +32,7 @@ class GraphImporter {
     uint64_t now = 0;
   };
 
+  void find_first_tasks();
   TaskColumn task_on(uint32_t cpu);
   void emit(bool entry, const OpenCall& call, Event event);
 

@@ -1,43 +1,40 @@
-#include "packing.h"
+#include "embedded_text.h"
+#include "sonde/base/compression.h"
 #include "sonde/base/text.h"
+#include "sonde/html/packed.h"
+#include "sonde/html/page.h"
 #include "sonde/timeline/import.h"
 
 namespace sonde::timeline {
 namespace {
 
-// What lies between each `opening` and the end of its script.
-std::vector<std::string_view> script_bodies(std::string_view html, std::string_view opening) {
-  std::vector<std::string_view> bodies;
-  for (size_t start = 0; (start = html.find(opening)) != std::string_view::npos;) {
-    html.remove_prefix(start + opening.size());
-    bodies.push_back(html.substr(0, html.find("</script>")));
-    html.remove_prefix(bodies.back().size());
-  }
-  return bodies;
+Result<std::string> unpack_embedded_text(std::string_view body) {
+  const auto packed = html::from_base64(body);
+  if (!packed) return fail("it is not base64");
+  return decompress(Codec::kZstd, *packed, body.size() * kLargestCompressionRatio);
 }
 
 }  // namespace
 
-Status import_html(std::string_view html, std::string_view name, Trace& trace) {
-  // Text of ours compresses about 20 times.
-  constexpr size_t kLargestRatio = 2000;
+Status import_html(std::string_view page, std::string_view name, Trace& trace) {
   std::vector<std::string_view> texts;
-  for (std::string_view body : script_bodies(html, R"(<script class="trace-data")")) {
+  for (std::string_view body : html::script_bodies(page, kPlainTextTagStart)) {
     take_until(body, '>');
     // Newer files also hold a process list and JSON from other agents, in elements of the same class.
     if (const std::string_view start = trim(body);
-        !start.starts_with('{') && !start.starts_with("PROCESS DUMP") && looks_like_trace(start.substr(0, 1 << 16)))
+        !start.starts_with('{') && !start.starts_with("PROCESS DUMP") && looks_like_trace(start))
       texts.push_back(body);
   }
-  for (const std::string_view body : script_bodies(html, kPackedTextTag)) {
-    auto text = unpack_zstd(from_base64(body), body.size() * kLargestRatio);
-    if (!text) return fail("the trace in {} is damaged or cut short", name);
+  for (const std::string_view body : html::script_bodies(page, kPackedTextTag)) {
+    auto text = unpack_embedded_text(body);
+    if (!text)
+      return fail("the trace in {} is damaged or cut short: {}", name, text.error().message).with_hint("copy it again");
     texts.push_back(trace.keep(std::move(*text)));
   }
   if (texts.empty())
-    for (std::string_view body : script_bodies(html, "linuxPerfData = \"\\")) {
+    for (std::string_view body : html::script_bodies(page, "linuxPerfData = \"\\")) {
       body = trim(body);
-      if (body.ends_with("\n\";")) body.remove_suffix(2);
+      if (body.ends_with("\n\";")) body.remove_suffix(std::string_view("\";").size());
       texts.push_back(body);
     }
   if (texts.empty())

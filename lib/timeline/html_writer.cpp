@@ -1,13 +1,13 @@
 // The page: the viewer, the timeline in the form that viewer/data.js reads, and the ftrace text for other tools.
-#include <zstd.h>
-
 #include <algorithm>
-#include <array>
-#include <new>
+#include <optional>
+#include <tuple>
 
-#include "packing.h"
-#include "sonde/base/escape.h"
+#include "embedded_text.h"
+#include "sonde/base/compression.h"
 #include "sonde/base/json.h"
+#include "sonde/html/packed.h"
+#include "sonde/html/page.h"
 #include "sonde/timeline/model.h"
 #include "sonde/timeline/write.h"
 
@@ -32,39 +32,95 @@ namespace {
 class EmbeddedText {
  public:
   void add(std::string_view text) {
-    constexpr size_t kLargestPlain = size_t{8} << 20;
-    if (!compressor_ && (plain_.size() + text.size() > kLargestPlain || text.find("</") != std::string_view::npos ||
-                         text.find("<!") != std::string_view::npos)) {
-      compressor_.reset(ZSTD_createCCtx());
-      if (!compressor_) throw std::bad_alloc();
-      ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, 1);
-      compress(std::exchange(plain_, {}), ZSTD_e_continue);
-    }
-    compressor_ ? compress(text, ZSTD_e_continue) : void(plain_ += text);
+    if (status_) status_ = append(text);
   }
 
-  void write(Output& out) {
-    if (compressor_) compress({}, ZSTD_e_end);
-    out.write(compressor_ ? kPackedTextTag : "<script class=\"trace-data\" type=\"application/text\">\n");
-    compressor_ ? out.write(to_base64(packed_)) : out.write(plain_);
-    out.write("</script>\n");
+  // Also gives the first failure of add().
+  Status finish() {
+    SONDE_TRY(std::move(status_));
+    return compressor_ ? pack(*compressor_, {}, Compressor::Then::kFinish) : Status();
+  }
+
+  void write(Output& out) const {
+    if (compressor_) {
+      out.write(kPackedTextTag);
+      html::write_base64(packed_, out);
+    } else {
+      out.print("{} type=\"application/text\">\n", kPlainTextTagStart);
+      out.write(plain_);
+    }
+    out.write("</script>");
   }
 
  private:
-  void compress(std::string_view text, ZSTD_EndDirective mode) {
-    std::array<char, size_t{32} << 10> block;
-    ZSTD_inBuffer input{text.data(), text.size(), 0};
-    for (size_t waiting = 1; input.pos < input.size || (mode == ZSTD_e_end && waiting != 0);) {
-      ZSTD_outBuffer output{block.data(), block.size(), 0};
-      waiting = ZSTD_compressStream2(compressor_.get(), &output, &input, mode);
-      if (ZSTD_isError(waiting)) throw std::bad_alloc();
-      packed_.append(block.data(), output.pos);
-    }
+  bool can_stay_plain_with(std::string_view text) const {
+    constexpr size_t kLargestPlain = size_t{8} << 20;
+    return plain_.size() + text.size() <= kLargestPlain && text.find("</") == std::string_view::npos &&
+           text.find("<!") == std::string_view::npos;
+  }
+
+  Status append(std::string_view text) {
+    if (compressor_) return pack(*compressor_, text, Compressor::Then::kContinue);
+    const bool stays_plain = can_stay_plain_with(text);
+    plain_ += text;
+    if (stays_plain) return {};
+    constexpr int kFastestLevel = 1;
+    Compressor& compressor = compressor_.emplace(SONDE_TRY(Compressor::create(Codec::kZstd, kFastestLevel)));
+    const std::string so_far = std::move(plain_);
+    return pack(compressor, so_far, Compressor::Then::kContinue);
+  }
+
+  Status pack(Compressor& compressor, std::string_view text, Compressor::Then then) {
+    return compressor.write(text, then, [this](std::string_view piece) {
+      packed_ += piece;
+      return Status();
+    });
   }
 
   std::string plain_, packed_;
-  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> compressor_{nullptr, ZSTD_freeCCtx};
+  std::optional<Compressor> compressor_;
+  Status status_;
 };
+
+std::string_view owner_name(Track::Owner owner) {
+  switch (owner) {
+    case Track::Owner::kCpu:
+      return "cpu";
+    case Track::Owner::kDisk:
+      return "disk";
+    case Track::Owner::kSystem:
+      return "system";
+    case Track::Owner::kProcess:
+      return "process";
+    case Track::Owner::kThread:
+      return "thread";
+  }
+  return "";
+}
+
+std::string_view track_kind_name(Track::Kind kind) {
+  switch (kind) {
+    case Track::Kind::kCpu:
+      return "cpu";
+    case Track::Kind::kState:
+      return "state";
+    case Track::Kind::kSpans:
+      return "spans";
+    case Track::Kind::kCalls:
+      return "calls";
+    case Track::Kind::kInstants:
+      return "instants";
+    case Track::Kind::kCounter:
+      return "counter";
+  }
+  return "";
+}
+
+void write_strings(const StringTable& table, JsonWriter& json) {
+  json.begin_array();
+  for (const std::string& text : table.strings()) json.value(text);
+  json.end_array();
+}
 
 // Times are differences, and every number a varint, in one run of bytes beside the JSON that says how many there are.
 class PageData {
@@ -81,13 +137,13 @@ class PageData {
     });
   }
 
-  void write(Output& out) {
-    out.write(R"(<script id="timeline" type="application/json">)");
+  // Packs the numbers as it goes.
+  void write_json(Output& out) {
     JsonWriter json(out);
     json.begin_object().field("origin", std::to_string(origin_)).field("duration", trace_.totals().last_time - origin_);
     json.field("events", trace_.totals().events).field("wakeups", timeline_.wakeups.size());
     json.key("warnings").begin_array();
-    for (const Warning& warning : shortcomings(trace_)) json.value(warning.message);
+    for (const Notice& warning : shortcomings(trace_)) json.value(warning.message);
     if (trace_.partial_schedule)
       json.value("the trace is filtered, so the times of threads outside the filter may be too long");
     json.end_array().key("names");
@@ -104,31 +160,17 @@ class PageData {
           .end_object();
     json.end_array().end_object();
     pack_wakeups();
-    out.write("</script>\n<script id=\"numbers\" type=\"application/octet-stream;base64\">");
-    out.write(to_base64(numbers_));
-    out.write("</script>\n<script id=\"details\" type=\"application/json\">");
-    JsonWriter details(out);
-    write_strings(timeline_.details, details);
-    out.write("</script>\n");
   }
+
+  // After write_json().
+  std::string_view numbers() const { return numbers_; }
 
  private:
-  static void write_strings(const StringTable& table, JsonWriter& json) {
-    json.begin_array();
-    for (const std::string& text : table.strings()) json.value(text);
-    json.end_array();
-  }
-
-  void pack(uint64_t number) {
-    for (; number >= 0x80; number >>= 7) numbers_ += static_cast<char>(number | 0x80);
-    numbers_ += static_cast<char>(number);
-  }
+  void pack(uint64_t number) { html::append_varint(numbers_, number); }
 
   void write_track(const Track& track, JsonWriter& json) {
-    constexpr std::string_view kOwners[] = {"cpu", "disk", "system", "process", "thread"};
-    constexpr std::string_view kKinds[] = {"cpu", "state", "spans", "calls", "instants", "counter"};
-    json.begin_object().field("owner", kOwners[static_cast<size_t>(track.owner)]).field("id", track.id);
-    json.field("kind", kKinds[static_cast<size_t>(track.kind)]).field("name", track.name);
+    json.begin_object().field("owner", owner_name(track.owner)).field("id", track.id);
+    json.field("kind", track_kind_name(track.kind)).field("name", track.name);
     if (track.owner == Track::Owner::kThread || track.owner == Track::Owner::kProcess) {
       const auto id = static_cast<int32_t>(track.id);
       const int32_t pid = track.owner == Track::Owner::kProcess ? id : trace_.task(id).tgid;
@@ -139,17 +181,20 @@ class PageData {
       json.value(lane.size());
       uint64_t previous = origin_;
       for (const Slice& slice : lane) {
-        pack(slice.start - std::exchange(previous, slice.end));
-        for (const uint64_t number :
-             {slice.end - slice.start, uint64_t{slice.name}, uint64_t{slice.detail}, uint64_t{slice.link}})
-          pack(number);
+        pack(slice.start - previous);
+        pack(slice.end - slice.start);
+        pack(slice.name);
+        pack(slice.detail);
+        pack(slice.link);
+        previous = slice.end;
       }
     }
     json.end_array().key("values").begin_array();
     uint64_t previous = origin_;
     for (const auto& [time, value] : track.points) {
-      pack(time - std::exchange(previous, time));
+      pack(time - previous);
       json.value(value);
+      previous = time;
     }
     json.end_array().end_object();
   }
@@ -157,11 +202,13 @@ class PageData {
   void pack_wakeups() {
     uint64_t previous = origin_;
     for (const Wakeup& wakeup : timeline_.wakeups) {
-      pack(wakeup.run_time - std::exchange(previous, wakeup.run_time));
+      pack(wakeup.run_time - previous);
       pack(wakeup.run_time - wakeup.time);
-      for (const uint32_t number :
-           {static_cast<uint32_t>(wakeup.waker), wakeup.waker_cpu, static_cast<uint32_t>(wakeup.wakee), wakeup.run_cpu})
-        pack(number);
+      pack(static_cast<uint32_t>(wakeup.waker));
+      pack(wakeup.waker_cpu);
+      pack(static_cast<uint32_t>(wakeup.wakee));
+      pack(wakeup.run_cpu);
+      previous = wakeup.run_time;
     }
   }
 
@@ -172,23 +219,15 @@ class PageData {
   std::string numbers_;
 };
 
-// One file can hold only one module, so they are joined in the order of their imports, which then have no work to do.
-void write_viewer_script(Output& out) {
+std::vector<std::string_view> viewer_modules() {
   using namespace embedded;
-  out.write("<script type=\"module\">\n");
-  for (std::string_view source : {timeline_data_js(), timeline_units_js(), timeline_view_js(), timeline_draw_js(),
-                                  timeline_search_js(), timeline_panel_js(), timeline_main_js()})
-    while (!source.empty()) {
-      const std::string_view line = source.substr(0, std::min(source.find('\n'), source.size() - 1) + 1);
-      source.remove_prefix(line.size());
-      if (!line.starts_with("import ")) out.write(line);
-    }
-  out.write("</script>\n");
+  return {timeline_data_js(),   timeline_units_js(), timeline_view_js(), timeline_draw_js(),
+          timeline_search_js(), timeline_panel_js(), timeline_main_js()};
 }
 
 }  // namespace
 
-void write_html(Trace& trace, std::string_view title, Output& out) {
+Status write_html(Trace& trace, std::string_view title, Output& out) {
   EmbeddedText embedded_text;
   TextWriter text(trace, [&](std::string_view lines) { embedded_text.add(lines); });
   TimelineBuilder builder(trace);
@@ -197,19 +236,24 @@ void write_html(Trace& trace, std::string_view title, Output& out) {
     text.add(event);
   });
   text.flush();
+  SONDE_TRY(embedded_text.finish());
   const Timeline timeline = builder.finish();
 
-  out.write(
-      "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-      "<meta http-equiv=\"Content-Security-Policy\" "
-      "content=\"default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n");
-  out.print("<title>{}</title>\n<style>\n{}</style>\n</head>\n<body>\n{}", html_text(title),
-            embedded::timeline_style_css(), embedded::timeline_page_html());
-  write_viewer_script(out);
-  PageData(trace, timeline).write(out);
-  out.write("<!-- BEGIN TRACE -->\n");
-  embedded_text.write(out);
-  out.write("<!-- END TRACE -->\n</body>\n</html>\n");
+  PageData data(trace, timeline);
+  const auto write_details = [&](Output& page) {
+    JsonWriter json(page);
+    write_strings(timeline.details, json);
+  };
+  html::write_page(embedded::timeline_page_html(),
+                   {html::text_slot("title", title),
+                    html::source_slot("style", embedded::timeline_style_css()),
+                    html::modules_slot("script", viewer_modules()),
+                    {"timeline", [&](Output& page) { data.write_json(page); }},
+                    {"numbers", [&](Output& page) { html::write_base64(data.numbers(), page); }},
+                    {"details", write_details},
+                    {"trace", [&](Output& page) { embedded_text.write(page); }}},
+                   out);
+  return {};
 }
 
 }  // namespace sonde::timeline

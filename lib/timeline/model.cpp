@@ -5,6 +5,26 @@
 #include "span_builder.h"
 
 namespace sonde::timeline {
+namespace {
+
+// From a block request's "rwbs" letters.
+std::string_view request_name(std::string_view letters) {
+  const auto has = [letters](char letter) { return letters.find(letter) != std::string_view::npos; };
+  if (has('W')) return "disk write";
+  if (has('R')) return "disk read";
+  if (has('D')) return "disk discard";
+  if (has('F')) return "disk flush";
+  return "disk request";
+}
+
+// The inverse of cpu_load_marker(), for the counter's name.
+std::optional<uint32_t> cpu_of_load_counter(std::string_view name) {
+  const auto words = split(name, ' ');
+  if (words.size() != 3 || words[0] != "CPU" || words[2] != "load") return std::nullopt;
+  return parse_integer<uint32_t>(words[1]);
+}
+
+}  // namespace
 
 uint32_t StringTable::intern(std::string_view text) {
   if (const auto found = ids_.find(text); found != ids_.end()) return found->second;
@@ -25,6 +45,7 @@ std::string cpu_load_marker(uint32_t cpu, unsigned percent) { return fmt::format
 struct TimelineBuilder::State {
   using Owner = Track::Owner;
   using Kind = Track::Kind;
+  using Family = NestedSpans::Family;
   using Handler = bool (State::*)(const Event&);
 
   explicit State(Trace& source) : trace(source) {}
@@ -36,8 +57,8 @@ struct TimelineBuilder::State {
     constexpr std::pair<std::string_view, Handler> kHandlers[] = {
         {"sched_waking", &State::on_wakeup},          {"sched_wakeup", &State::on_wakeup},
         {"sched_wakeup_new", &State::on_wakeup},      {"cpu_frequency", &State::on_cpu_counter},
-        {"cpu_idle", &State::on_cpu_counter},         {"clock_set_rate", &State::on_counter},
-        {"clk_set_rate", &State::on_counter},         {"thermal_temperature", &State::on_counter},
+        {"cpu_idle", &State::on_cpu_counter},         {"clock_set_rate", &State::on_clock_rate},
+        {"clk_set_rate", &State::on_clock_rate},      {"thermal_temperature", &State::on_temperature},
         {"block_rq_issue", &State::on_request},       {"block_rq_complete", &State::on_request},
         {"ext4_sync_file_enter", &State::on_fsync},   {"ext4_sync_file_exit", &State::on_fsync},
         {"f2fs_sync_file_enter", &State::on_fsync},   {"f2fs_sync_file_exit", &State::on_fsync},
@@ -68,14 +89,15 @@ struct TimelineBuilder::State {
     track.lanes[0].push_back(slice(event, name, true));
   }
 
-  bool add_point(Owner owner, int64_t id, std::string_view name, const Event& event, double value) {
-    return timeline.track(owner, id, Kind::kCounter, name).points.emplace_back(event.time, value), true;
+  void add_point(Owner owner, int64_t id, std::string_view name, uint64_t time, double value) {
+    timeline.track(owner, id, Kind::kCounter, name).points.emplace_back(time, value);
   }
 
   // A load is written at the end of the period that it was measured over.
-  bool add_load(uint32_t cpu, const Event& event, double percent) {
+  void add_load(uint32_t cpu, const Event& event, double percent) {
     uint64_t& since = load_times.try_emplace(cpu, trace.totals().first_time).first->second;
-    return add_point(Owner::kCpu, cpu, "load (%)", {.time = std::exchange(since, event.time)}, percent);
+    add_point(Owner::kCpu, cpu, "load (%)", since, percent);
+    since = event.time;
   }
 
   bool on_switch(const Event& event) {
@@ -89,7 +111,8 @@ struct TimelineBuilder::State {
     const auto wakee = fields.number("pid");
     if (!wakee) return false;
     if (Task& task = trace.task(static_cast<int32_t>(*wakee)); task.name.empty()) task.name = fields.text("comm");
-    return schedule.on_wakeup(event, static_cast<int32_t>(*wakee)), true;
+    schedule.on_wakeup(event, static_cast<int32_t>(*wakee));
+    return true;
   }
 
   bool on_loss(const Event& event) {
@@ -103,18 +126,26 @@ struct TimelineBuilder::State {
     const auto state = fields.number("state"), cpu = fields.number("cpu_id");
     if (!state || !cpu) return false;
     // The kernel writes "not idle" as an unsigned -1.
-    return add_point(Owner::kCpu, static_cast<uint32_t>(*cpu),
-                     event.type->name == "cpu_idle" ? "idle state" : "frequency (kHz)", event,
-                     static_cast<int32_t>(*state));
+    add_point(Owner::kCpu, static_cast<uint32_t>(*cpu),
+              event.type->name == "cpu_idle" ? "idle state" : "frequency (kHz)", event.time,
+              static_cast<int32_t>(*state));
+    return true;
   }
 
-  bool on_counter(const Event& event) {
+  bool add_system_point(const Event& event, std::string_view name, std::optional<uint64_t> value) {
+    if (value) add_point(Owner::kSystem, 0, name, event.time, static_cast<double>(static_cast<int64_t>(*value)));
+    return value.has_value();
+  }
+
+  bool on_clock_rate(const Event& event) {
     const Fields fields(event);
-    const bool thermal = event.type->name == "thermal_temperature";
-    const auto value = fields.number(thermal ? "temp" : fields.has("rate") ? "rate" : "state");
-    const std::string name =
-        fmt::format("{} ({})", fields.text(thermal ? "thermal_zone" : "name"), thermal ? "m°C" : "Hz");
-    return value && add_point(Owner::kSystem, 0, name, event, static_cast<double>(static_cast<int64_t>(*value)));
+    return add_system_point(event, fmt::format("{} (Hz)", fields.text("name")),
+                            fields.number(fields.has("rate") ? "rate" : "state"));
+  }
+
+  bool on_temperature(const Event& event) {
+    const Fields fields(event);
+    return add_system_point(event, fmt::format("{} (m°C)", fields.text("thermal_zone")), fields.number("temp"));
   }
 
   bool on_request(const Event& event) {
@@ -126,36 +157,32 @@ struct TimelineBuilder::State {
     // A flush has no sectors, and the two events give it different numbers.
     std::string key = *count != 0 ? std::to_string(*sector) : std::string(flags.substr(0, 1));
     if (event.type->name == "block_rq_complete") return keyed.end(track, key, event.time);
-    const auto has = [&](char flag) { return flags.find(flag) != std::string_view::npos; };
-    const std::string_view name = has('W')   ? "disk write"
-                                  : has('R') ? "disk read"
-                                  : has('D') ? "disk discard"
-                                  : has('F') ? "disk flush"
-                                             : "disk request";
-    return keyed.begin(track, std::move(key), slice(event, name, true)), true;
+    keyed.begin(track, std::move(key), slice(event, request_name(flags), true));
+    return true;
   }
 
   bool on_fsync(const Event& event) {
     Track& track = task_track(event, Kind::kSpans);
-    return event.type->name.ends_with("exit") ? nested.end(track, 'f', event.time)
-                                              : nested.begin(track, 'f', slice(event, "fsync", true));
+    return event.type->name.ends_with("exit") ? nested.end(track, Family::kFsync, event.time)
+                                              : nested.begin(track, Family::kFsync, slice(event, "fsync", true));
   }
 
   bool on_work(const Event& event) {
     Track& track = task_track(event, Kind::kSpans);
-    if (event.type->name.ends_with("end")) return nested.end(track, 'w', event.time);
-    return nested.begin(track, 'w', slice(event, Fields(event).function("function"), true));
+    if (event.type->name.ends_with("end")) return nested.end(track, Family::kWork, event.time);
+    return nested.begin(track, Family::kWork, slice(event, Fields(event).function("function"), true));
   }
 
   bool on_interrupt(const Event& event) {
     Track& track = timeline.track(Owner::kCpu, event.cpu, Kind::kSpans, "interrupts");
-    const char family = event.type->name[0];
+    const bool is_soft = event.type->name.starts_with("softirq");
+    const Family family = is_soft ? Family::kSoftirq : Family::kIrq;
     if (event.type->name.ends_with("exit")) return nested.end(track, family, event.time);
     // Both texts end with the name: "irq=24 name=nvme0q1", "vec=1 [action=TIMER]".
     Slice span = slice(event, "", true);
     std::string_view name = std::string_view(text).substr(text.rfind('=') + 1);
-    if (name.ends_with(']') && family == 's') name.remove_suffix(1);
-    span.name = timeline.names.intern(fmt::format("{} {}", family == 's' ? "softirq" : "irq", name));
+    if (name.ends_with(']') && is_soft) name.remove_suffix(1);
+    span.name = timeline.names.intern(fmt::format("{} {}", is_soft ? "softirq" : "irq", name));
     return nested.begin(track, family, span);
   }
 
@@ -165,43 +192,43 @@ struct TimelineBuilder::State {
     if (!depth) return false;
     Track& track = task_track(event, Kind::kCalls);
     const bool is_exit = event.type->name.ends_with("exit");
-    if (is_exit && nested.end(track, 'c', event.time, depth)) return true;
+    if (is_exit && nested.end(track, Family::kCall, event.time, depth)) return true;
     Slice call = slice(event, fields.function("func"), false);
-    if (!is_exit) return nested.begin(track, 'c', call, depth);
+    if (!is_exit) return nested.begin(track, Family::kCall, call, depth);
     // With a threshold the kernel records exits only.
     const uint64_t duration = fields.number("rettime").value_or(0) - fields.number("calltime").value_or(0);
     call.start -= std::min(duration, call.start);
-    return nested.begin(track, 'c', call, depth) && nested.end(track, 'c', event.time, depth);
+    return nested.begin(track, Family::kCall, call, depth) && nested.end(track, Family::kCall, event.time, depth);
   }
 
   bool on_counter_marker(const Event& event, int32_t pid, std::string_view rest) {
     const std::string_view name = take_until(rest, '|');
     const auto value = parse_double(trim(take_until(rest, '|')));
     if (!value) return false;
-    const auto words = pid == 0 ? split(name, ' ') : std::vector<std::string_view>();
-    if (const auto cpu = words.size() == 3 && words[0] == "CPU" && words[2] == "load"
-                             ? parse_integer<uint32_t>(words[1])
-                             : std::nullopt)
-      return add_load(*cpu, event, *value);
-    return add_point(pid != 0 ? Owner::kProcess : Owner::kSystem, pid, name, event, *value);
+    if (const auto cpu = pid == 0 ? cpu_of_load_counter(name) : std::nullopt)
+      add_load(*cpu, event, *value);
+    else
+      add_point(pid != 0 ? Owner::kProcess : Owner::kSystem, pid, name, event.time, *value);
+    return true;
   }
 
   // B|pid|name, E, C|pid|name|value, S|pid|name|cookie and F|pid|name|cookie.
   bool read_marker(const Event& event, std::string_view rest) {
     const std::string_view letter = take_until(rest, '|');
-    if (letter == "E") return nested.end(task_track(event, Kind::kSpans), 'm', event.time);
+    if (letter == "E") return nested.end(task_track(event, Kind::kSpans), Family::kMarker, event.time);
     const auto pid = parse_integer<int32_t>(take_until(rest, '|'));
     if (!pid) return false;
     if (letter == "C") return on_counter_marker(event, *pid, rest);
     if (letter == "B") {
       if (Task& task = trace.task(event.tid); task.tgid == 0) task.tgid = *pid;
-      return nested.begin(task_track(event, Kind::kSpans), 'm', slice(event, rest, false));
+      return nested.begin(task_track(event, Kind::kSpans), Family::kMarker, slice(event, rest, false));
     }
     if (letter != "S" && letter != "F") return false;
     const std::string_view name = rest.substr(0, rest.rfind('|'));
     Track& track = timeline.track(Owner::kProcess, *pid, Kind::kSpans, name);
     if (letter == "F") return keyed.end(track, std::string(rest), event.time);
-    return keyed.begin(track, std::string(rest), slice(event, name, true)), true;
+    keyed.begin(track, std::string(rest), slice(event, name, true));
+    return true;
   }
 
   bool on_marker(const Event& event) {

@@ -1,23 +1,24 @@
 #include "sonde/timeline/perf_import.h"
 
-#include <map>
+#include <algorithm>
+#include <memory>
 
-#include "sonde/base/text.h"
-#include "sonde/timeline/perfetto_samples.h"
+#include "sonde/perfdata/records.h"
+#include "sonde/replay/tracepoints.h"
 
 namespace sonde::timeline {
 namespace {
 
 class RecordingImporter : public replay::Consumer {
  public:
-  RecordingImporter(replay::Recording& recording, PerfImportOptions& options, Trace& trace)
-      : recording_(recording), options_(options), trace_(trace) {}
+  RecordingImporter(replay::Recording& recording, SampleSink* samples, Trace& trace)
+      : recording_(recording), samples_(samples), trace_(trace) {}
 
   void on_sample(const replay::Sample& sample) override {
     const perf_event_attr& attr = recording_.metadata().events[sample.event].attr;
     if (attr.type == PERF_TYPE_TRACEPOINT && add_tracepoint(sample, attr)) return;
     ++counts_.samples;
-    if (options_.samples) encoder(sample.event).add(sample);
+    if (samples_) samples_->add(sample);
   }
 
   void on_record(perfdata::Record record, const replay::Sample& when) override {
@@ -27,43 +28,31 @@ class RecordingImporter : public replay::Consumer {
                                .cpu = static_cast<uint32_t>(when.cpu),
                                .type = decoder_->loss_type(),
                                .lost = perfdata::lost_count(record)});
-    if (!encoders_.empty()) encoders_.begin()->second.add_loss(when, perfdata::lost_count(record));
+    if (samples_) samples_->add_loss(when, perfdata::lost_count(record));
   }
 
   PerfImportCounts finish() {
-    for (auto& [event, samples] : encoders_) samples.flush();
     if (without_cpu_)
       trace_.warnings.push_back({"the recording does not say which CPU each event was on, so all are shown on CPU 0",
                                  "record with --sample-cpu"});
-    if (decoder_) trace_.kernel_release = recording_.metadata().os_release;
-    trace_.nine_decimals |= decoder_ != nullptr;
+    if (decoder_) {
+      trace_.kernel_release = recording_.metadata().os_release;
+      trace_.nine_decimals = true;
+    }
     return counts_;
   }
 
  private:
-  static constexpr size_t kCommonFieldsSize = 8, kBlockSize = size_t{1} << 20;
-
-  SampleEncoder& encoder(uint32_t event) {
-    if (const auto found = encoders_.find(event); found != encoders_.end()) return found->second;
-    SampleEncoding encoding{.sequence_id = options_.next_sequence_id++,
-                            .counter_name = recording_.replay().event_name(event),
-                            .inlined = options_.inlined};
-    return encoders_.try_emplace(event, recording_.replay(), std::move(encoding), options_.samples).first->second;
-  }
+  static constexpr size_t kBlockSize = size_t{1} << 20;
 
   // A pipe-mode file brings its formats only just before its samples.
   void load_formats() {
     auto data = tracefs::TracingData::parse(recording_.metadata().tracing_data);
     if (!data) trace_.warnings.push_back({"the recording's tracepoints cannot be decoded: " + data.error().message});
-    decoder_ = &trace_.add_decoder(
-        data.value_or({}), [&replay = recording_.replay()](uint64_t address) -> std::optional<tracefs::KernelSymbol> {
-          const replay::MappedRange* range = replay.machine().kernel().find(address);
-          const auto in_object =
-              range ? range->object->address_of(address - range->start + range->offset) : std::nullopt;
-          const symbols::Symbol* symbol = in_object ? range->object->symbols().find(*in_object) : nullptr;
-          return symbol ? std::optional(tracefs::KernelSymbol{symbol->name, *in_object - symbol->address})
-                        : std::nullopt;
-        });
+    const auto symbols = [&replay = recording_.replay()](uint64_t address) {
+      return replay::kernel_symbol_at(replay.machine().kernel(), address);
+    };
+    decoder_ = &trace_.add_decoder(data ? data.take() : tracefs::TracingData(), symbols);
   }
 
   std::string_view keep(std::string_view bytes) {
@@ -79,34 +68,36 @@ class RecordingImporter : public replay::Consumer {
   bool add_tracepoint(const replay::Sample& sample, const perf_event_attr& attr) {
     if (!decoder_) load_formats();
     const EventType* type = attr.config <= UINT16_MAX ? decoder_->type(attr.config) : nullptr;
-    if (!type || sample.raw.size() < kCommonFieldsSize) return false;
+    if (!type || sample.raw.size() < tracefs::kCommonFieldsSize) return false;
     // The payload's own id is the one that its other fields use, whatever namespace the recorder was in.
     const tracefs::RawEvent raw{sample.time, keep(sample.raw), decoder_->data().abi.swapped};
     Task& task = trace_.task(raw.tid());
     if (sample.tid == raw.tid()) task.tgid = std::max(sample.pid, 0);
-    if (sample.thread && sample.thread->named) task.name = recording_.replay().comm(sample.thread->comm);
-    const std::string_view name =
-        sample.thread && sample.thread->named ? std::string_view(recording_.replay().comm(sample.thread->comm)) : "";
+    std::string_view name;
+    if (sample.thread && sample.thread->named) {
+      name = recording_.replay().comm(sample.thread->comm);
+      task.name = name;
+    }
     trace_.events.push_back(
         {sample.time, static_cast<uint32_t>(std::max(sample.cpu, 0)), raw.tid(), type, raw.payload, name});
     without_cpu_ |= sample.cpu < 0;
-    return ++counts_.tracepoints, true;
+    ++counts_.tracepoints;
+    return true;
   }
 
   replay::Recording& recording_;
-  PerfImportOptions& options_;
+  SampleSink* samples_;
   Trace& trace_;
   Decoder* decoder_ = nullptr;
   std::shared_ptr<std::string> block_;
-  std::map<uint32_t, SampleEncoder> encoders_;
   PerfImportCounts counts_;
   bool without_cpu_ = false;
 };
 
 }  // namespace
 
-Result<PerfImportCounts> import_recording(replay::Recording& recording, PerfImportOptions& options, Trace& trace) {
-  RecordingImporter importer(recording, options, trace);
+Result<PerfImportCounts> import_recording(replay::Recording& recording, SampleSink* samples, Trace& trace) {
+  RecordingImporter importer(recording, samples, trace);
   SONDE_TRY(recording.play(importer));
   return importer.finish();
 }

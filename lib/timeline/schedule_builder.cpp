@@ -12,7 +12,10 @@ ScheduleBuilder::ScheduleBuilder(Timeline& timeline)
 
 Track& ScheduleBuilder::track_of(uint32_t cpu) {
   Track*& track = cpus_[cpu].track;
-  if (!track) (track = &timeline_.track(Track::Owner::kCpu, cpu, Track::Kind::kCpu))->lanes.resize(1);
+  if (!track) {
+    track = &timeline_.track(Track::Owner::kCpu, cpu, Track::Kind::kCpu);
+    track->lanes.resize(1);
+  }
   return *track;
 }
 
@@ -20,7 +23,8 @@ void ScheduleBuilder::advance(const Event& event) {
   if (!first_time_) first_time_ = event.time;
   if (event.type->kind == EventType::Kind::kLoss) return;
   Cpu& cpu = cpus_[event.cpu];
-  if (!std::exchange(cpu.seen, true)) cpu.since = event.time;
+  if (!cpu.seen) cpu.since = event.time;
+  cpu.seen = true;
   cpu.last_event = event.time;
 }
 
@@ -32,9 +36,12 @@ void ScheduleBuilder::add_run(uint32_t cpu, int32_t tid, uint64_t end, uint32_t 
 void ScheduleBuilder::enter_state(int32_t tid, uint32_t state, uint64_t time, uint32_t cpu) {
   if (tid == 0) return;
   Thread& thread = threads_[tid];
-  if (!thread.track)
-    (thread.track = &timeline_.track(Track::Owner::kThread, tid, Track::Kind::kState))->lanes.resize(1);
-  thread.state.end = time = std::max(time, thread.state.start);
+  if (!thread.track) {
+    thread.track = &timeline_.track(Track::Owner::kThread, tid, Track::Kind::kState);
+    thread.track->lanes.resize(1);
+  }
+  time = std::max(time, thread.state.start);
+  thread.state.end = time;
   if (thread.state.name != 0) thread.track->lanes[0].push_back(thread.state);
   thread.state = {.start = time, .name = state, .link = cpu};
 }
@@ -46,7 +53,7 @@ uint32_t ScheduleBuilder::run_detail(int32_t priority, TaskState state) {
   return detail;
 }
 
-void ScheduleBuilder::on_switch(const Event& event, const Switch& change) {
+void ScheduleBuilder::leave_cpu(const Event& event, const Switch& change) {
   const TaskState state = state_of(event, change);
   Cpu& cpu = cpus_[event.cpu];
   if (!cpu.running) enter_state(change.prev_tid, running_, cpu.since, event.cpu);
@@ -64,13 +71,24 @@ void ScheduleBuilder::on_switch(const Event& event, const Switch& change) {
     if (prev->second.wakeup) enter_state(change.prev_tid, runnable_, event.time, event.cpu);
     prev->second.early_wakeup.reset();
   }
+}
+
+void ScheduleBuilder::complete_wakeup(const Event& event, int32_t tid) {
+  const auto thread = threads_.find(tid);
+  if (thread == threads_.end()) return;
+  std::optional<Wakeup>& wakeup = thread->second.wakeup;
+  if (!wakeup) return;
+  wakeup->run_time = event.time;
+  wakeup->run_cpu = event.cpu;
+  timeline_.wakeups.push_back(*wakeup);
+  wakeup.reset();
+}
+
+void ScheduleBuilder::on_switch(const Event& event, const Switch& change) {
+  leave_cpu(event, change);
   enter_state(change.next_tid, running_, event.time, event.cpu);
-  if (const auto next = threads_.find(change.next_tid); next != threads_.end())
-    if (auto wakeup = std::exchange(next->second.wakeup, std::nullopt)) {
-      wakeup->run_time = event.time;
-      wakeup->run_cpu = event.cpu;
-      timeline_.wakeups.push_back(*wakeup);
-    }
+  complete_wakeup(event, change.next_tid);
+  Cpu& cpu = cpus_[event.cpu];
   cpu.running = change.next_tid;
   cpu.since = event.time;
   cpu.name = timeline_.names.intern(change.next_name);
@@ -95,7 +113,8 @@ void ScheduleBuilder::on_loss(const Event& event) {
   Cpu& cpu = cpus_[event.cpu];
   const uint64_t start = cpu.seen ? cpu.last_event : first_time_.value_or(event.time);
   timeline_.gaps.push_back({start, event.time, event.lost, event.cpu});
-  if (const auto tid = std::exchange(cpu.running, std::nullopt)) add_run(event.cpu, *tid, start, 0);
+  if (const auto tid = cpu.running) add_run(event.cpu, *tid, start, 0);
+  cpu.running.reset();
   // Any thread that was last seen here may have done anything since.
   std::vector<int32_t> affected;
   for (const auto& [tid, thread] : threads_)
@@ -104,7 +123,8 @@ void ScheduleBuilder::on_loss(const Event& event) {
     enter_state(tid, 0, start, event.cpu);
     threads_[tid].wakeup.reset();
   }
-  cpu.since = cpu.last_event = event.time;
+  cpu.since = event.time;
+  cpu.last_event = event.time;
   cpu.seen = true;
 }
 

@@ -1,4 +1,6 @@
 // From switches and wakeups to what ran on each CPU and what state each thread was in.
+// It assumes that a switch is the only way on or off a CPU. Where a loss or a filter breaks that, the time in between
+// is left blank, and never guessed.
 #pragma once
 
 #include <optional>
@@ -35,6 +37,8 @@ class ScheduleBuilder {
     Track* track = nullptr;
   };
 
+  void leave_cpu(const Event& event, const Switch& change);
+  void complete_wakeup(const Event& event, int32_t tid);
   Track& track_of(uint32_t cpu);
   void add_run(uint32_t cpu, int32_t tid, uint64_t end, uint32_t detail);
   void enter_state(int32_t tid, uint32_t state, uint64_t time, uint32_t cpu);

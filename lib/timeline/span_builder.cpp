@@ -13,7 +13,7 @@ void NestedSpans::close(Track& track, Open open, uint64_t time) {
   lane.push_back(open.slice);
 }
 
-bool NestedSpans::begin(Track& track, char family, const Slice& slice, std::optional<size_t> lane) {
+bool NestedSpans::begin(Track& track, Family family, const Slice& slice, std::optional<size_t> lane) {
   constexpr size_t kDeepest = 256;
   std::vector<Open>& open = open_[&track];
   // Whatever is still open in this lane has lost its end.
@@ -24,7 +24,7 @@ bool NestedSpans::begin(Track& track, char family, const Slice& slice, std::opti
   return chosen < kDeepest;
 }
 
-bool NestedSpans::end(Track& track, char family, uint64_t time, std::optional<size_t> lane) {
+bool NestedSpans::end(Track& track, Family family, uint64_t time, std::optional<size_t> lane) {
   std::vector<Open>& open = open_[&track];
   const auto found = std::find_if(open.rbegin(), open.rend(),
                                   [&](const Open& o) { return o.family == family && o.lane == lane.value_or(o.lane); });
@@ -39,7 +39,8 @@ void NestedSpans::abandon(uint64_t time, uint32_t detail, std::optional<uint32_t
     std::erase_if(entry.second, [&](Open open) {
       if (open.slice.link != cpu.value_or(open.slice.link)) return false;
       open.slice.detail = detail;
-      return close(*entry.first, open, time), true;
+      close(*entry.first, open, time);
+      return true;
     });
 }
 
@@ -65,13 +66,17 @@ void KeyedSpans::finish(uint64_t time, uint32_t detail) {
       slice.end = time;
       slice.detail = detail;
     }
+  // Spans are in the order of their starts, and each takes the lowest lane that is free by then.
   using Busy = std::pair<uint64_t, size_t>;  // until when, and which lane
   for (const auto& [track, spans] : spans_) {
     std::priority_queue<Busy, std::vector<Busy>, std::greater<>> busy;
     std::priority_queue<size_t, std::vector<size_t>, std::greater<>> free;
     for (const Slice& slice : spans) {
       for (; !busy.empty() && busy.top().first <= slice.start; busy.pop()) free.push(busy.top().second);
-      if (free.empty()) free.push(track->lanes.size()), track->lanes.emplace_back();
+      if (free.empty()) {
+        free.push(track->lanes.size());
+        track->lanes.emplace_back();
+      }
       track->lanes[free.top()].push_back(slice);
       busy.emplace(slice.end, free.top());
       free.pop();

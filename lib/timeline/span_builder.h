@@ -9,20 +9,23 @@
 
 namespace sonde::timeline {
 
-// Spans that belong to one thread or CPU, and nest. `family` says which kind of end closes which beginning.
+// Spans that belong to one thread or CPU, and nest.
 class NestedSpans {
  public:
+  // An end closes only a beginning of its own family.
+  enum class Family : uint8_t { kMarker, kFsync, kWork, kIrq, kSoftirq, kCall };
+
   // False where it is nested too deeply to be anything but beginnings that never end.
-  bool begin(Track& track, char family, const Slice& slice, std::optional<size_t> lane = std::nullopt);
+  bool begin(Track& track, Family family, const Slice& slice, std::optional<size_t> lane = std::nullopt);
   // Closes the innermost of its family, or the one in `lane`. False where there is none.
-  bool end(Track& track, char family, uint64_t time, std::optional<size_t> lane = std::nullopt);
+  bool end(Track& track, Family family, uint64_t time, std::optional<size_t> lane = std::nullopt);
   // Closes those that were begun on `cpu`, or all.
   void abandon(uint64_t time, uint32_t detail, std::optional<uint32_t> cpu = std::nullopt);
 
  private:
   struct Open {
     Slice slice;
-    char family;
+    Family family;
     size_t lane;
   };
   static void close(Track& track, Open open, uint64_t time);

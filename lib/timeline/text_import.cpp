@@ -2,6 +2,7 @@
 #include <cctype>
 
 #include "graph_import.h"
+#include "sonde/base/input.h"
 #include "sonde/base/progress.h"
 #include "sonde/base/text.h"
 #include "sonde/timeline/fields.h"
@@ -31,14 +32,18 @@ class TextImporter {
 
   Status run(std::string_view name) {
     const size_t events_before = trace_.events.size();
+    constexpr uint64_t kLinesPerProgressStep = 1 << 16;
     uint64_t number = 0, unreadable = 0, first_unreadable = 0;
     bool has_header = false;
     Progress progress("reading", text_.size());
     for (std::string_view rest = text_; !rest.empty();) {
       const std::string_view line = without_line_continuation(take_until(rest, '\n'));
-      if (++number % 65536 == 0) progress.update(text_.size() - rest.size());
+      ++number;
+      if (number % kLinesPerProgressStep == 0) progress.update(text_.size() - rest.size());
       has_header |= line.starts_with("# tracer:") || line.starts_with("cpus=");
-      if (!read_line(line) && unreadable++ == 0) first_unreadable = number;
+      if (read_line(line)) continue;
+      if (unreadable == 0) first_unreadable = number;
+      ++unreadable;
     }
     finish_stack();
     for (const auto& [cpu, count] : pending_losses_) add_loss(cpu, count, last_time_);
@@ -63,14 +68,28 @@ class TextImporter {
 
   bool read_line(std::string_view line) {
     const std::string_view trimmed = trim(line);
-    if (in_stack_ && trimmed.starts_with("=> ")) return stack_.append(" ").append(trimmed), true;
+    if (in_stack_ && trimmed.starts_with("=> ")) {
+      stack_.append(" ").append(trimmed);
+      return true;
+    }
     finish_stack();
-    if (line.starts_with('#')) return read_comment(line), true;
-    if (const auto event = parse_event_line(line)) return add(*event), true;
-    if (is_heading(trimmed) || read_loss(trimmed)) return true;
-    if (const auto call = parse_graph_line(line)) return add(*call), true;
-    if (const auto change = parse_graph_switch(line)) return graph_.add(*change), true;
-    return false;
+    if (line.starts_with('#'))
+      read_comment(line);
+    else if (const auto event = parse_event_line(line))
+      add(*event);
+    else if (!is_heading(trimmed) && !read_loss(trimmed))
+      return read_graph_line(line);
+    return true;
+  }
+
+  bool read_graph_line(std::string_view line) {
+    if (const auto call = parse_graph_line(line))
+      add(*call);
+    else if (const auto change = parse_graph_switch(line))
+      graph_.add(*change);
+    else
+      return false;
+    return true;
   }
 
   void read_comment(std::string_view line) {
@@ -84,7 +103,7 @@ class TextImporter {
   // "CPU:1 [LOST 20 EVENTS]" from the kernel, "CPU:1 [20 EVENTS DROPPED]" from trace-cmd.
   bool read_loss(std::string_view line) {
     if (!line.starts_with("CPU:") || line.find("EVENTS") == std::string_view::npos) return false;
-    line.remove_prefix(4);
+    take_until(line, ':');
     const auto cpu = parse_integer<uint16_t>(take_until(line, ' '));
     line.remove_prefix(std::min(line.find_first_of("0123456789"), line.size()));
     if (cpu) pending_losses_[*cpu] += parse_integer<uint64_t>(take_until(line, ' ')).value_or(0);
@@ -103,7 +122,8 @@ class TextImporter {
   }
 
   void finish_stack() {
-    if (std::exchange(in_stack_, false)) trace_.events.back().payload = trace_.keep(std::move(stack_));
+    if (in_stack_) trace_.events.back().payload = trace_.keep(std::move(stack_));
+    in_stack_ = false;
   }
 
   void add(const GraphLine& line) {
@@ -114,7 +134,7 @@ class TextImporter {
   void add(const EventLine& line) {
     advance(line.cpu, line.time.nanos);
     counts_ticks_ |= line.time.decimals == 0;
-    trace_.nine_decimals |= line.time.decimals == 0 || line.time.decimals > 6;
+    trace_.nine_decimals |= line.time.decimals == 0 || line.time.decimals > Timestamp::kMicrosecondDecimals;
     Task& task = trace_.task(line.task.tid);
     if (line.tgid != 0) task.tgid = line.tgid;
     if (line.task.name != "<...>" && task.name != line.task.name) task.name = line.task.name;
@@ -125,7 +145,8 @@ class TextImporter {
       call->time = line.time;
       call->task = line.task;
       call->cpu = line.cpu;
-      return graph_.add(*call);
+      graph_.add(*call);
+      return;
     }
     event.type = trace_.text_type(name);
     trace_.events.push_back(event);
@@ -156,8 +177,10 @@ class TextImporter {
         body.remove_prefix(colon + 2);
       return name == "print" || name == "0" || name.starts_with("tracing_mark_write") ? kMarkerEvent : name;
     }
-    if (name.starts_with("sys_") && (after.starts_with('(') || after.starts_with(" -> ")))
-      return spelled_name_ = fmt::format("sys_{}_{}", after[0] == '(' ? "enter" : "exit", name.substr(4));
+    if (name.starts_with("sys_") && (after.starts_with('(') || after.starts_with(" -> "))) {
+      spelled_name_ = fmt::format("sys_{}{}", after[0] == '(' ? "enter" : "exit", name.substr(name.find('_')));
+      return spelled_name_;
+    }
     if (body.starts_with("<stack trace")) return "kernel_stack";
     if (body.starts_with("<user stack trace")) return "user_stack";
     return after.empty() || after.find(" <-") != std::string_view::npos ? "function" : "message";
@@ -172,28 +195,40 @@ class TextImporter {
   std::string stack_, spelled_name_;
 };
 
+void append_utf8(uint32_t code, std::string& text) {
+  constexpr unsigned kBitsPerContinuation = 6;
+  constexpr uint32_t kContinuationMark = 0x80, kContinuationMask = 0x3f;
+  constexpr uint32_t kLeadMarks[] = {0, 0xc0, 0xe0, 0xf0};  // by how many bytes follow
+  unsigned following = 0;
+  for (const uint32_t first_needing_more : {0x80, 0x800, 0x10000})
+    if (code >= first_needing_more) ++following;
+  text += static_cast<char>(kLeadMarks[following] | code >> (kBitsPerContinuation * following));
+  for (; following > 0; --following)
+    text +=
+        static_cast<char>(kContinuationMark | (code >> (kBitsPerContinuation * (following - 1)) & kContinuationMask));
+}
+
 // What PowerShell makes of `adb shell cat trace > file`.
 std::optional<std::string> from_utf16(std::string_view bytes) {
-  if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return std::nullopt;
+  constexpr uint16_t kByteOrderMark = 0xfeff;
+  constexpr uint32_t kHighSurrogate = 0xd800, kSurrogateBits = 10, kSurrogateMask = 0x3ff, kFirstPairedCode = 0x10000;
+  if (!is_utf16(bytes)) return std::nullopt;
   ByteReader reader(bytes);
-  reader.set_swapped(reader.u16() != 0xfeff);
+  reader.set_swapped(reader.u16() != kByteOrderMark);
   std::string text;
-  while (reader.remaining() >= 2) {
+  while (reader.remaining() >= sizeof(uint16_t)) {
     uint32_t code = reader.u16();
-    if (code >> 10 == 0x36) code = 0x10000 + ((code & 0x3ff) << 10 | (reader.u16() & 0x3ff));
-    const int extra = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    text += static_cast<char>(extra ? 0xff80 >> extra | code >> 6 * extra : code);
-    for (int i = extra; i-- > 0;) text += static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
+    if ((code & ~kSurrogateMask) == kHighSurrogate)
+      code = kFirstPairedCode + ((code & kSurrogateMask) << kSurrogateBits | (reader.u16() & kSurrogateMask));
+    append_utf8(code, text);
   }
   return text;
 }
 
-bool is_html(std::string_view text) {
-  text = trim(text.substr(0, 256));
-  std::string start(text.substr(0, 9));
-  for (char& c : start) c = static_cast<char>(std::tolower(static_cast<uint8_t>(c)));
-  return start == "<!doctype" || start.starts_with("<html") || start.starts_with("<!--") ||
-         start.starts_with("<script");
+bool is_line_of_a_trace(std::string_view line) {
+  if (line.starts_with("# tracer:") || parse_event_line(line)) return true;
+  const auto call = parse_graph_line(line);
+  return call && call->duration;
 }
 
 }  // namespace
@@ -204,7 +239,7 @@ Status import_text(std::string_view text, std::string_view name, Trace& trace) {
 
 Status import_trace(std::string_view bytes, std::string_view name, Trace& trace) {
   if (bytes.empty()) return fail("{} is empty", name);
-  if (bytes.starts_with(tracefs::kTracingMagic)) return import_trace_dat(bytes, name, trace);
+  if (input_kind(bytes) == InputKind::kTraceDat) return import_trace_dat(bytes, name, trace);
   if (auto text = from_utf16(bytes)) bytes = trace.keep(std::move(*text));
   bytes = without_byte_order_mark(bytes);
   if (bytes.find('\n') == std::string_view::npos && bytes.find('\r') != std::string_view::npos) {
@@ -212,19 +247,19 @@ Status import_trace(std::string_view bytes, std::string_view name, Trace& trace)
     std::replace(text.begin(), text.end(), '\r', '\n');
     bytes = trace.keep(std::move(text));
   }
-  return is_html(bytes) ? import_html(bytes, name, trace) : import_text(bytes, name, trace);
+  return input_kind(bytes) == InputKind::kHtml ? import_html(bytes, name, trace) : import_text(bytes, name, trace);
 }
 
 bool looks_like_trace(std::string_view head) {
-  if (head.starts_with(tracefs::kTracingMagic)) return true;
+  head = head.substr(0, kTraceHeadSize);
   const auto converted = from_utf16(head);
   head = without_byte_order_mark(converted ? *converted : head);
-  if (head.starts_with("PERFILE2") || head.starts_with("2ELIFREP")) return false;
+  const InputKind kind = input_kind(head);
+  if (kind == InputKind::kTraceDat || kind == InputKind::kHtml) return true;
+  // Text that was captured from a terminal or a device may have a NUL in it.
+  if (kind != InputKind::kText && kind != InputKind::kBinary) return false;
   const auto lines = split(head, '\n');
-  return is_html(head) || std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
-           return line.starts_with("# tracer:") || parse_event_line(line) ||
-                  parse_graph_line(line).value_or(GraphLine()).duration;
-         });
+  return std::any_of(lines.begin(), lines.end(), is_line_of_a_trace);
 }
 
 }  // namespace sonde::timeline

@@ -10,6 +10,9 @@ namespace {
 constexpr size_t kNowhere = std::string_view::npos;
 // No column starts later in a line, and looking no further keeps the work for a long line small.
 constexpr size_t kColumnsWidth = 160;
+constexpr size_t kLongestTaskName = 16;
+constexpr size_t kFewestFlags = 4, kMostFlags = 6;
+constexpr size_t kIndentPerCall = 2, kDeepestIndent = 1024;
 
 std::string_view take_word(std::string_view& text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
@@ -19,14 +22,17 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-// "12.345" in a unit of 10^`digits` nanoseconds.
-std::optional<uint64_t> parse_decimal(std::string_view text, size_t digits) {
+// "12.345" of a unit that is a power of ten nanoseconds. Digits finer than a nanosecond are dropped.
+std::optional<uint64_t> parse_decimal(std::string_view text, uint64_t unit) {
   const auto whole = parse_integer<uint64_t>(take_until(text, '.'));
-  if (!whole || *whole > (digits == 9 ? UINT64_MAX / 2 / kNanosPerSecond : UINT64_MAX >> 20)) return std::nullopt;
-  uint64_t nanos = *whole;
-  for (size_t i = 0; i < digits; ++i) nanos = nanos * 10 + (i < text.size() ? text[i] - '0' : 0);
-  return std::all_of(text.begin(), text.end(), [](char c) { return c >= '0' && c <= '9'; }) ? std::optional(nanos)
-                                                                                            : std::nullopt;
+  if (!whole || *whole > INT64_MAX / unit) return std::nullopt;
+  uint64_t nanos = *whole * unit;
+  for (const char digit : text) {
+    if (digit < '0' || digit > '9') return std::nullopt;
+    unit /= 10;
+    nanos += (digit - '0') * unit;
+  }
+  return nanos;
 }
 
 // "task-12" or "task-12 (  10)"
@@ -39,7 +45,7 @@ bool read_task_columns(std::string_view text, EventLine& line) {
   const auto task = parse_task_column(text);
   if (task) line.task = *task;
   // trace-cmd puts an instance's name in front, and no task's name is this long.
-  if (const size_t colon = line.task.name.find(": "); line.task.name.size() > 16 && colon != kNowhere)
+  if (const size_t colon = line.task.name.find(": "); line.task.name.size() > kLongestTaskName && colon != kNowhere)
     line.task.name = trim(line.task.name.substr(colon + 1));
   return task.has_value();
 }
@@ -53,8 +59,8 @@ bool read_time_columns(std::string_view text, EventLine& line) {
   }
   // The latency format counts microseconds, and has a mark for the delay before its colon.
   if (const size_t unit = word.find("us"); unit != kNowhere) {
-    const auto nanos = parse_decimal(word.substr(0, unit), 3);
-    line.time = {nanos.value_or(0), 6};
+    const auto nanos = parse_decimal(word.substr(0, unit), kNanosPerMicro);
+    line.time = {nanos.value_or(0), Timestamp::kMicrosecondDecimals};
     line.body = trim(text);
     if (!word.ends_with(':') && line.body.starts_with(':')) line.body = trim(line.body.substr(1));
     return nanos.has_value();
@@ -68,9 +74,10 @@ bool read_time_columns(std::string_view text, EventLine& line) {
 // "task-12    1d.h2. 345us+: body"
 std::optional<EventLine> parse_latency_line(std::string_view text) {
   for (std::string_view rest = text; !rest.empty() && text.size() - rest.size() < kColumnsWidth;) {
-    const std::string_view before = text.substr(0, text.size() - rest.size()), word = take_word(rest);
+    const std::string_view before = text.substr(0, text.size() - rest.size());
+    const std::string_view word = take_word(rest);
     const size_t digits = word.find_first_not_of("0123456789");
-    if (digits == 0 || digits == kNowhere || word.size() < digits + 4) continue;
+    if (digits == 0 || digits == kNowhere || word.size() < digits + kFewestFlags) continue;
     const auto cpu = parse_integer<uint16_t>(word.substr(0, digits));
     EventLine line{.cpu = cpu.value_or(0), .flags = word.substr(digits)};
     if (cpu && read_task_columns(before, line) && read_time_columns(rest, line)) return line;
@@ -87,20 +94,27 @@ bool read_graph_column(std::string_view column, GraphLine& line) {
     }
   if (column.empty() || column.ends_with("===>") || column.ends_with("====")) return true;
   if (column.ends_with(" us")) {
-    column = trim(column.substr(0, column.size() - 3));
+    column = trim(column.substr(0, column.rfind(' ')));
     const size_t space = column.rfind(' ');
-    const auto nanos = parse_decimal(column.substr(space + 1), 3);
+    const auto nanos = parse_decimal(column.substr(space + 1), kNanosPerMicro);
     if (nanos) line.duration = nanos;
     return nanos.has_value();
   }
-  if (const auto time = parse_timestamp(column)) return line.time = time, true;
-  if (const auto task = parse_task_column(column)) return line.task = task, true;
-  return column.size() <= 6 && column.find(' ') == kNowhere;  // flags
+  if (const auto time = parse_timestamp(column)) {
+    line.time = time;
+    return true;
+  }
+  if (const auto task = parse_task_column(column)) {
+    line.task = task;
+    return true;
+  }
+  return column.size() <= kMostFlags && column.find(' ') == kNowhere;  // flags
 }
 
 bool read_graph_call(std::string_view call, GraphLine& line) {
   using Kind = GraphLine::Kind;
-  line.depth = static_cast<uint32_t>(std::clamp<size_t>(call.find_first_not_of(' ') / 2, 1, 1024) - 1);
+  line.depth =
+      static_cast<uint32_t>(std::clamp<size_t>(call.find_first_not_of(' ') / kIndentPerCall, 1, kDeepestIndent) - 1);
   call = trim(call);
   const size_t comment_start = call.find("/*");
   std::string_view comment = comment_start == kNowhere ? std::string_view() : call.substr(comment_start + 2);
@@ -111,8 +125,13 @@ bool read_graph_call(std::string_view call, GraphLine& line) {
     line.text = comment;
     return true;
   }
-  line.kind = call == "}" ? Kind::kExit : call.ends_with('{') ? Kind::kEntry : Kind::kLeaf;
-  line.text = call == "}" ? take_word(comment) : call.substr(0, call.find_first_of(" ("));
+  if (call == "}") {
+    line.kind = Kind::kExit;
+    line.text = take_word(comment);
+  } else {
+    line.kind = call.ends_with('{') ? Kind::kEntry : Kind::kLeaf;
+    line.text = call.substr(0, call.find_first_of(" ("));
+  }
   if (line.text.find('=') != kNowhere) line.text = {};  // only a return value
   return call == "}" || call.ends_with(") {") || call.ends_with(");");
 }
@@ -121,7 +140,7 @@ bool read_graph_call(std::string_view call, GraphLine& line) {
 
 std::optional<Timestamp> parse_timestamp(std::string_view text) {
   const size_t point = text.find('.');
-  const auto nanos = point == kNowhere ? parse_integer<uint64_t>(text) : parse_decimal(text, 9);
+  const auto nanos = point == kNowhere ? parse_integer<uint64_t>(text) : parse_decimal(text, kNanosPerSecond);
   if (!nanos || *nanos > INT64_MAX) return std::nullopt;
   return Timestamp{*nanos, point == kNowhere ? 0 : text.size() - point - 1};
 }
@@ -158,8 +177,10 @@ std::optional<GraphLine> parse_graph_line(std::string_view text) {
     if (read_graph_column(columns.substr(0, bar), line)) {
       columns.remove_prefix(bar == kNowhere ? columns.size() : bar + 1);
       bar = 0;
-    } else if (bar++ > kColumnsWidth) {
+    } else if (bar > kColumnsWidth) {
       return std::nullopt;
+    } else {
+      ++bar;
     }
   }
   return line;
@@ -167,9 +188,11 @@ std::optional<GraphLine> parse_graph_line(std::string_view text) {
 
 std::optional<GraphSwitch> parse_graph_switch(std::string_view text) {
   const auto cpu = parse_integer<uint16_t>(trim(take_until(text, ')')));
-  const size_t arrow = cpu ? text.find(" => ") : kNowhere;
+  constexpr std::string_view kArrow = " => ";
+  const size_t arrow = cpu ? text.find(kArrow) : kNowhere;
   if (arrow == kNowhere) return std::nullopt;
-  const auto from = parse_task_column(text.substr(0, arrow)), to = parse_task_column(text.substr(arrow + 4));
+  const auto from = parse_task_column(text.substr(0, arrow));
+  const auto to = parse_task_column(text.substr(arrow + kArrow.size()));
   return from && to ? std::optional(GraphSwitch{cpu.value_or(0), *from, *to}) : std::nullopt;
 }
 

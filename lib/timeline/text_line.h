@@ -8,6 +8,8 @@
 namespace sonde::timeline {
 
 struct Timestamp {
+  static constexpr size_t kMicrosecondDecimals = 6;
+
   uint64_t nanos = 0;
   size_t decimals = 0;  // 0 for a clock that counts in units of its own
 };

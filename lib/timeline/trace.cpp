@@ -1,7 +1,6 @@
 #include "sonde/timeline/trace.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "sonde/base/progress.h"
 #include "sonde/timeline/fields.h"
@@ -13,32 +12,69 @@ constexpr uint64_t kEventsPerProgressStep = 1 << 16;
 
 EventType::Kind kind_of_event(std::string_view name) {
   using Kind = EventType::Kind;
-  return name == "sched_switch" ? Kind::kSwitch
-         : name == kMarkerEvent ? Kind::kMarker
-         : name == kLossEvent   ? Kind::kLoss
-                                : Kind::kOther;
+  if (name == "sched_switch") return Kind::kSwitch;
+  if (name == kMarkerEvent) return Kind::kMarker;
+  if (name == kLossEvent) return Kind::kLoss;
+  return Kind::kOther;
+}
+
+std::optional<SwitchFields> find_switch_fields(const tracefs::EventFormat& format) {
+  bool has_all = true;
+  const auto field = [&](std::string_view name) {
+    const tracefs::Field* found = format.field(name);
+    if (!found) has_all = false;
+    return found;
+  };
+  const SwitchFields fields{field("prev_comm"), field("prev_pid"), field("prev_prio"), field("prev_state"),
+                            field("next_comm"), field("next_pid"), field("next_prio")};
+  return has_all ? std::optional(fields) : std::nullopt;
 }
 
 // A ring's events, or the loose ones, one at a time.
 struct EventCursor {
   const Trace::Ring* ring = nullptr;
   const std::vector<Event>* loose = nullptr;
-  size_t next = 0;
+  size_t next = 0;  // of the pages, or of the loose events
   PageEvents page;
   Event head;
 
+  size_t size() const { return loose ? loose->size() : ring->pages.size(); }
+
+  // False at the end.
   bool advance(uint64_t& undecodable) {
-    if (loose) return next < loose->size() && (head = (*loose)[next++], true);
+    if (loose) {
+      if (next == loose->size()) return false;
+      head = (*loose)[next];
+      ++next;
+      return true;
+    }
     while (!page.next(head)) {
       undecodable += page.skipped();
       if (next == ring->pages.size()) return false;
-      page = PageEvents(*ring->decoder, ring->cpu, ring->pages[next++]);
+      page = PageEvents(*ring->decoder, ring->cpu, ring->pages[next]);
+      ++next;
     }
     head.time = static_cast<uint64_t>(static_cast<unsigned __int128>(head.time) * ring->multiplier >> ring->shift) +
                 ring->offset;
     return true;
   }
 };
+
+uint64_t work_done(const std::vector<EventCursor>& cursors) {
+  uint64_t done = 0;
+  for (const EventCursor& cursor : cursors) done += cursor.next;
+  return done;
+}
+
+void count_event(const Event& event, Trace::Totals& totals) {
+  if (totals.events + totals.gaps == 0) totals.first_time = event.time;
+  totals.last_time = event.time;
+  if (event.type->kind == EventType::Kind::kLoss)
+    ++totals.gaps;
+  else
+    ++totals.events;
+  totals.lost += event.lost;
+}
 
 }  // namespace
 
@@ -52,12 +88,14 @@ const EventType* Decoder::add_type(uint32_t id) {
   if (!format) return nullptr;
   const std::string_view name = format->system == "ftrace" && format->name == "print" ? kMarkerEvent : format->name;
   EventType type{std::string(name), kind_of_event(name), format, &context_};
-  if (type.kind == EventType::Kind::kSwitch)
-    for (const std::string_view field : kSwitchFields) type.switch_fields.push_back(format->field(field));
   // A driver may have an event of the same name and another shape.
-  if (std::count(type.switch_fields.begin(), type.switch_fields.end(), nullptr) != 0 ||
-      (type.kind == EventType::Kind::kMarker && !format->field("buf")))
-    type.kind = EventType::Kind::kOther;
+  if (type.kind == EventType::Kind::kSwitch) {
+    if (const auto fields = find_switch_fields(*format))
+      type.switch_fields = *fields;
+    else
+      type.kind = EventType::Kind::kOther;
+  }
+  if (type.kind == EventType::Kind::kMarker && !format->field("buf")) type.kind = EventType::Kind::kOther;
   by_id_.resize(std::max<size_t>(by_id_.size(), id + 1));
   by_id_[id] = std::make_unique<EventType>(std::move(type));
   return by_id_[id].get();
@@ -70,15 +108,17 @@ PageEvents::PageEvents(Decoder& decoder, uint32_t cpu, std::string_view page)
       loss_pending_(page_.lost().has_value()) {}
 
 bool PageEvents::next(Event& event) {
-  if (std::exchange(loss_pending_, false)) {
+  if (loss_pending_) {
+    loss_pending_ = false;
     event = {.time = page_.time(), .cpu = cpu_, .type = decoder_->loss_type(), .lost = page_.lost().value_or(0)};
     return true;
   }
-  for (tracefs::RawEvent raw; page_.next(raw); ++unknown_) {
+  for (tracefs::RawEvent raw; page_.next(raw);) {
     if (const EventType* type = decoder_->type(raw.type())) {
       event = {raw.time, cpu_, raw.tid(), type, raw.payload};
       return true;
     }
+    ++unknown_;
   }
   return false;
 }
@@ -89,13 +129,11 @@ Decoder& Trace::add_decoder(tracefs::TracingData data, tracefs::SymbolLookup sym
 }
 
 const EventType* Trace::text_type(std::string_view name) {
-  auto found = text_types_.find(absl::string_view(name.data(), name.size()));
-  if (found == text_types_.end())
-    found =
-        text_types_
-            .emplace(std::string(name), std::make_unique<EventType>(EventType{std::string(name), kind_of_event(name)}))
-            .first;
-  return found->second.get();
+  const auto found = text_types_.find(absl::string_view(name.data(), name.size()));
+  if (found != text_types_.end()) return found->second.get();
+  std::unique_ptr<EventType>& type = text_types_[std::string(name)];
+  type = std::make_unique<EventType>(EventType{std::string(name), kind_of_event(name)});
+  return type.get();
 }
 
 Task& Trace::task(int32_t tid) {
@@ -112,7 +150,7 @@ void Trace::name_tasks(Event& event) {
     known.named_by_switch |= known.name.empty();
     if (known.named_by_switch && known.name != name && name != "<...>") known.name = name;
   };
-  if (const auto change = event.type->kind == EventType::Kind::kSwitch ? read_switch(event) : std::nullopt) {
+  if (const auto change = read_switch(event)) {
     rename(change->prev_tid, change->prev_name);
     rename(change->next_tid, change->next_name);
   }
@@ -124,6 +162,8 @@ void Trace::name_tasks(Event& event) {
   }
 }
 
+// Merges the rings, each of which is in order already, and the loose events, through a heap of their next events. Of
+// events with one time, those of the earlier source come first. Pages are decoded on the way, and nothing is stored.
 const Trace::Totals& Trace::for_each(const std::function<void(const Event&)>& visit) {
   const auto earlier = [](const Event& a, const Event& b) { return a.time < b.time; };
   if (!std::is_sorted(events.begin(), events.end(), earlier)) std::stable_sort(events.begin(), events.end(), earlier);
@@ -137,14 +177,11 @@ const Trace::Totals& Trace::for_each(const std::function<void(const Event&)>& vi
     return std::pair(a->head.time, a) > std::pair(b->head.time, b);
   };
   std::make_heap(heap.begin(), heap.end(), later);
-  Progress progress("writing",
-                    std::accumulate(cursors.begin(), cursors.end(), size_t{0}, [](size_t sum, const EventCursor& c) {
-                      return sum + (c.loose ? c.loose->size() : c.ring->pages.size());
-                    }));
+  uint64_t work = 0;
+  for (const EventCursor& cursor : cursors) work += cursor.size();
+  Progress progress("writing", work);
   for (uint64_t step = 1; !heap.empty(); ++step) {
-    if (step % kEventsPerProgressStep == 0)
-      progress.update(std::accumulate(cursors.begin(), cursors.end(), size_t{0},
-                                      [](size_t sum, const EventCursor& c) { return sum + c.next; }));
+    if (step % kEventsPerProgressStep == 0) progress.update(work_done(cursors));
     std::pop_heap(heap.begin(), heap.end(), later);
     Event& event = heap.back()->head;
     // Readers rely on the order, and only a damaged page breaks it.
@@ -152,13 +189,13 @@ const Trace::Totals& Trace::for_each(const std::function<void(const Event&)>& vi
     const bool is_loss = event.type->kind == EventType::Kind::kLoss;
     name_tasks(event);
     if (is_loss || !filter || filter(event)) {
-      if (totals_.events + totals_.gaps == 0) totals_.first_time = event.time;
-      totals_.last_time = event.time;
-      ++(is_loss ? totals_.gaps : totals_.events);
-      totals_.lost += event.lost;
+      count_event(event, totals_);
       visit(event);
     }
-    heap.back()->advance(totals_.undecodable) ? std::push_heap(heap.begin(), heap.end(), later) : heap.pop_back();
+    if (heap.back()->advance(totals_.undecodable))
+      std::push_heap(heap.begin(), heap.end(), later);
+    else
+      heap.pop_back();
   }
   return totals_;
 }

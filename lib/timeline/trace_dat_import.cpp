@@ -1,7 +1,9 @@
 // trace-cmd's files, as trace-cmd.dat.v6(5) and trace-cmd.dat.v7(5) describe them.
+#include <algorithm>
 #include <set>
 
-#include "packing.h"
+#include "embedded_text.h"
+#include "sonde/base/compression.h"
 #include "sonde/base/text.h"
 #include "sonde/timeline/import.h"
 #include "sonde/tracefs/kernel_symbols.h"
@@ -26,6 +28,18 @@ enum DatOption : uint16_t {
   kOptionBufferText = 22,
 };
 
+constexpr size_t kLabelSize = 10;  // "flyrecord" and the like, with its NUL
+constexpr size_t kSmallestPage = 64;
+constexpr size_t kLongestQuotation = 16;  // of a file's own text in a message
+constexpr uint16_t kSectionIsCompressed = 1;
+
+// Decimal, or hexadecimal after "0x". trace-cmd takes anything else for 0 too.
+uint64_t option_number(std::string_view bytes) {
+  const std::string_view text = until_nul(bytes);
+  if (text.starts_with("0x")) return parse_integer<uint64_t>(text, 16).value_or(0);
+  return parse_integer<int64_t>(text).value_or(0);
+}
+
 class TraceDatImporter {
  public:
   TraceDatImporter(std::string_view file, std::string_view name, Trace& trace)
@@ -39,7 +53,7 @@ class TraceDatImporter {
     else if (data_.version == "6")
       SONDE_TRY(read_version_6());
     else
-      return fail("it is of version {}, and sonde reads 6 and 7", data_.version.substr(0, 16))
+      return fail("it is of version {}, and sonde reads 6 and 7", data_.version.substr(0, kLongestQuotation))
           .with_hint("run: trace-cmd convert --file-version 7");
     tracefs::KernelSymbols symbols(std::move(data_.kallsyms));
     Decoder& decoder = trace_.add_decoder(std::move(data_), std::move(symbols));
@@ -67,8 +81,8 @@ class TraceDatImporter {
   }
 
   void add_pages(std::string_view bytes, uint32_t page_size) {
-    cut_short_ |= page_size < 64 || bytes.size() % page_size != 0;
-    for (; page_size >= 64 && bytes.size() >= page_size; bytes.remove_prefix(page_size))
+    cut_short_ |= page_size < kSmallestPage || bytes.size() % page_size != 0;
+    for (; page_size >= kSmallestPage && bytes.size() >= page_size; bytes.remove_prefix(page_size))
       rings_.back().pages.push_back(bytes.substr(0, page_size));
   }
 
@@ -85,18 +99,18 @@ class TraceDatImporter {
   }
 
   void read_shared_option(uint16_t id, ByteReader option) {
-    const auto signed_number = [&] {
-      const std::string_view text = until_nul(option.rest());
-      return text.starts_with("0x") ? parse_integer<uint64_t>(text, 16).value_or(0)
-                                    : parse_integer<int64_t>(text).value_or(0);
-    };
-    if (id == kOptionDate) offset_ += signed_number() * 1000;
-    if (id == kOptionOffset) offset_ += signed_number();
-    if (const auto words = id == kOptionUname ? split(option.rest(), ' ') : std::vector<std::string_view>();
-        words.size() > 2)
-      trace_.kernel_release = words[2];
-    if (std::string_view clocks = option.rest(); id == kOptionClock)
-      note_clock((take_until(clocks, '['), take_until(clocks, ']')));
+    if (id == kOptionDate) offset_ += option_number(option.rest()) * kNanosPerMicro;
+    if (id == kOptionOffset) offset_ += option_number(option.rest());
+    if (id == kOptionUname) {
+      constexpr size_t kRelease = 2;  // after the system and the host
+      const auto words = split(option.rest(), ' ');
+      if (words.size() > kRelease) trace_.kernel_release = words[kRelease];
+    }
+    if (id == kOptionClock) {
+      std::string_view clocks = option.rest();  // the chosen one is in brackets
+      take_until(clocks, '[');
+      note_clock(take_until(clocks, ']'));
+    }
     if (id == kOptionTscToNanos) {
       multiplier_ = option.u32();
       shift_ = option.u32() % 64;
@@ -107,21 +121,24 @@ class TraceDatImporter {
     ByteReader reader(file_);
     data_ = SONDE_TRY(tracefs::TracingData::parse(reader));
     const uint32_t cpus = reader.u32();
-    std::string_view label = until_nul(reader.bytes(10));
+    std::string_view label = until_nul(reader.bytes(kLabelSize));
     std::vector<ByteReader> buffers;
     if (label == "options  ") {
-      for (uint16_t id = 0; (id = reader.u16()) != kOptionsDone;) {
+      for (uint16_t id = reader.u16(); id != kOptionsDone; id = reader.u16()) {
         ByteReader option = reader_of(reader.bytes(reader.u32()));
         read_shared_option(id, option);
-        if (id == kOptionBuffer) buffers.push_back(at(option.u64())), buffers.back().skip(10);
+        if (id != kOptionBuffer) continue;
+        buffers.push_back(at(option.u64()));
+        buffers.back().skip(kLabelSize);
       }
-      label = until_nul(reader.bytes(10));
+      label = until_nul(reader.bytes(kLabelSize));
     }
     if (label == "latency  ") return import_text(reader.rest(), name_, trace_);
     if (label != "flyrecord") return fail("it ends before its events begin");
     buffers.insert(buffers.begin(), reader);
+    constexpr size_t kTableEntrySize = 2 * sizeof(uint64_t);
     for (ByteReader& table : buffers) {
-      for (uint32_t cpu = 0; cpu < cpus && table.ok() && claim(16); ++cpu) {
+      for (uint32_t cpu = 0; cpu < cpus && table.ok() && claim(kTableEntrySize); ++cpu) {
         const uint64_t offset = table.u64(), size = table.u64();
         add_plain_ring(cpu, offset, size, data_.page_size);
       }
@@ -130,30 +147,34 @@ class TraceDatImporter {
     return {};
   }
 
+  // Nothing where it is damaged, which the callers report by where it is.
   std::optional<std::string_view> unpack(ByteReader& reader) {
-    constexpr size_t kLargestRatio = 2000;
+    constexpr size_t kAllowance = size_t{64} << 10;
     const uint32_t packed_size = reader.u32(), size = reader.u32();
     const std::string_view packed = reader.bytes(packed_size);
-    const size_t limit = std::min<size_t>(size, packed.size() * kLargestRatio + (64 << 10));
-    if (!reader.ok() || !claim(packed_size + 8)) return std::nullopt;
+    const size_t limit = std::min<size_t>(size, packed.size() * kLargestCompressionRatio + kAllowance);
+    if (!reader.ok() || !claim(packed.size() + sizeof packed_size + sizeof size)) return std::nullopt;
     if (size == 0) return std::string_view();
-    auto plain = compression_ == "zstd" ? unpack_zstd(packed, limit) : unpack_zlib(packed, limit);
+    auto plain = decompress(compression_ == "zstd" ? Codec::kZstd : Codec::kZlib, packed, limit);
     return plain ? std::optional(trace_.keep(std::move(*plain))) : std::nullopt;
   }
 
   bool is_compressed(uint64_t section) const {
     ByteReader header = at(section);
-    return header.u16(), header.u16() & 1;
+    header.skip(sizeof(DatOption));
+    return (header.u16() & kSectionIsCompressed) != 0;
   }
 
   Result<ByteReader> section(uint64_t offset, uint16_t id) {
     ByteReader reader = at(offset);
     const bool right_id = reader.u16() == id;
-    reader.skip(6);
+    reader.skip(sizeof(uint16_t) + sizeof(uint32_t));  // the flags, and where its description is
     ByteReader body = reader_of(reader.bytes(reader.u64()));
-    const auto bytes = is_compressed(offset)     ? unpack(body)
-                       : claim(body.remaining()) ? std::optional(body.rest())
-                                                 : std::nullopt;
+    std::optional<std::string_view> bytes;
+    if (is_compressed(offset))
+      bytes = unpack(body);
+    else if (claim(body.remaining()))
+      bytes = body.rest();
     if (!right_id || !reader.ok() || !bytes)
       return fail("the section at byte {} is damaged or missing", offset)
           .with_hint("check that the whole file was copied");
@@ -178,8 +199,11 @@ class TraceDatImporter {
     for (uint32_t count = option.u32(); count > 0 && option.ok(); --count) {
       const uint32_t cpu = option.u32();
       const uint64_t offset = option.u64(), size = option.u64();
-      if (size != 0)
-        compressed ? add_packed_ring(cpu, at(offset), page_size) : add_plain_ring(cpu, offset, size, page_size);
+      if (size == 0) continue;
+      if (compressed)
+        add_packed_ring(cpu, at(offset), page_size);
+      else
+        add_plain_ring(cpu, offset, size, page_size);
     }
   }
 
@@ -205,10 +229,11 @@ class TraceDatImporter {
     uint64_t next = reader.u64();
     if (next == 0) return fail("it ends before its events begin");
     if (compression_ != "none" && compression_ != "zstd" && compression_ != "zlib")
-      return fail("it is compressed with '{}'", compression_.substr(0, 16))
+      return fail("it is compressed with '{}'", compression_.substr(0, kLongestQuotation))
           .with_hint("run: trace-cmd convert --compression zstd");
     for (std::set<uint64_t> seen; next != 0 && seen.insert(next).second;) {
-      ByteReader options = SONDE_TRY(section(std::exchange(next, 0), kOptionsDone));
+      ByteReader options = SONDE_TRY(section(next, kOptionsDone));
+      next = 0;
       while (!options.at_end()) {
         const uint16_t id = options.u16();
         ByteReader option = reader_of(options.bytes(options.u32()));

@@ -29,29 +29,37 @@ const std::string& TextWriter::line_end(const Event& event) {
   payload_.clear();
   append_event_text(event, payload_);
   tracefs::append_printable(payload_, slot.text);
-  return slot.text += '\n';
+  slot.text += '\n';
+  return slot.text;
 }
 
 void TextWriter::add(const Event& event) {
-  if (event.type->kind == EventType::Kind::kLoss) return tracefs::append_loss(event.cpu, event.lost, text_);
+  constexpr size_t kTgidWidth = 7, kCpuWidth = 3;
+  constexpr size_t kFlushSize = size_t{64} << 10;
+  if (event.type->kind == EventType::Kind::kLoss) {
+    tracefs::append_loss(event.cpu, event.lost, text_);
+    return;
+  }
   tracefs::append_task(event.task, event.tid, text_);
   if (const int32_t tgid = trace_.task(event.tid).tgid; tgid > 0) {
     text_ += '(';
-    tracefs::append_padded(tgid, 7, ' ', text_);
+    tracefs::append_padded(tgid, kTgidWidth, ' ', text_);
     text_ += ") [";
   } else {
     text_ += "(-------) [";
   }
-  tracefs::append_padded(event.cpu, 3, '0', text_);
+  tracefs::append_padded(event.cpu, kCpuWidth, '0', text_);
   text_ += "] ";
-  if (event.type->format)
-    text_.append(tracefs::context_flags(event.payload[2], event.payload[3]).data(), 5);
-  else
+  if (event.type->format) {
+    const tracefs::RawEvent raw{.payload = event.payload};
+    tracefs::append_context_flags(raw.flags(), raw.preempt_count(), text_);
+  } else {
     tracefs::append_printable(event.flags.empty() ? "....." : event.flags, text_);
+  }
   text_ += ' ';
   tracefs::append_timestamp(event.time, trace_.nine_decimals, text_);
   text_ += line_end(event);
-  if (text_.size() >= size_t{64} << 10) flush();
+  if (text_.size() >= kFlushSize) flush();
 }
 
 void TextWriter::flush() {
@@ -59,9 +67,7 @@ void TextWriter::flush() {
   text_.clear();
 }
 
-void write_trace(Trace& trace, TraceFormat format, std::string_view title, Output& out) {
-  if (format == TraceFormat::kHtml) return write_html(trace, title, out);
-  if (format == TraceFormat::kPerfetto) return write_perfetto(trace, out);
+void write_text(Trace& trace, Output& out) {
   TextWriter writer(trace, [&out](std::string_view text) { out.write(text); });
   trace.for_each([&](const Event& event) {
     if (!out.failed()) writer.add(event);
@@ -69,8 +75,8 @@ void write_trace(Trace& trace, TraceFormat format, std::string_view title, Outpu
   writer.flush();
 }
 
-std::vector<Warning> shortcomings(const Trace& trace) {
-  std::vector<Warning> all = trace.warnings;
+std::vector<Notice> shortcomings(const Trace& trace) {
+  std::vector<Notice> all = trace.warnings;
   const Trace::Totals& totals = trace.totals();
   if (totals.lost != 0 || totals.gaps != 0)
     all.push_back({fmt::format("{} events were lost while recording", totals.lost ? format_count(totals.lost) : "some"),

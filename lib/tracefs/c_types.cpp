@@ -37,7 +37,9 @@ std::optional<IntegerType> integer_type(std::string_view name, uint8_t long_size
     if (word == "unsigned") type->is_signed = false;
     if (word == "char") type->size = 1;
     if (word == "short") type->size = 2;
-    if (word == "long") type->size = std::exchange(seen_long, true) ? 8 : long_size;
+    if (word != "long") continue;
+    type->size = seen_long ? sizeof(uint64_t) : long_size;
+    seen_long = true;
   }
   return type;
 }

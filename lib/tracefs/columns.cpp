@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <limits>
 
 #include "sonde/base/escape.h"
 #include "sonde/base/text.h"
@@ -9,7 +10,7 @@
 namespace sonde::tracefs {
 
 void append_padded(uint64_t number, size_t width, char fill, std::string& out) {
-  char digits[20];
+  char digits[std::numeric_limits<uint64_t>::digits10 + 1];
   const size_t length = std::to_chars(digits, std::end(digits), number).ptr - digits;
   if (length < width) out.append(width - length, fill);
   out.append(digits, length);
@@ -33,20 +34,33 @@ void append_task(std::string_view name, int32_t tid, std::string& out) {
 }
 
 void append_timestamp(uint64_t nanos, bool nine_decimals, std::string& out) {
-  const uint64_t ticks = nine_decimals ? nanos : (nanos + 500) / 1000;
-  const uint64_t per_second = nine_decimals ? kNanosPerSecond : 1'000'000;
-  append_padded(ticks / per_second, 5, ' ', out);
+  const uint64_t ticks = nine_decimals ? nanos : (nanos + kNanosPerMicro / 2) / kNanosPerMicro;
+  const uint64_t per_second = nine_decimals ? kNanosPerSecond : kNanosPerSecond / kNanosPerMicro;
+  constexpr size_t kSecondsWidth = 5;
+  append_padded(ticks / per_second, kSecondsWidth, ' ', out);
   out += '.';
   append_padded(ticks % per_second, nine_decimals ? 9 : 6, '0', out);
 }
 
-std::array<char, 5> context_flags(uint8_t flags, uint8_t preempt_count) {
-  const auto bit = [flags](unsigned position) { return flags >> position & 1; };
-  const unsigned irqs_off = bit(0), lazy_resched = bit(1), need_resched = bit(2), hardirq = bit(3), softirq = bit(4),
-                 preempt_resched = bit(5), nmi = bit(6), softirqs_off = bit(7);
+// Each of the first three letters is looked up by the bits that it depends on.
+void append_context_flags(uint8_t flags, uint8_t preempt_count, std::string& out) {
+  enum Bit {
+    kIrqsOff = 0,
+    kLazyResched = 1,
+    kNeedResched = 2,
+    kHardirq = 3,
+    kSoftirq = 4,
+    kPreemptResched = 5,
+    kNmi = 6,
+    kSoftirqsOff = 7
+  };
+  const auto bit = [flags](Bit position) { return flags >> position & 1; };
   constexpr std::string_view kDepths = ".123456789abcdef";
-  return {".dbD"[irqs_off | softirqs_off << 1], ".npNlbLB"[need_resched | preempt_resched << 1 | lazy_resched << 2],
-          ".hsHzZzZ"[hardirq | softirq << 1 | nmi << 2], kDepths[preempt_count & 15], kDepths[preempt_count >> 4]};
+  const char letters[] = {".dbD"[bit(kIrqsOff) | bit(kSoftirqsOff) << 1],
+                          ".npNlbLB"[bit(kNeedResched) | bit(kPreemptResched) << 1 | bit(kLazyResched) << 2],
+                          ".hsHzZzZ"[bit(kHardirq) | bit(kSoftirq) << 1 | bit(kNmi) << 2],
+                          kDepths[preempt_count % kDepths.size()], kDepths[preempt_count / kDepths.size()]};
+  out.append(letters, sizeof letters);
 }
 
 void append_loss(uint32_t cpu, uint64_t count, std::string& out) {

@@ -62,16 +62,39 @@ void append_pointer(const Conversion& conversion, uint64_t address, const PrintC
   }
 }
 
+int base_of(char type) {
+  if (type == 'x' || type == 'X') return 16;
+  return type == 'o' ? 8 : 10;
+}
+
+char unescaped_character(char letter) {
+  if (letter == 'n') return '\n';
+  if (letter == 't') return '\t';
+  if (letter == 'r') return '\r';
+  if (letter == '0') return '\0';
+  return letter;
+}
+
+std::string_view hex_dump_separator(std::string_view kind) {
+  if (kind == "hC") return ":";
+  if (kind == "hD") return "-";
+  if (kind == "hN") return "";
+  return " ";
+}
+
 void append_integer(const Conversion& conversion, Layout layout, uint64_t value, bool kernel_spelling,
                     std::string& out) {
   const char type = conversion.type;
   const bool is_signed = type == 'd' || type == 'i', hex = type == 'x' || type == 'X';
   value = IntegerType{conversion.size, is_signed}.convert(value);
   const bool negative = is_signed && static_cast<int64_t>(value) < 0;
-  char digits[24];
-  char* end = std::to_chars(digits, std::end(digits), negative ? -value : value, hex ? 16 : type == 'o' ? 8 : 10).ptr;
+  constexpr size_t kMostOctalDigits = 22;
+  char digits[kMostOctalDigits];
+  char* end = std::to_chars(digits, std::end(digits), negative ? -value : value, base_of(type)).ptr;
   if (type == 'X') std::transform(digits, end, digits, [](char c) { return c >= 'a' ? c - 'a' + 'A' : c; });
-  std::string_view prefix = negative ? "-" : is_signed && conversion.sign ? std::string_view(&conversion.sign, 1) : "";
+  std::string_view prefix;
+  if (is_signed && conversion.sign) prefix = std::string_view(&conversion.sign, 1);
+  if (negative) prefix = "-";
   if (conversion.alternate && hex && (value != 0 || kernel_spelling)) prefix = type == 'x' ? "0x" : "0X";
   if (conversion.alternate && type == 'o' && value != 0) prefix = "0";
   const int length = static_cast<int>(end - digits), room = layout.width - length - static_cast<int>(prefix.size());
@@ -83,12 +106,12 @@ void append_integer(const Conversion& conversion, Layout layout, uint64_t value,
 
 void append_ip(int family, std::string_view bytes, bool compressed, std::string& out) {
   char text[INET6_ADDRSTRLEN];
-  if (bytes.size() < (family == AF_INET ? 4U : 16U)) return;
+  if (bytes.size() < (family == AF_INET ? sizeof(in_addr) : sizeof(in6_addr))) return;
   if (family == AF_INET || compressed) {
     out += ::inet_ntop(family, bytes.data(), text, sizeof text);
     return;
   }
-  for (size_t i = 0; i < 16; i += 2) out.append(i ? ":" : "").append(to_hex(bytes.substr(i, 2)));
+  for (size_t i = 0; i < sizeof(in6_addr); i += 2) out.append(i ? ":" : "").append(to_hex(bytes.substr(i, 2)));
 }
 
 void append_socket_address(std::string_view kind, std::string_view bytes, Abi abi, std::string& out) {
@@ -100,19 +123,21 @@ void append_socket_address(std::string_view kind, std::string_view bytes, Abi ab
     out += "(einval)";
     return;
   }
-  if (family == AF_INET6) reader.skip(4);
+  if (family == AF_INET6) reader.skip(sizeof(sockaddr_in6::sin6_flowinfo));
   if (bracketed) out += '[';
   append_ip(family, reader.rest(), kind.find('c') != std::string_view::npos, out);
   if (with_port) out += fmt::format("{}:{}", bracketed ? "]" : "", high << 8 | low);
 }
 
 void append_uuid(std::string_view kind, std::string_view bytes, std::string& out) {
-  if (bytes.size() < 16) return;
+  constexpr size_t kUuidSize = 16;
+  constexpr size_t kOrderedBytes = 8;  // only the first three groups are numbers
+  if (bytes.size() < kUuidSize) return;
   const bool little_endian = kind == "Ul" || kind == "UL", upper = kind == "UB" || kind == "UL";
   size_t offset = 0;
   for (const size_t length : {4, 2, 2, 2, 6}) {
     std::string group(bytes.substr(offset, length));
-    if (little_endian && offset < 8) std::reverse(group.begin(), group.end());
+    if (little_endian && offset < kOrderedBytes) std::reverse(group.begin(), group.end());
     if (offset != 0) out += '-';
     for (const char digit : to_hex(group)) out += upper ? static_cast<char>(std::toupper(digit)) : digit;
     offset += length;
@@ -139,8 +164,8 @@ std::string unescape_c_string(std::string_view text) {
   std::string plain;
   for (size_t i = 0; i < text.size(); ++i) {
     const bool escaped = text[i] == '\\' && i + 1 < text.size();
-    const char c = text[escaped ? ++i : i];
-    plain += !escaped ? c : c == 'n' ? '\n' : c == 't' ? '\t' : c == 'r' ? '\r' : c == '0' ? '\0' : c;
+    if (escaped) ++i;
+    plain += escaped ? unescaped_character(text[i]) : text[i];
   }
   return plain;
 }
@@ -157,10 +182,10 @@ void append_number(const Conversion& conversion, Layout layout, uint64_t value, 
   const size_t start = out.size();
   if (conversion.type == 'p')
     append_pointer(conversion, IntegerType{conversion.size, false}.convert(value), context, out);
-  else if (conversion.type == 'c')
-    out.append(static_cast<char>(value) != 0, static_cast<char>(value));
-  else
+  else if (conversion.type != 'c')
     append_integer(conversion, layout, value, context.kernel_spelling, out);
+  else if (static_cast<char>(value) != '\0')
+    out += static_cast<char>(value);
   lay_out_text(conversion, {layout.width, Conversion::kAbsent}, start, out);
 }
 
@@ -169,17 +194,21 @@ void append_hex_bytes(std::string_view bytes, std::string_view separator, std::s
 }
 
 void append_bitmask(std::string_view bytes, std::string& out) {
-  for (size_t i = bytes.size(); i-- > 0;) out.append(to_hex(bytes.substr(i, 1))).append(i && i % 4 == 0 ? "," : "");
+  for (size_t left = bytes.size(); left > 0; --left) {
+    if (left != bytes.size() && left % sizeof(uint32_t) == 0) out += ',';
+    out += to_hex(bytes.substr(left - 1, 1));
+  }
 }
 
 void append_pointed_to(const Conversion& conversion, std::string_view bytes, Abi abi, std::string& out) {
+  constexpr size_t kMacAddressSize = 6;
   const std::string_view kind = conversion.pointer_kind;
   if (kind[0] == 'M' || kind[0] == 'm')
-    append_hex_bytes(bytes.substr(0, 6), kind[0] == 'M' ? ":" : "", out);
+    append_hex_bytes(bytes.substr(0, kMacAddressSize), kind[0] == 'M' ? ":" : "", out);
   else if (kind[0] == 'U')
     append_uuid(kind, bytes, out);
   else if (kind[0] == 'h')
-    append_hex_bytes(bytes, kind == "hC" ? ":" : kind == "hD" ? "-" : kind == "hN" ? "" : " ", out);
+    append_hex_bytes(bytes, hex_dump_separator(kind), out);
   else if (kind[0] == 'b')
     append_bitmask(bytes, out);
   else if (kind.substr(1, 1) == "S")

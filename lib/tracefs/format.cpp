@@ -101,8 +101,11 @@ uint64_t Field::number(std::string_view payload) const {
 std::string_view Field::bytes(std::string_view payload) const {
   if (storage == Storage::kScalar || storage == Storage::kArray)
     return slice(payload, offset, size != 0 ? size : payload.size());
-  const uint64_t location = load_number(slice(payload, offset, 4), swapped);
-  return slice(payload, (location & 0xffff) + (storage == Storage::kRelLoc ? uint64_t{offset} + 4 : 0), location >> 16);
+  // The field holds where the bytes are: from the payload's start, or for __rel_loc from its own end.
+  constexpr unsigned kLengthShift = 16;
+  const uint64_t location = load_number(slice(payload, offset, sizeof(uint32_t)), swapped);
+  const uint64_t base = storage == Storage::kRelLoc ? uint64_t{offset} + sizeof(uint32_t) : 0;
+  return slice(payload, base + static_cast<uint16_t>(location), location >> kLengthShift);
 }
 
 std::string_view Field::text(std::string_view payload) const { return until_nul(bytes(payload)); }

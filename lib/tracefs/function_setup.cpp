@@ -11,6 +11,8 @@
 namespace sonde::tracefs {
 namespace {
 
+constexpr std::string_view kModuleCommand = ":mod:";
+
 bool offers_tracer(std::string_view available, Tracer tracer) {
   const auto names = split(trim(available), ' ');
   return std::find(names.begin(), names.end(), tracer_name(tracer)) != names.end();
@@ -23,7 +25,8 @@ Status check_tracer(const Tracefs& tracefs, Tracer tracer) {
         .with_hint(offers_tracer(available, Tracer::kFunction)
                        ? "use -t function, or a kernel built with CONFIG_FUNCTION_GRAPH_TRACER"
                        : "use a kernel built with CONFIG_FUNCTION_TRACER and CONFIG_FUNCTION_GRAPH_TRACER");
-  if (read_trimmed("/proc/sys/kernel/ftrace_enabled").value_or("1") == "0")
+  const auto enabled = read_trimmed("/proc/sys/kernel/ftrace_enabled");
+  if (enabled && *enabled == "0")
     return fail("function tracing is switched off: kernel.ftrace_enabled is 0")
         .with_hint("run: sysctl kernel.ftrace_enabled=1");
   return {};
@@ -40,11 +43,14 @@ std::vector<std::pair<std::string, std::string>> shared_graph_settings(const Fun
 }
 
 bool changes_shared_graph_settings(const Tracefs& tracefs, const FunctionTraceOptions& options) {
-  for (const auto& [file, wanted] : shared_graph_settings(options))
-    if (restorable_value(file, tracefs.read(file).value_or(wanted)) != wanted) return true;
+  for (const auto& [file, wanted] : shared_graph_settings(options)) {
+    const auto current = tracefs.read(file);  // a setting that this kernel lacks needs no change
+    if (current && restorable_value(file, *current) != wanted) return true;
+  }
   return !options.graph_roots.empty() || !options.excluded_graphs.empty();
 }
 
+// Instances come and go, so one that cannot be read is taken to have gone.
 Status check_no_other_graph(const Tracefs& tracefs) {
   for (const std::string& name : list_directory(tracefs.path("instances")).value_or({}))
     if (trim(tracefs.read("instances/" + name + "/current_tracer").value_or("")) == "function_graph")
@@ -71,6 +77,7 @@ Result<Buffer> choose_buffer(Session& session, const FunctionTraceOptions& optio
 Error no_such_function(const Tracefs& tracefs, const std::string& pattern) {
   std::string stem = pattern;
   std::erase(stem, '*');
+  // The list is only for a suggestion.
   return fail("no traceable kernel function matches '{}'", pattern)
       .with_hint(suggest(stem, traceable_functions(tracefs, "*").value_or({}),
                          "'sonde ftrace -F PATTERN' lists them; inlined functions cannot be traced"));
@@ -81,7 +88,7 @@ Status set_function_list(const Buffer& buffer, std::string_view file, const std:
   for (const std::string& pattern : patterns) {
     // The kernel reads more than names here: commands that would outlast us, removals, and functions' numbers.
     const size_t colon = pattern.find(':');
-    const bool of_module = colon != std::string::npos && pattern.substr(colon).starts_with(":mod:");
+    const bool of_module = colon != std::string::npos && pattern.substr(colon).starts_with(kModuleCommand);
     if (pattern.find_first_of("! \t\n") != std::string::npos || (colon != std::string::npos && !of_module) ||
         parse_integer<uint64_t>(pattern))
       return usage_error("'{}' is not a function pattern", pattern).with_hint("write NAME, a glob, or GLOB:mod:MODULE");
@@ -99,21 +106,25 @@ Result<std::string> cpu_mask(std::vector<int> cpus) {
   const std::string possible = SONDE_TRY(read_trimmed("/sys/devices/system/cpu/possible"));
   const std::vector<int> all = SONDE_TRY(parse_cpu_list(possible));
   if (cpus.empty()) cpus = all;
-  std::vector<uint32_t> words(all.back() / 32 + 1);
+  constexpr int kCpusPerWord = 32;
+  std::vector<uint32_t> words(all.back() / kCpusPerWord + 1);
   for (const int cpu : cpus) {
     if (!std::binary_search(all.begin(), all.end(), cpu))
       return usage_error("there is no CPU {}", cpu).with_hint("this machine has CPUs " + possible);
-    words[cpu / 32] |= 1U << cpu % 32;
+    words[cpu / kCpusPerWord] |= 1U << cpu % kCpusPerWord;
   }
   std::string mask = fmt::format("{:x}", words.back());
-  for (size_t i = words.size() - 1; i-- > 0;) mask += fmt::format(",{:08x}", words[i]);
+  for (auto word = words.rbegin() + 1; word != words.rend(); ++word) mask += fmt::format(",{:08x}", *word);
   return mask;
 }
 
 uint64_t default_buffer_size() {
   const uint64_t cpus = std::max(1L, ::sysconf(_SC_NPROCESSORS_CONF));
-  const uint64_t budget = std::min<uint64_t>(256 << 20, ::sysconf(_SC_PHYS_PAGES) / 32 * ::getpagesize());
-  return std::clamp<uint64_t>(budget / cpus >> 20, 1, 16) << 20;
+  constexpr uint64_t kMegabyte = uint64_t{1} << 20;
+  constexpr uint64_t kMostInAll = 256 * kMegabyte, kMostMegabytesPerCpu = 16;
+  constexpr uint64_t kMemoryDivisor = 32;
+  const uint64_t budget = std::min<uint64_t>(kMostInAll, ::sysconf(_SC_PHYS_PAGES) / kMemoryDivisor * ::getpagesize());
+  return std::clamp<uint64_t>(budget / cpus / kMegabyte, 1, kMostMegabytesPerCpu) * kMegabyte;
 }
 
 // Whatever an earlier user left at the top level, or an instance inherited from it, must not shape our trace.
@@ -159,7 +170,7 @@ Result<Tracer> parse_tracer(std::string_view name) {
 std::string_view tracer_name(Tracer tracer) { return tracer == Tracer::kFunction ? "function" : "function_graph"; }
 
 Result<std::vector<std::string>> traceable_functions(const Tracefs& tracefs, std::string_view pattern) {
-  const size_t colon = pattern.find(":mod:");
+  const size_t colon = pattern.find(kModuleCommand);
   const std::string_view glob = colon == 0 ? "*" : pattern.substr(0, colon);
   const std::string text = SONDE_TRY(tracefs.read("available_filter_functions"));
   std::vector<std::string> names;
@@ -167,7 +178,7 @@ Result<std::vector<std::string>> traceable_functions(const Tracefs& tracefs, std
     const std::string_view name = take_until(line, ' ');
     if (name.starts_with("__ftrace_invalid_address__") || !glob_match(glob, name)) continue;
     if (colon == std::string_view::npos ||
-        (line.size() > 2 && glob_match(pattern.substr(colon + 5), line.substr(1, line.size() - 2))))
+        (line.size() > 2 && glob_match(pattern.substr(colon + kModuleCommand.size()), line.substr(1, line.size() - 2))))
       names.emplace_back(name);
   }
   std::sort(names.begin(), names.end());
@@ -200,7 +211,7 @@ Status FunctionTracer::choose_tasks(std::optional<int> command) {
 }
 
 Result<FunctionTracer> FunctionTracer::prepare(Session& session, FunctionTraceOptions options,
-                                               const RunControl& control, const Console& console) {
+                                               std::optional<int> command, const Console& console) {
   SONDE_TRY(check_tracer(session.tracefs(), options.tracer));
   if (options.buffer_size == 0) options.buffer_size = default_buffer_size();
   const Buffer buffer = SONDE_TRY(choose_buffer(session, options));
@@ -209,7 +220,7 @@ Result<FunctionTracer> FunctionTracer::prepare(Session& session, FunctionTraceOp
                             format_size(options.buffer_size)));
   FunctionTracer tracer(buffer, std::move(options));
   SONDE_TRY(set_plain_state(buffer, tracer.options_));
-  SONDE_TRY(tracer.choose_tasks(control.command_pid()));
+  SONDE_TRY(tracer.choose_tasks(command));
   SONDE_TRY(set_tracer_options(buffer, tracer.options_));
   // Last, so that it is the first to be undone: a tracer must not see its filters go.
   SONDE_TRY(buffer.set("current_tracer", tracer_name(tracer.options_.tracer)));

@@ -5,10 +5,32 @@
 #include <cmath>
 #include <numeric>
 
+#include "sonde/base/text.h"
+
 namespace sonde::tracefs {
 namespace {
 
-double in_micros(uint64_t nanos) { return static_cast<double>(nanos) / 1000; }
+double in_micros(uint64_t nanos) { return static_cast<double>(nanos) / kNanosPerMicro; }
+
+// Rows are sorted by this, the largest first, and then by name.
+uint64_t sort_weight(const FunctionProfile::Row& row, FunctionProfile::Order order) {
+  using Order = FunctionProfile::Order;
+  switch (order) {
+    case Order::kTotal:
+      return row.total;
+    case Order::kSelf:
+      return row.self;
+    case Order::kMean:
+      return row.total / row.calls;
+    case Order::kMax:
+      return row.max;
+    case Order::kCalls:
+      return row.calls;
+    case Order::kName:
+      break;
+  }
+  return 0;
+}
 
 }  // namespace
 
@@ -19,7 +41,7 @@ void LatencyHistogram::on_event(const FunctionEvent& event) {
   const uint64_t shift = std::bit_width(nanos >> (kPrecisionBits + 1));
   ++fine_[(shift << kPrecisionBits) + (nanos >> shift)];
   ++by_nanos_bits_[std::bit_width(nanos)];
-  ++by_micros_bits_[std::bit_width(nanos / 1000)];
+  ++by_micros_bits_[std::bit_width(nanos / kNanosPerMicro)];
   ++count_;
   total_ += nanos;
   min_ = std::min(min_, nanos);
@@ -27,10 +49,12 @@ void LatencyHistogram::on_event(const FunctionEvent& event) {
 }
 
 uint64_t LatencyHistogram::percentile(double share) const {
-  const auto rank = static_cast<uint64_t>(std::ceil(share * static_cast<double>(count_) - 1e-9));
+  constexpr double kRoundingError = 1e-9;
+  const auto rank = static_cast<uint64_t>(std::ceil(share * static_cast<double>(count_) - kRoundingError));
   uint64_t seen = 0;
   for (uint64_t index = 0; index < fine_.size() && rank < count_; ++index) {
-    if ((seen += fine_[index]) < std::max<uint64_t>(rank, 1)) continue;
+    seen += fine_[index];
+    if (seen < std::max<uint64_t>(rank, 1)) continue;
     const uint64_t shift = std::max<uint64_t>(index >> kPrecisionBits, 1) - 1;
     const uint64_t lowest = (index - (shift << kPrecisionBits)) << shift;
     return std::clamp(lowest + (uint64_t{1} << shift >> 1), min_, max_);
@@ -79,7 +103,10 @@ void FunctionProfile::on_event(const FunctionEvent& event) {
   if (event.kind != FunctionEvent::Kind::kEntry && event.kind != FunctionEvent::Kind::kExit) return;
   const int64_t task = event.tid != 0 ? event.tid : -int64_t{event.cpu};  // each CPU has its own task 0
   std::vector<uint64_t>& callees = callee_time_[task];
-  if (event.kind == FunctionEvent::Kind::kEntry) return callees.resize(event.depth);
+  if (event.kind == FunctionEvent::Kind::kEntry) {
+    callees.resize(event.depth);
+    return;
+  }
   Row& row = functions_[event.function];
   ++row.calls;
   row.total += event.duration;
@@ -96,10 +123,7 @@ std::vector<FunctionProfile::Row> FunctionProfile::rows(const KernelSymbols& sym
   std::vector<Row> all;
   all.reserve(functions_.size());
   for (const auto& [address, row] : functions_) all.emplace_back(row).name = symbols.name(address);
-  const auto weight = [order](const Row& row) {
-    const uint64_t weights[] = {row.total, row.self, row.total / row.calls, row.max, row.calls, 0};
-    return weights[static_cast<size_t>(order)];
-  };
+  const auto weight = [order](const Row& row) { return sort_weight(row, order); };
   std::sort(all.begin(), all.end(), [&](const Row& a, const Row& b) {
     return weight(a) != weight(b) ? weight(a) > weight(b) : a.name < b.name;
   });

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
-#include "sonde/base/progress.h"
+#include "sonde/base/text.h"
 #include "sonde/tracefs/ring_reader.h"
 
 namespace sonde::tracefs {
 namespace {
+
+constexpr int32_t kDeepestCall = 1024;
 
 uint64_t began_at(const FunctionEvent& event) {
   return event.time - (event.kind == FunctionEvent::Kind::kExit ? std::min(event.duration, event.time) : 0);
@@ -61,7 +63,7 @@ bool FunctionStream::decode(const RawEvent& raw, FunctionEvent& event) {
     const Layout& layout = type == entry_.id ? entry_ : exit_;
     event.kind = type == entry_.id ? Kind::kEntry : Kind::kExit;
     event.function = layout.first.number(raw.payload);
-    event.depth = std::clamp(static_cast<int32_t>(layout.second.number(raw.payload)), 0, 1024);
+    event.depth = std::clamp(static_cast<int32_t>(layout.second.number(raw.payload)), 0, kDeepestCall);
     if (type == exit_.id) {
       // The two times may come from different CPUs' clocks.
       const uint64_t called = exit_.call_time.number(raw.payload);
@@ -91,7 +93,8 @@ void FunctionStream::advance(Queue& queue) {
     while (queue.decoder.next(raw))
       if (decode(raw, queue.head)) return;
     if (queue.decoding) queue.pages.pop_front();
-    queue.has_head = queue.decoding = !queue.pages.empty();
+    queue.decoding = !queue.pages.empty();
+    queue.has_head = queue.decoding;
     if (!queue.decoding) return;
     queue.decoder = PageDecoder(queue.pages.front(), {});
     if (const auto lost = queue.decoder.lost()) {
@@ -106,7 +109,8 @@ bool FunctionStream::deliver(const std::vector<uint32_t>& cpus_behind,
                              const std::vector<FunctionConsumer*>& consumers) {
   // Whatever is older than a page of the previous pass has been read by now, except on CPUs that we did not catch up
   // with.
-  const bool fresh = std::exchange(fresh_pages_, false);
+  const bool fresh = fresh_pages_;
+  fresh_pages_ = false;
   uint64_t limit = fresh ? safe_time_ : UINT64_MAX;
   for (const uint32_t cpu : cpus_behind) limit = std::min(limit, queues_[cpu].newest_page_time);
   std::vector<Queue*> heap;
@@ -124,13 +128,30 @@ bool FunctionStream::deliver(const std::vector<uint32_t>& cpus_behind,
     for (; queue.has_head && queue.head.time <= until; advance(queue))
       if (queue.head.tid != held_command_ || began_at(queue.head) >= exec_time_)
         for (FunctionConsumer* consumer : consumers) consumer->on_event(queue.head);
-    queue.has_head ? std::push_heap(heap.begin(), heap.end(), later) : heap.pop_back();
+    if (queue.has_head)
+      std::push_heap(heap.begin(), heap.end(), later);
+    else
+      heap.pop_back();
   }
   return fresh;
 }
 
-Result<uint64_t> FunctionTracer::run(RunControl& control, const std::vector<FunctionConsumer*>& consumers) {
-  constexpr uint64_t kPollPeriod = 50'000'000;
+// Releases the command, and turns tracing on before that or after the delay.
+Status FunctionTracer::start(RunLoop& loop) {
+  std::vector<int> watched = options_.pids;
+  watched.insert(watched.end(), options_.tids.begin(), options_.tids.end());
+  loop.end_with(std::move(watched));
+  const auto turn_on = [buffer = buffer_] { return buffer.set("tracing_on", "1"); };
+  if (options_.delay == 0) SONDE_TRY(turn_on());
+  SONDE_TRY(loop.start());
+  if (options_.delay != 0) loop.after(options_.delay, turn_on);
+  if (!held_command_) return {};
+  // While it is on, every process takes the slow path into system calls.
+  return buffer_.add(fmt::format("events/{}/{}/enable", kExecSystem, kExecEvent), "0");
+}
+
+Result<uint64_t> FunctionTracer::run(RunLoop& loop, const std::vector<FunctionConsumer*>& consumers) {
+  constexpr uint64_t kPollPeriod = 50 * kNanosPerMilli;
   FunctionStream stream = SONDE_TRY(FunctionStream::create(buffer_.tracefs(), options_.tracer, held_command_));
   RingReader reader = SONDE_TRY(RingReader::open(buffer_));
   const std::vector<int> descriptors = reader.descriptors();
@@ -142,20 +163,8 @@ Result<uint64_t> FunctionTracer::run(RunControl& control, const std::vector<Func
     return fresh;
   };
 
-  std::vector<int> watched = options_.pids;
-  watched.insert(watched.end(), options_.tids.begin(), options_.tids.end());
-  control.end_with(std::move(watched));
-  if (options_.delay == 0) SONDE_TRY(buffer_.set("tracing_on", "1"));
-  SONDE_TRY(control.start());
-  // While it is on, every process takes the slow path into system calls.
-  if (held_command_) SONDE_TRY(buffer_.add(fmt::format("events/{}/{}/enable", kExecSystem, kExecEvent), "0"));
-  if (options_.delay != 0) {
-    const uint64_t start = monotonic_nanos() + options_.delay;
-    for (uint64_t now = 0; (now = monotonic_nanos()) < start && control.wait({}, std::min(start - now, kPollPeriod));)
-      continue;
-    SONDE_TRY(buffer_.set("tracing_on", "1"));
-  }
-  while (control.wait(descriptors, behind.empty() ? kPollPeriod : 0)) SONDE_TRY(pass());
+  SONDE_TRY(start(loop));
+  while (SONDE_TRY(loop.wait(descriptors, behind.empty() ? kPollPeriod : 0))) SONDE_TRY(pass());
   SONDE_TRY(buffer_.add("tracing_on", "0"));
   while (SONDE_TRY(pass())) continue;
   return reader.lost();

@@ -1,4 +1,6 @@
 // Turns the CPUs' pages into function events in time order, while more pages keep coming.
+// Each CPU's pages are in order. They are merged up to a time before which no ring can still hold anything, and what
+// is later waits for the next pass. That assumes the CPUs' clocks agree to within a pass.
 #pragma once
 
 #include <deque>

@@ -17,20 +17,29 @@
 namespace sonde::tracefs {
 namespace {
 
-// A mark for each power of ten from 10 us up, then microseconds in eight characters.
+constexpr std::string_view kDurationMarks = " +!#*@$";
+constexpr size_t kDurationWidth = 12;  // with its unit
+constexpr size_t kMarkWidth = 2;
+
+// A mark for each power of ten from 10 us up, then microseconds. As in the kernel, decimals give way to keep the number
+// within eight characters.
 void append_duration(uint64_t nanos, bool full_precision, std::string& out) {
+  constexpr size_t kDecimals = 3, kNumberWidth = 8;
   size_t magnitude = 0;
-  for (uint64_t limit = 10'000; magnitude < 6 && nanos > limit; limit *= 10) ++magnitude;
-  out += " +!#*@$"[magnitude];
+  for (uint64_t limit = 10 * kNanosPerMicro; magnitude + 1 < kDurationMarks.size() && nanos > limit; limit *= 10)
+    ++magnitude;
+  out += kDurationMarks[magnitude];
   out += ' ';
   const size_t start = out.size();
-  append_padded(nanos / 1000, 0, ' ', out);
+  append_padded(nanos / kNanosPerMicro, 0, ' ', out);
   const size_t whole = out.size() - start;
   out += '.';
-  append_padded(nanos % 1000, 3, '0', out);
-  if (!full_precision && whole > 4) out.resize(start + (whole < 7 ? 8 : whole));
+  append_padded(nanos % kNanosPerMicro, kDecimals, '0', out);
+  const bool has_room_for_a_decimal = whole + 1 < kNumberWidth;
+  if (!full_precision && out.size() - start > kNumberWidth)
+    out.resize(start + (has_room_for_a_decimal ? kNumberWidth : whole));
   out += " us ";
-  if (out.size() < start + 12) out.resize(start + 12, ' ');
+  if (out.size() < start + kDurationWidth) out.resize(start + kDurationWidth, ' ');
 }
 
 }  // namespace
@@ -61,17 +70,22 @@ const std::string& FunctionPrinter::task(int32_t tid) {
 }
 
 void FunctionPrinter::function_columns(const FunctionEvent& event) {
+  constexpr size_t kCpuWidth = 3;
   append_task(task(event.tid), event.tid, text_);
   text_ += '[';
-  append_padded(event.cpu, 3, '0', text_);
+  append_padded(event.cpu, kCpuWidth, '0', text_);
   text_ += "] ";
-  if (style_.context_flags) text_.append(context_flags(event.flags, event.preempt_count).data(), 5) += ' ';
+  if (style_.context_flags) {
+    append_context_flags(event.flags, event.preempt_count, text_);
+    text_ += ' ';
+  }
   append_timestamp(event.time, style_.full_precision, text_);
   text_ += ": ";
 }
 
 void FunctionPrinter::graph_columns(const FunctionEvent& event, std::optional<uint64_t> duration) {
-  const std::optional<int32_t> previous = std::exchange(cpus_[event.cpu].tid, event.tid);
+  const std::optional<int32_t> previous = cpus_[event.cpu].tid;
+  cpus_[event.cpu].tid = event.tid;
   if (!style_.time_and_task && previous && *previous != event.tid) {
     const std::string from = printable(task(*previous));
     text_ += fmt::format(" {0:-<42}\n {1})  {2}-{3}  =>  {4}-{5}\n {0:-<42}\n\n", "", event.cpu, from, *previous,
@@ -91,7 +105,7 @@ void FunctionPrinter::graph_columns(const FunctionEvent& event, std::optional<ui
   if (duration)
     append_duration(*duration, style_.full_precision, text_);
   else
-    text_.append(14, ' ');
+    text_.append(kMarkWidth + kDurationWidth, ' ');
   text_ += '|';
   text_.append(2 + 2 * size_t{event.depth}, ' ');
 }
@@ -114,7 +128,8 @@ void FunctionPrinter::graph_event(const FunctionEvent& event) {
     graph_columns(*cpu.entry, event.duration);
     text_.append(function_name(event.function)).append("();\n");
     last_cpu_.erase(event.tid);
-    return cpu.entry.reset();
+    cpu.entry.reset();
+    return;
   }
   release_entry(cpu);
   // The task has moved, and its last call on the other CPU comes first. Each CPU has its own task 0.
@@ -139,20 +154,21 @@ void FunctionPrinter::on_event(const FunctionEvent& event) {
     case FunctionEvent::Kind::kCall:
       function_columns(event);
       text_.append(function_name(event.function)).append(" <-");
-      text_.append(function_name(event.caller)) += '\n';
+      text_.append(function_name(event.caller)).append("\n");
       return;
     case FunctionEvent::Kind::kStack:
       function_columns(event);
       text_ += "<stack trace>\n";
       for (ByteReader reader(event.stack); reader.remaining() >= sizeof(long);)
-        text_.append(" => ").append(function_name(reader.read<unsigned long>())) += '\n';
+        text_.append(" => ").append(function_name(reader.read<unsigned long>())).append("\n");
       return;
     case FunctionEvent::Kind::kLost:
       release_entry(cpus_[event.cpu]);
       cpus_[event.cpu].open_calls.clear();
-      return append_loss(event.cpu, event.lost, text_);
+      append_loss(event.cpu, event.lost, text_);
+      return;
     default:
-      return graph_event(event);
+      graph_event(event);
   }
 }
 
@@ -166,15 +182,16 @@ Status FunctionPrinter::flush(bool idle) {
 }
 
 FunctionPrinter::TaskName running_task_names(Tracefs tracefs) {
-  constexpr uint64_t kRereadPeriod = 100'000'000;
+  constexpr uint64_t kRereadPeriod = 100 * kNanosPerMilli;
   return
       [tracefs = std::move(tracefs), saved = TracingData(), read_at = uint64_t{0}](int32_t tid) mutable -> std::string {
         if (auto name = read_file(fmt::format("/proc/{}/comm", tid)); name && !name->empty()) {
           name->pop_back();
-          return saved.task_names[tid] = name.take();
+          saved.task_names[tid] = *name;
+          return name.take();
         }
         if (monotonic_nanos() - read_at > kRereadPeriod) {
-          saved.add_task_names(tracefs.read("saved_cmdlines").value_or(""));
+          if (const auto names = tracefs.read("saved_cmdlines")) saved.add_task_names(*names);
           read_at = monotonic_nanos();
         }
         const auto found = saved.task_names.find(tid);
@@ -182,21 +199,22 @@ FunctionPrinter::TaskName running_task_names(Tracefs tracefs) {
       };
 }
 
-FunctionPrinter::Write interruptible_writer(int fd, RunControl& control) {
+FunctionPrinter::Write interruptible_writer(int fd, RunLoop& loop) {
   constexpr int kPatienceMillis = 2000;
   // Opened anew, because O_NONBLOCK on the descriptor that we were given would reach the traced command too.
   auto own = std::make_shared<UniqueFd>();
   if (struct stat info{}; ::fstat(fd, &info) == 0 && S_ISFIFO(info.st_mode)) {
+    // Where that fails, writes simply block.
     *own = open_file(fmt::format("/proc/self/fd/{}", fd), O_WRONLY | O_NONBLOCK).value_or({});
-    control.end_with_reader_of(fd);
+    loop.end_with_reader_of(fd);
   }
-  return [fd = *own ? own->get() : fd, own, &control](std::string_view text) -> Status {
+  return [fd = *own ? own->get() : fd, own, &loop](std::string_view text) -> Status {
     while (!text.empty()) {
       const ssize_t count = ::write(fd, text.data(), text.size());
       if (count < 0 && errno != EAGAIN && errno != EINTR) return system_error(errno, "cannot write the trace");
       text.remove_prefix(std::max<ssize_t>(count, 0));
       if (pollfd writable{fd, POLLOUT, 0};
-          count < 0 && ::poll(&writable, 1, kPatienceMillis) == 0 && control.interrupted())
+          count < 0 && ::poll(&writable, 1, kPatienceMillis) == 0 && loop.interrupted())
         return fail("stopped with part of the trace unwritten, because nothing is reading it")
             .with_hint("save it with -o FILE");
     }

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 
 #include "sonde/base/bytes.h"
 #include "sonde/base/text.h"
@@ -19,9 +21,11 @@ namespace {
 // A killed process's descriptors close in no particular order, so its readers may outlast the pipe for a moment.
 template <typename Attempt>
 int retry_while_busy(const Attempt& attempt) {
+  constexpr int kMostTries = 150;
+  constexpr useconds_t kPauseMicros = 20'000;
   int code = attempt();
-  for (int tries = 0; code == EBUSY && tries < 150; ++tries) {
-    ::usleep(20'000);
+  for (int tries = 0; code == EBUSY && tries < kMostTries; ++tries) {
+    ::usleep(kPauseMicros);
     code = attempt();
   }
   return code;
@@ -47,8 +51,8 @@ std::string undo_steps(const Tracefs& tracefs, const std::vector<Undo>& journal)
   return failures;
 }
 
-std::vector<Undo> read_journal(int fd) {
-  const std::string bytes = read_to_end(fd).value_or("");
+Result<std::vector<Undo>> read_journal(int fd) {
+  const std::string bytes = SONDE_TRY(read_to_end(fd));
   std::vector<Undo> journal;
   for (ByteReader reader(bytes); !reader.at_end();) {
     Undo undo{static_cast<Undo::Kind>(reader.u8()), std::string(reader.c_string()), std::string(reader.c_string())};
@@ -64,24 +68,29 @@ void detach_from_parent(const std::vector<int>& kept) {
   ::sigprocmask(SIG_SETMASK, &all, nullptr);
   ::setsid();
   ::prctl(PR_SET_NAME, "tracefs-guard");
+  // Without /proc the others stay open, which only keeps their readers waiting until we have finished.
   for (const std::string& name : list_directory("/proc/self/fd").value_or({}))
     if (const int fd = parse_integer<int>(name).value_or(-1); std::find(kept.begin(), kept.end(), fd) == kept.end())
       ::close(fd);
 }
 
 [[noreturn]] void guard(const Tracefs& tracefs, int journal_fd) {
-  std::vector<Undo> now = read_journal(journal_fd), later;
+  Result<std::vector<Undo>> journal = read_journal(journal_fd);
+  if (!journal) ::_exit(EXIT_FAILURE);  // our parent then says that tracefs is not as it was
+  std::vector<Undo> now = journal.take();
+  std::vector<Undo> later;
   const auto waits = [](const Undo& undo) { return undo.kind == Undo::Kind::kWriteWhenUnused; };
   if (std::any_of(now.begin(), now.end(), waits) && top_level_use(tracefs)) {
     std::copy_if(now.begin(), now.end(), std::back_inserter(later), waits);
     std::erase_if(now, waits);
   }
   const std::string failures = undo_steps(tracefs, now);
-  const bool reported = write_all(STDERR_FILENO, failures).ok();
-  if (later.empty() || ::fork() != 0) ::_exit(failures.empty() ? 0 : reported ? 1 : 2);
+  std::fputs(failures.c_str(), stderr);
+  // What has to wait is left to a child, so that our parent need not.
+  if (later.empty() || ::fork() != 0) ::_exit(failures.empty() ? EXIT_SUCCESS : EXIT_FAILURE);
   ::close(STDERR_FILENO);
   while (top_level_use(tracefs)) ::sleep(1);
-  ::_exit(undo_steps(tracefs, later).empty() ? 0 : 1);
+  ::_exit(undo_steps(tracefs, later).empty() ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 }  // namespace

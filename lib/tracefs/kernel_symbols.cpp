@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sonde/base/file.h"
-#include "sonde/base/text.h"
+#include "sonde/base/kallsyms.h"
 
 namespace sonde::tracefs {
 
@@ -15,6 +15,7 @@ struct KernelSymbols::Table {
 
   std::string text;
   bool of_running_kernel = false, built = false;
+  std::optional<Error> unreadable;
   std::vector<Entry> entries;
 };
 
@@ -30,14 +31,19 @@ KernelSymbols KernelSymbols::of_running_kernel() {
 
 const KernelSymbols::Table& KernelSymbols::table() const {
   Table& table = *table_;
-  if (std::exchange(table.built, true)) return table;
-  if (table.of_running_kernel) table.text = read_file("/proc/kallsyms").value_or("");
-  for (std::string_view rest = table.text; !rest.empty();) {
-    std::string_view line = take_until(rest, '\n');
-    const uint64_t address = parse_integer<uint64_t>(take_until(line, ' '), 16).value_or(0);
-    const std::string_view type = take_until(line, ' '), name = take_until(line, '\t');
-    if (address != 0 && type != "A" && type != "a" && !name.starts_with('$')) table.entries.push_back({address, name});
+  if (table.built) return table;
+  table.built = true;
+  if (table.of_running_kernel) {
+    auto text = read_file(kKallsymsPath);
+    if (text)
+      table.text = text.take();
+    else
+      table.unreadable = text.take_error();
   }
+  for_each_kallsyms_entry(table.text, [&table](const KallsymsEntry& entry) {
+    const bool is_absolute = entry.type == 'A' || entry.type == 'a';
+    if (!is_absolute) table.entries.push_back({entry.address, entry.name});
+  });
   const auto by_address = [](const Table::Entry& a, const Table::Entry& b) { return a.address < b.address; };
   auto& entries = table.entries;
   // The kernel's own come sorted, and the modules' do not.
@@ -64,6 +70,11 @@ std::string KernelSymbols::name(uint64_t address) const {
   return symbol ? std::string(symbol->name) : fmt::format("{:#x}", address);
 }
 
-bool KernelSymbols::empty() const { return table().entries.empty(); }
+std::vector<Notice> KernelSymbols::problems() const {
+  const Table& built = table();
+  if (built.unreadable) return {{"functions appear as numbers: " + built.unreadable->message}};
+  if (!built.entries.empty()) return {};
+  return {{"kernel addresses are hidden, so functions appear as numbers", "run: sysctl kernel.kptr_restrict=1"}};
+}
 
 }  // namespace sonde::tracefs

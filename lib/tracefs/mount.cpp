@@ -14,11 +14,12 @@ namespace {
 
 // The mount table writes spaces and backslashes as \ooo.
 std::string unescape_mount_point(std::string_view text) {
+  constexpr size_t kDigits = 3;
   std::string path;
   for (size_t i = 0; i < text.size(); ++i) {
-    const auto octal = text[i] == '\\' ? parse_integer<uint8_t>(text.substr(i + 1, 3), 8) : std::nullopt;
+    const auto octal = text[i] == '\\' ? parse_integer<uint8_t>(text.substr(i + 1, kDigits), 8) : std::nullopt;
     path += octal ? static_cast<char>(*octal) : text[i];
-    if (octal) i += 3;
+    if (octal) i += kDigits;
   }
   return path;
 }
@@ -31,6 +32,7 @@ int mount_detached(UniqueFd& mount) {
   return mount ? 0 : errno;
 }
 
+// A kernel that cannot be locked down has no such file.
 bool locked_down() {
   return read_file("/sys/kernel/security/lockdown").value_or("").find("[confidentiality]") != std::string::npos;
 }
@@ -41,9 +43,10 @@ std::vector<std::string> tracefs_candidates(std::string_view mounts) {
   std::vector<std::string> own, under_debugfs;
   for (const std::string_view line : split(mounts, '\n')) {
     const auto words = split(line, ' ');
-    if (words.size() < 3) continue;
-    if (words[2] == "tracefs") own.push_back(unescape_mount_point(words[1]));
-    if (words[2] == "debugfs") under_debugfs.push_back(unescape_mount_point(words[1]) + "/tracing");
+    constexpr size_t kMountPoint = 1, kType = 2;
+    if (words.size() <= kType) continue;
+    if (words[kType] == "tracefs") own.push_back(unescape_mount_point(words[kMountPoint]));
+    if (words[kType] == "debugfs") under_debugfs.push_back(unescape_mount_point(words[kMountPoint]) + "/tracing");
   }
   own.insert(own.end(), under_debugfs.begin(), under_debugfs.end());
   return own;
@@ -71,6 +74,7 @@ Error Tracefs::explain(int code, std::string_view action) {
 Result<Tracefs> Tracefs::open() {
   if (std::string root = environment("SONDE_TRACEFS"); !root.empty()) return Tracefs(std::move(root));
   int refusal = 0;
+  // Without /proc there is still the private mount to try.
   for (std::string& root : tracefs_candidates(read_file("/proc/self/mounts").value_or(""))) {
     if (::access((root + "/events").c_str(), R_OK | X_OK) == 0) return Tracefs(std::move(root));
     if (errno != ENOENT) refusal = errno;

@@ -36,6 +36,20 @@ size_t token_length(std::string_view text) {
   return 1;
 }
 
+int base_of_literal(std::string_view digits) {
+  if (digits.starts_with("0x") || digits.starts_with("0X")) return 16;
+  return digits.starts_with('0') ? 8 : 10;
+}
+
+// Of __builtin_bswap32, __fswab16 and the like.
+uint8_t swapped_size(std::string_view function) {
+  if (function.ends_with("16")) return sizeof(uint16_t);
+  if (function.ends_with("32")) return sizeof(uint32_t);
+  return sizeof(uint64_t);
+}
+
+// Recursive descent, with precedence climbing for the binary operators. Each function returns the index of the node
+// that it added, and constants are folded as nodes are added.
 // After a failure every token reads as the end, so the recursion unwinds without checks at each step.
 class PrintCompiler {
  public:
@@ -51,8 +65,9 @@ class PrintCompiler {
     for (const Conversion& conversion : program_.conversions) {
       if (conversion.type == 0) continue;
       if (std::string_view("diuxXocsp").find(conversion.type) == std::string_view::npos) give_up();
-      needed +=
-          1 + (conversion.width == Conversion::kFromArgument) + (conversion.precision == Conversion::kFromArgument);
+      ++needed;
+      if (conversion.width == Conversion::kFromArgument) ++needed;
+      if (conversion.precision == Conversion::kFromArgument) ++needed;
     }
     if (failed_ || next_ != tokens_.size() || program_.arguments.size() < needed) return std::nullopt;
     return std::move(program_);
@@ -66,21 +81,32 @@ class PrintCompiler {
   }
   std::string_view take() {
     const std::string_view token = peek();
-    token.empty() ? give_up() : ++next_;
+    if (token.empty())
+      give_up();
+    else
+      ++next_;
     return token;
   }
-  bool accept(std::string_view token) { return peek() == token && (++next_, true); }
+  bool accept(std::string_view token) {
+    if (peek() != token) return false;
+    ++next_;
+    return true;
+  }
   void expect(std::string_view token) {
     if (!accept(token)) give_up();
   }
-  uint32_t give_up() { return failed_ = true, 0; }
+  uint32_t give_up() {
+    failed_ = true;
+    return 0;
+  }
 
   const Node& node(uint32_t index) const { return program_.nodes[index]; }
   IntegerType unsigned_long() const { return {format_.abi.long_size, false}; }
-  static IntegerType promoted(IntegerType type) { return type.size < 4 ? IntegerType{} : type; }
+  static IntegerType promoted(IntegerType type) { return type.size < sizeof(int32_t) ? IntegerType{} : type; }
   IntegerType common_type(uint32_t left, uint32_t right) const {
     const IntegerType a = promoted(node(left).type), b = promoted(node(right).type);
-    return a.size == b.size ? IntegerType{a.size, a.is_signed && b.is_signed} : a.size > b.size ? a : b;
+    if (a.size == b.size) return {a.size, a.is_signed && b.is_signed};
+    return a.size > b.size ? a : b;
   }
 
   uint32_t add(Node added) {
@@ -98,14 +124,18 @@ class PrintCompiler {
     std::string text;
     do {
       const std::string_view token = take();
-      if (token.size() < 2 || token[0] != '"') return give_up(), "";
+      if (token.size() < 2 || token[0] != '"') {
+        give_up();
+        return "";
+      }
       text += unescape_c_string(token.substr(1, token.size() - 2));
     } while (peek().starts_with('"'));
     return text;
   }
 
   uint32_t expression() {
-    if (++depth_ > kDeepest) give_up();
+    ++depth_;
+    if (depth_ > kDeepest) give_up();
     uint32_t result = binary(1);
     if (accept("?")) {
       const uint32_t yes = peek() == ":" ? give_up() : expression();
@@ -137,7 +167,8 @@ class PrintCompiler {
   }
 
   uint32_t unary() {
-    if (++depth_ > kDeepest) give_up();
+    ++depth_;
+    if (depth_ > kDeepest) give_up();
     const uint32_t result = prefixed();
     --depth_;
     return result;
@@ -198,11 +229,15 @@ class PrintCompiler {
   }
 
   uint32_t primary() {
-    if (peek() == "(" && peek(1) == "REC" && peek(2) == ")") return next_ += 3, member();
+    if (peek() == "(" && peek(1) == "REC" && peek(2) == ")") {
+      for (const std::string_view token : {"(", "REC", ")"}) expect(token);
+      return member();
+    }
     if (accept("REC")) return member();
     if (accept("(")) {
       const uint32_t inner = expression();
-      return expect(")"), inner;
+      expect(")");
+      return inner;
     }
     if (peek().starts_with('"')) {
       program_.literals.push_back(string_literal());
@@ -214,7 +249,8 @@ class PrintCompiler {
     if (!is_identifier(token)) return number(token);
     if (accept("(")) {
       const uint32_t result = call(token);
-      return expect(")"), result;
+      expect(")");
+      return result;
     }
     if (token == "true" || token == "false") return add({.value = token == "true"});
     return add({.op = Op::kUnknownName, .type = unsigned_long()});
@@ -222,19 +258,20 @@ class PrintCompiler {
 
   uint32_t number(std::string_view token) {
     const std::string_view digits = token.substr(0, token.find_first_of("uUlL")), suffix = token.substr(digits.size());
-    const bool hex = digits.starts_with("0x") || digits.starts_with("0X");
-    const auto value = parse_integer<uint64_t>(digits, hex ? 16 : digits.starts_with('0') ? 8 : 10);
+    const auto value = parse_integer<uint64_t>(digits, base_of_literal(digits));
     if (!value) return give_up();
     const auto longs = std::count_if(suffix.begin(), suffix.end(), [](char c) { return c == 'l' || c == 'L'; });
-    IntegerType type{longs > 1 || *value > UINT32_MAX ? uint8_t{8}
-                     : longs                          ? format_.abi.long_size
-                                                      : uint8_t{4},
-                     suffix.find_first_of("uU") == std::string_view::npos};
+    IntegerType type{sizeof(int32_t), suffix.find_first_of("uU") == std::string_view::npos};
+    if (longs == 1) type.size = format_.abi.long_size;
+    if (longs > 1 || *value > UINT32_MAX) type.size = sizeof(int64_t);
     if (type.convert(*value) != *value) type.is_signed = false;
     return add({.type = type, .value = *value});
   }
 
-  uint32_t member() { return expect("->"), named_field(Op::kField); }
+  uint32_t member() {
+    expect("->");
+    return named_field(Op::kField);
+  }
 
   uint32_t named_field(Op op) {
     const Field* field = format_.field(take());
@@ -245,7 +282,10 @@ class PrintCompiler {
     return add({.op = op, .type = type, .value = static_cast<uint64_t>(field - format_.fields.data())});
   }
 
-  uint32_t next_argument() { return expect(","), expression(); }
+  uint32_t next_argument() {
+    expect(",");
+    return expression();
+  }
 
   uint32_t call(std::string_view function) {
     if (function.starts_with("__get_")) {
@@ -258,12 +298,13 @@ class PrintCompiler {
     if (function == "__print_hex") return add({Op::kHex, {}, first, next_argument()});
     if (function == "__print_hex_str") return add({Op::kHexString, {}, first, next_argument()});
     if (function == "__print_array") return add({Op::kArray, {}, first, next_argument(), next_argument()});
-    if (function == "__builtin_expect") return next_argument(), first;
-    if (function == "__builtin_constant_p") return 0;
-    if (function.starts_with("__builtin_bswap") || function.starts_with("__fswab")) {
-      const uint8_t size = function.ends_with("16") ? 2 : function.ends_with("32") ? 4 : 8;
-      return add({Op::kByteSwap, {size, false}, first});
+    if (function == "__builtin_expect") {
+      next_argument();
+      return first;
     }
+    if (function == "__builtin_constant_p") return 0;
+    if (function.starts_with("__builtin_bswap") || function.starts_with("__fswab"))
+      return add({Op::kByteSwap, {swapped_size(function), false}, first});
     return give_up();
   }
 
@@ -271,7 +312,10 @@ class PrintCompiler {
     first_field_ = {};
     const uint32_t subject = expression();
     ValueNames table{.field = std::string(first_field_), .is_flags = op == Op::kFlags};
-    if (table.is_flags) table.delimiter = (expect(","), string_literal());
+    if (table.is_flags) {
+      expect(",");
+      table.delimiter = string_literal();
+    }
     while (accept(",") && accept("{")) {
       if (accept("}")) continue;
       const Node key = node(expression());

@@ -15,6 +15,7 @@ namespace sonde::tracefs {
 // Bounds what a made-up format can make of one payload.
 constexpr size_t kLongestEventText = size_t{1} << 18;
 
+// The order matters: the compiler tells comparisons, and what it can fold or must leave as text, by ranges.
 // clang-format off
 enum class Op : uint8_t {
   kConstant, kUnknownName, kField, kElement, kLength, kCast, kNegate, kNot, kComplement, kByteSwap,

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <climits>
 
 #include "print_program.h"
 #include "sonde/base/bytes.h"
@@ -6,6 +7,9 @@
 namespace sonde::tracefs {
 namespace {
 
+constexpr unsigned kWordBits = 64;
+
+// Whatever would trap in C gives a number here, since formats come from files.
 uint64_t divide(const Node& node, uint64_t a, uint64_t b) {
   a = node.type.convert(a);
   b = node.type.convert(b);
@@ -15,6 +19,11 @@ uint64_t divide(const Node& node, uint64_t a, uint64_t b) {
   if (b == UINT64_MAX) return quotient ? -a : 0;
   const auto x = static_cast<int64_t>(a), y = static_cast<int64_t>(b);
   return quotient ? x / y : x % y;
+}
+
+uint64_t shift_right(const Node& node, uint64_t value, uint64_t count) {
+  if (count >= kWordBits) return 0;
+  return node.type.is_signed ? static_cast<int64_t>(value) >> count : value >> count;
 }
 
 uint64_t apply_operator(const Node& node, uint64_t a, uint64_t b) {
@@ -27,13 +36,13 @@ uint64_t apply_operator(const Node& node, uint64_t a, uint64_t b) {
     case Op::kNegate: return -a;
     case Op::kNot: return !a;
     case Op::kComplement: return ~a;
-    case Op::kByteSwap: return byte_swap(a) >> (64 - 8 * node.type.size);
+    case Op::kByteSwap: return byte_swap(a) >> (kWordBits - CHAR_BIT * node.type.size);
     case Op::kMultiply: return a * b;
     case Op::kDivide: case Op::kRemainder: return divide(node, a, b);
     case Op::kAdd: return a + b;
     case Op::kSubtract: return a - b;
-    case Op::kShiftLeft: return b < 64 ? a << b : 0;
-    case Op::kShiftRight: return b >= 64 ? 0 : node.type.is_signed ? static_cast<int64_t>(a) >> b : a >> b;
+    case Op::kShiftLeft: return b < kWordBits ? a << b : 0;
+    case Op::kShiftRight: return shift_right(node, a, b);
     case Op::kLess: return less(a, b);
     case Op::kLessEqual: return !less(b, a);
     case Op::kGreater: return less(b, a);
@@ -54,7 +63,8 @@ void append_flags(const ValueNames& table, uint64_t value, std::string& out) {
   std::string_view delimiter;
   for (const auto& [mask, name] : table.names) {
     if (mask == 0 || (value & mask) != mask) continue;
-    out.append(std::exchange(delimiter, table.delimiter)).append(name);
+    out.append(delimiter).append(name);
+    delimiter = table.delimiter;
     value &= ~mask;
   }
   if (value != 0) out.append(delimiter).append(fmt::format("{:#x}", value));
@@ -89,8 +99,11 @@ struct PrintRun {
   void symbolic(const Node& node) const {
     // The kernel passes both sides as unsigned long.
     const uint64_t value = number(node.a);
-    for (const auto& [key, name] : program.tables[node.value].names)
-      if (key == value) return void(out += name);
+    for (const auto& [key, name] : program.tables[node.value].names) {
+      if (key != value) continue;
+      out += name;
+      return;
+    }
     out += fmt::format("{:#x}", IntegerType{program.nodes[node.a].type.size, false}.convert(value));
   }
 
@@ -107,39 +120,51 @@ struct PrintRun {
     const Node& node = program.nodes[index];
     switch (node.op) {
       case Op::kLiteral:
-        return void(out += program.literals[node.value]);
+        out += program.literals[node.value];
+        break;
       case Op::kChoice:
-        return text(number(node.a) ? node.b : node.c);
+        text(number(node.a) ? node.b : node.c);
+        break;
       case Op::kFlags:
-        return append_flags(program.tables[node.value], number(node.a), out);
+        append_flags(program.tables[node.value], number(node.a), out);
+        break;
       case Op::kSymbolic:
-        return symbolic(node);
+        symbolic(node);
+        break;
       case Op::kHex:
       case Op::kHexString:
-        return append_hex_bytes(bytes(node.a).substr(0, number(node.b)), node.op == Op::kHex ? " " : "", out);
+        append_hex_bytes(bytes(node.a).substr(0, number(node.b)), node.op == Op::kHex ? " " : "", out);
+        break;
       case Op::kArray:
-        return array(node);
+        array(node);
+        break;
       case Op::kBitmask:
-        return append_bitmask(bytes(node.a), out);
+        append_bitmask(bytes(node.a), out);
+        break;
       default:
         if (node.op == Op::kField && !format.fields[node.value].is_number())
-          return void(out += format.fields[node.value].text(payload));
-        append_kernel_string(number(index), context, out);
+          out += format.fields[node.value].text(payload);
+        else
+          append_kernel_string(number(index), context, out);
     }
   }
 
   void all() const {
     const size_t limit = out.size() + kLongestEventText;
-    auto argument = program.arguments.begin();
+    size_t used = 0;
+    const auto next_argument = [&] {
+      ++used;
+      return program.arguments[used - 1];
+    };
     const auto amount = [&](int given) {
-      return given == Conversion::kFromArgument ? amount_from(number(*argument++)) : given;
+      return given == Conversion::kFromArgument ? amount_from(number(next_argument())) : given;
     };
     for (const Conversion& conversion : program.conversions) {
       out += conversion.literal;
       if (conversion.type == 0 || out.size() > limit) return;
       const Layout layout{amount(conversion.width), amount(conversion.precision)};
       const size_t start = out.size();
-      const uint32_t index = *argument++;
+      const uint32_t index = next_argument();
       if (conversion.type == 's') {
         text(index);
         lay_out_text(conversion, layout, start, out);
@@ -182,18 +207,23 @@ void run_print_program(const PrintProgram& program, const EventFormat& format, s
 void print_binary_printk(const EventFormat& format, std::string_view payload, const PrintContext& context,
                          std::string& out) {
   const Field *ip = format.field("ip"), *address = format.field("fmt"), *buffer = format.field("buf");
-  if (!ip || !address || !buffer || !context.strings || !context.strings->contains(address->number(payload)))
-    return format.print_fields(payload, out);
-  append_number({.type = 'p', .pointer_kind = "s", .size = 8}, {-1, -1}, ip->number(payload), context, out);
+  if (!ip || !address || !buffer || !context.strings || !context.strings->contains(address->number(payload))) {
+    format.print_fields(payload, out);
+    return;
+  }
+  append_number({.type = 'p', .pointer_kind = "s", .size = sizeof(uint64_t)},
+                {Conversion::kAbsent, Conversion::kAbsent}, ip->number(payload), context, out);
   out += ": ";
   const std::string_view packed = payload.substr(std::min<size_t>(buffer->offset, payload.size()));
   ByteReader reader(packed);
   const auto next = [&](size_t size) {
     const size_t used = packed.size() - reader.remaining();
-    reader.skip(align_up(used, std::min<size_t>(size, 4)) - used);
+    reader.skip(align_up(used, std::min<size_t>(size, sizeof(uint32_t))) - used);
     return load_number(reader.bytes(size), format.abi.swapped);
   };
-  const auto amount = [&](int given) { return given == Conversion::kFromArgument ? amount_from(next(4)) : given; };
+  const auto amount = [&](int given) {
+    return given == Conversion::kFromArgument ? amount_from(next(sizeof(int32_t))) : given;
+  };
   for (const Conversion& conversion :
        parse_conversions(context.strings->at(address->number(payload)), format.abi.long_size)) {
     out += conversion.literal;

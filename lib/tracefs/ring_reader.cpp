@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 
 #include "sonde/base/text.h"
 #include "sonde/tracefs/page.h"
@@ -14,6 +15,7 @@ namespace sonde::tracefs {
 namespace {
 
 constexpr size_t kPagesPerPass = 128;
+constexpr size_t kShortPageDivisor = 4;
 
 Result<UniqueFd> open_ring(const std::string& path) {
   auto fd = open_file(path, O_RDONLY | O_NONBLOCK);
@@ -28,10 +30,11 @@ Result<UniqueFd> open_ring(const std::string& path) {
 
 Result<RingReader> RingReader::open(const Buffer& buffer) {
   RingReader reader(buffer);
+  // Before Linux 6.8 there is no such file, and a page is the machine's.
   const auto page_kb = parse_integer<size_t>(read_trimmed(buffer.path("buffer_subbuf_size_kb")).value_or(""));
   reader.page_.resize(page_kb ? *page_kb << 10 : ::getpagesize());
   for (const std::string& name : SONDE_TRY(list_directory(buffer.path("per_cpu")))) {
-    const auto cpu = name.starts_with("cpu") ? parse_integer<uint32_t>(name.substr(3)) : std::nullopt;
+    const auto cpu = name.starts_with("cpu") ? parse_integer<uint32_t>(name.substr(std::strlen("cpu"))) : std::nullopt;
     if (!cpu) continue;
     auto fd = open_ring(buffer.path("per_cpu/" + name + "/trace_pipe_raw"));
     if (!fd && fd.error().code == ENODEV) continue;
@@ -68,7 +71,7 @@ Result<std::vector<uint32_t>> RingReader::read_some(const PageHandler& handle) {
     // only chase the events that our own reads cause.
     for (; pages < kPagesPerPass; ++pages) {
       const size_t used = SONDE_TRY(read_page(ring, handle));
-      if (used == 0 || (pages > 0 && used < page_.size() / 4)) break;
+      if (used == 0 || (pages > 0 && used < page_.size() / kShortPageDivisor)) break;
     }
     if (pages == kPagesPerPass) behind.push_back(ring.cpu);
   }
@@ -85,6 +88,7 @@ std::vector<CpuStats> RingReader::stats() const {
   std::vector<CpuStats> all;
   for (const Ring& ring : rings_) {
     CpuStats& stats = all.emplace_back(CpuStats{.cpu = ring.cpu});
+    // A CPU that has never been online has no statistics, and has lost nothing.
     const std::string text = buffer_.read(fmt::format("per_cpu/cpu{}/stats", ring.cpu)).value_or("");
     for (std::string_view line : split(text, '\n')) {
       const std::string_view key = take_until(line, ':');
@@ -103,6 +107,10 @@ uint64_t RingReader::lost() const {
   uint64_t total = 0;
   for (const CpuStats& cpu : stats()) total += cpu.lost();
   return total;
+}
+
+Result<RunLoop> create_tracing_loop(const std::vector<std::string>& command) {
+  return RunLoop::create(command, {.forwards_signal = true, .shortest_round_nanos = kNanosPerMilli});
 }
 
 Result<const EventFormat*> load_format(const Tracefs& tracefs, std::string_view system, std::string_view name,

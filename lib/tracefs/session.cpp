@@ -24,9 +24,14 @@ bool outlives_instance(std::string_view file) {
 
 // Markers alone do not count, because applications write them whether or not anyone is listening.
 bool holds_unread_events(const Tracefs& tracefs) {
+  constexpr size_t kEnoughToTell = size_t{32} << 10;
+  // What we cannot read, we could not have taken over either, and that is where it will be reported.
   const auto file = open_file(tracefs.path("trace"), O_RDONLY);
-  std::string text(size_t{32} << 10, '\0');
-  text.resize(file ? read_fully(file->get(), text.data(), text.size()).value_or(0) : 0);
+  if (!file) return false;
+  std::string text(kEnoughToTell, '\0');
+  const auto size = read_fully(file->get(), text.data(), text.size());
+  if (!size) return false;
+  text.resize(*size);
   for (const std::string_view line : split(std::string_view(text).substr(0, text.rfind('\n')), '\n'))
     if (line[0] != '#' && line.find("] ") != std::string_view::npos &&
         line.find("tracing_mark_write") == std::string_view::npos)
@@ -35,12 +40,18 @@ bool holds_unread_events(const Tracefs& tracefs) {
 }
 
 // Left by a sonde that was killed together with its guardian. A live one holds a file open, so rmdir refuses.
+// This is only tidying, so failures are passed over.
 void remove_abandoned_instances(const Tracefs& tracefs) {
   for (const std::string& name : list_directory(tracefs.path("instances")).value_or({})) {
     const std::string path = tracefs.path("instances/" + name);
     const auto pid = name.starts_with(kInstancePrefix) ? parse_integer<int>(split(name, '-').back()) : std::nullopt;
     if (pid && (*pid == ::getpid() || !path_exists(fmt::format("/proc/{}", *pid)))) ::rmdir(path.c_str());
   }
+}
+
+std::string_view text_between(std::string_view text, char before, char after) {
+  take_until(text, before);
+  return take_until(text, after);
 }
 
 }  // namespace
@@ -147,10 +158,9 @@ Status Buffer::add(std::string_view file, std::string_view item) const {
 
 std::string restorable_value(std::string_view file, std::string_view content) {
   content = trim(content);
-  if (file == "trace_clock") return take_until(content, '['), std::string(take_until(content, ']'));
+  if (file == "trace_clock") return std::string(text_between(content, '[', ']'));
   // Until its first use a buffer reads "7 (expanded: 1408)". Nothing can shrink it back to that.
-  if (content.find("(expanded: ") != std::string_view::npos)
-    return take_until(content, ':'), std::string(trim(take_until(content, ')')));
+  if (content.find("(expanded: ") != std::string_view::npos) return std::string(trim(text_between(content, ':', ')')));
   if (file.ends_with("/filter")) return content == "none" ? "0" : std::string(content);
   if (content == "no pid") return "";
   const bool lists_functions = file.starts_with("set_ftrace_") || file.starts_with("set_graph_");
@@ -165,6 +175,7 @@ std::string restorable_value(std::string_view file, std::string_view content) {
   return join(lines, "\n");
 }
 
+// A kernel without one of these files has no such activity.
 std::optional<std::string> top_level_activity(const Tracefs& tracefs) {
   if (const std::string tracer = read_trimmed(tracefs.path("current_tracer")).value_or("nop"); tracer != "nop")
     return "its tracer is " + tracer;
@@ -203,7 +214,11 @@ Result<std::vector<int>> threads_of(const std::vector<int>& pids) {
 std::string id_lines(const std::vector<int>& ids) {
   // Each write rebuilds the kernel's list and waits for RCU, so many ids share a line.
   std::string text;
-  for (size_t i = 0; i < ids.size(); ++i) text += fmt::format("{}{}", i == 0 ? "" : i % 256 ? " " : "\n", ids[i]);
+  constexpr size_t kIdsPerLine = 256;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (i != 0) text += i % kIdsPerLine == 0 ? '\n' : ' ';
+    text += std::to_string(ids[i]);
+  }
   return text;
 }
 

@@ -6,6 +6,13 @@
 #include "sonde/base/text.h"
 
 namespace sonde::tracefs {
+namespace {
+
+constexpr size_t kLongestSystemName = 256;
+
+bool is_size_of_long(uint32_t size) { return size == sizeof(uint32_t) || size == sizeof(uint64_t); }
+
+}  // namespace
 
 const EventFormat* TracingData::find(uint64_t id) const {
   const auto found = id <= UINT32_MAX ? formats.find(static_cast<uint32_t>(id)) : formats.end();
@@ -17,24 +24,28 @@ Status TracingData::read_preamble(ByteReader& reader) {
   version = reader.c_string();
   abi.swapped = (reader.u8() != 0) != (std::endian::native == std::endian::big);
   reader.set_swapped(abi.swapped);
-  commit_size = abi.long_size = reader.u8();
+  abi.long_size = reader.u8();
+  commit_size = abi.long_size;
   page_size = reader.u32();
-  if (!reader.ok() || (abi.long_size != 4 && abi.long_size != 8)) return fail("the tracing data's header is damaged");
+  if (!reader.ok() || !is_size_of_long(abi.long_size)) return fail("the tracing data's header is damaged");
   return {};
 }
 
 void TracingData::read_page_header(ByteReader& reader) {
   reader.c_string();
   // The preamble gives the recorder's long, and a 32-bit recorder can run on a 64-bit kernel.
-  for (const Field& field : parse_fields(reader.bytes(reader.u64()), abi))
-    if (field.name == "commit" && (field.size == 4 || field.size == 8)) commit_size = abi.long_size = field.size;
+  for (const Field& field : parse_fields(reader.bytes(reader.u64()), abi)) {
+    if (field.name != "commit" || !is_size_of_long(field.size)) continue;
+    commit_size = field.size;
+    abi.long_size = field.size;
+  }
   reader.c_string();
   reader.skip(reader.u64());
 }
 
 void TracingData::read_formats(ByteReader& reader, std::string_view system) {
   for (uint32_t count = reader.u32(); count > 0 && reader.ok(); --count) {
-    auto format = EventFormat::parse(system.substr(0, 256), reader.bytes(reader.u64()), abi);
+    auto format = EventFormat::parse(system.substr(0, kLongestSystemName), reader.bytes(reader.u64()), abi);
     if (format)
       formats.emplace(format->id, std::move(*format));
     else

@@ -1,4 +1,5 @@
 // Any bytes as ftrace text, systrace HTML or trace.dat, through every writer.
+#include "sonde/perfetto/trace_writer.h"
 #include "sonde/timeline/import.h"
 #include "sonde/timeline/write.h"
 
@@ -8,9 +9,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   Trace trace;
   looks_like_trace(bytes);
   if (!import_trace(bytes, "input", trace)) return 0;
-  for (const TraceFormat format : {TraceFormat::kHtml, TraceFormat::kPerfetto}) {
-    sonde::Output out;
-    write_trace(trace, format, "title", out);
-  }
+  sonde::Output out;
+  if (!write_html(trace, "title", out)) __builtin_trap();
+  sonde::perfetto::write_trace(trace, out);
   return 0;
 }

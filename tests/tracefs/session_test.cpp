@@ -21,5 +21,38 @@ TEST(Session, PrefersTracefsToDebugfs) {
             (std::vector<std::string>{"/my trace", "/d/tracing"}));
 }
 
+// Plain files, which keep what is written to them.
+struct FakeTracefs : ::testing::Test {
+  FakeTracefs() {
+    for (const char* file : {"tracing_on", "options/overwrite", "per_cpu/cpu0/stats"}) folder.write(file, "1\n");
+    folder.write("current_tracer", "nop\n");
+    folder.write("trace_clock", "local [global] boot\n");
+  }
+  std::unique_ptr<Session> open() const { return testing::must(Session::open(Tracefs(folder.path()))); }
+  std::string value(const std::string& file) const { return testing::must(read_trimmed(folder.path() + '/' + file)); }
+
+  testing::TempDir folder;
+};
+
+TEST_F(FakeTracefs, TheFirstValuesComeBack) {
+  const auto session = open();
+  const Buffer top = testing::must(session->claim_top_level(false));
+  testing::must(top.set("trace_clock", "boot"));
+  testing::must(top.set("tracing_on", "0"));
+  testing::must(top.set("tracing_on", "2"));
+  EXPECT_EQ(value("trace_clock"), "boot");
+  testing::must(session->restore());
+  EXPECT_EQ(value("trace_clock"), "global");
+  EXPECT_EQ(value("tracing_on"), "1");
+}
+
+TEST_F(FakeTracefs, TheTopLevelHasOneUser) {
+  folder.write("current_tracer", "wakeup\n");
+  const auto first = open();
+  EXPECT_TRUE(testing::contains(testing::failure(first->claim_top_level(false)), "its tracer is wakeup"));
+  testing::must(first->claim_top_level(true));
+  EXPECT_TRUE(testing::contains(testing::failure(open()->claim_top_level(true)), "another sonde"));
+}
+
 }  // namespace
 }  // namespace sonde::tracefs

@@ -24,6 +24,8 @@ using Config = std::map<std::string, ConfigEntry, std::less<>>;
 std::string own_config_path();
 // Missing files are no error.
 Result<Config> load_config();
+// Sets a key in sonde's own file, or removes it where there is no value.
+Status store_config(std::string_view key, std::optional<std::string_view> value);
 
 Result<std::vector<ConfigEntry>> parse_config(std::string_view text, std::string_view file_name);
 // The text with `key` set, or removed where there is no value. Comments and other keys stay as they are.

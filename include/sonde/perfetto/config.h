@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "sonde/base/notice.h"
 #include "sonde/base/output.h"
 #include "sonde/base/result.h"
-#include "sonde/timeline/trace.h"
 
 namespace sonde::perfetto {
 
@@ -40,7 +40,7 @@ struct ProcessStatsConfig {
 
 struct SysStatsConfig {
   enum Poll { kMeminfo, kVmstat, kStat, kDevfreq, kCpufreq, kBuddyinfo, kDiskstat, kPsi, kThermal, kCpuidle };
-  enum StatCounter : uint32_t { kCpuTimes = 1, kIrqCounts, kSoftirqCounts, kForkCount };
+  enum StatCounter : uint32_t { kCpuTimes = 1, kIrqCounts = 2, kSoftirqCounts = 3, kForkCount = 4 };
 
   size_t buffer = 0;
   std::map<Poll, uint64_t> periods_ms;
@@ -73,7 +73,7 @@ struct Config {
   std::optional<size_t> system_info;  // its buffer
   std::vector<PerfConfig> perf;
 
-  std::vector<timeline::Warning> warnings;  // one for each source or field that will be ignored
+  std::vector<Notice> warnings;  // one for each source or field that will be ignored
 
   bool records_anything() const;
 };
@@ -82,6 +82,8 @@ struct Config {
 Result<Config> parse_config(std::string_view bytes, bool is_text, std::string_view name);
 // An event or an atrace category, as the command line takes them.
 void add_event_or_category(std::string_view word, Config& config);
+// Whether it is the name by which a config asks for what applications write to trace_marker.
+bool is_marker_event(std::string_view event);
 void print_plan(const Config& config, Output& out);
 
 // The kernel's events behind an atrace category; none for one that only Android's user space writes, and nothing for a

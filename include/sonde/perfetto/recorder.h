@@ -2,25 +2,23 @@
 #pragma once
 
 #include <functional>
+#include <string>
+#include <vector>
 
 #include "sonde/base/console.h"
-#include "sonde/perfetto/trace_store.h"
-#include "sonde/tracefs/run_control.h"
+#include "sonde/perfetto/config.h"
 
 namespace sonde::perfetto {
 
-struct RecorderHooks {
-  std::string producer;  // our name and version
-  TraceStore::Write write;
+struct RecorderOptions {
+  std::string output;                  // "-" is standard output
+  std::vector<std::string> command;    // may be empty
+  std::string producer;                // our name and version
   std::function<Status()> on_started;  // every source is running
 };
 
-struct Recorded {
-  uint64_t events = 0, samples = 0;
-};
-
-// The file is whole before tracefs is put back, which is the slower of the two. Losses are reported on the console.
-Result<Recorded> record(const Config& config, tracefs::RunControl& control, const RecorderHooks& hooks,
-                        const Console& console);
+// Returns the command's exit status. The file is whole before tracefs is put back, which is the slower of the two.
+// Losses are reported on the console.
+Result<int> record_trace(const Config& config, const RecorderOptions& options, const Console& console);
 
 }  // namespace sonde::perfetto

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sonde/perfetto/config.h"
+#include "sonde/perfetto/packet.h"
 
 namespace sonde::perfetto {
 
@@ -20,6 +21,7 @@ class TraceStore {
   // A size for chunks of which the buffer can hold many.
   size_t chunk_size(size_t buffer, size_t preferred) const;
   void add(size_t buffer, std::string chunk);
+  ChunkSink sink(size_t buffer);
   // Straight to the file, where no buffer can lose it.
   void write_now(std::string_view chunk);
   // Moves what the buffers hold to the file.
@@ -31,7 +33,7 @@ class TraceStore {
   bool is_closed() const;
   bool has_overwritten(size_t buffer) const;
   // After finish().
-  std::vector<timeline::Warning> losses() const;
+  std::vector<Notice> losses() const;
 
  private:
   struct Buffer {
@@ -40,8 +42,11 @@ class TraceStore {
     uint64_t used = 0;
     uint64_t bytes_written = 0, bytes_overwritten = 0, bytes_discarded = 0;
     uint64_t chunks_written = 0, chunks_overwritten = 0, chunks_discarded = 0;
+
+    bool has_room_for(size_t size) const { return used + size <= config.size; }
   };
 
+  bool refuses(const Buffer& buffer, size_t size) const;
   void drain_locked();
   void write_locked(std::string_view chunk, uint64_t reserve);
   std::string stats_packet() const;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sonde/base/output.h"
+#include "sonde/base/temporary.h"
 #include "sonde/replay/frames.h"
 #include "sonde/symbols/object_store.h"
 
@@ -22,7 +23,6 @@ struct BundleMember {
 std::vector<BundleMember> bundle_members(const Frames& frames);
 Status write_bundle(std::string_view recording, const std::vector<BundleMember>& members, Output& out);
 
-bool is_bundle(std::string_view bytes);
 // Regular files only. Names that could lead out of a folder are an error.
 Result<std::vector<BundleMember>> parse_bundle(std::string_view tar);
 
@@ -30,16 +30,14 @@ Result<std::vector<BundleMember>> parse_bundle(std::string_view tar);
 class UnpackedBundle {
  public:
   static Result<std::unique_ptr<UnpackedBundle>> unpack(std::string_view tar);
-  UnpackedBundle(const UnpackedBundle&) = delete;
-  ~UnpackedBundle();
 
   std::string_view recording() const { return recording_; }  // within `tar`
   void direct_search_here(symbols::SearchOptions& options) const;
 
  private:
-  UnpackedBundle() = default;
+  explicit UnpackedBundle(TemporaryFolder folder) : folder_(std::move(folder)) {}
 
-  std::string folder_;
+  TemporaryFolder folder_;
   std::string_view recording_;
 };
 

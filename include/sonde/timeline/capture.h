@@ -18,8 +18,8 @@ class EventCatalog {
   static Result<EventCatalog> of(const tracefs::Tracefs& tracefs);
   explicit EventCatalog(std::vector<std::string> names) : names_(std::move(names)) {}
 
-  // Takes "system/name", "system:name" or "name", each with wildcards.
-  std::vector<std::string> match(std::string_view pattern) const;
+  // Takes "system/name", "system:name" or "name", each with wildcards. False where nothing matches.
+  bool add_matches(std::string_view pattern, std::vector<std::string>& events) const;
   std::string suggestion(std::string_view pattern) const;
 
  private:
@@ -27,17 +27,20 @@ class EventCatalog {
 };
 
 struct CaptureOptions {
-  std::vector<std::string> events;  // from EventCatalog::match; repeats do no harm
+  static constexpr uint64_t kDefaultBufferKb = 2048;
+
+  std::vector<std::string> events;  // from an EventCatalog; repeats do no harm
   std::vector<int> tids;            // only these and their children; empty for all
   std::string sched_filter;
-  uint64_t buffer_kb = 2048;  // for each CPU
-  bool markers = true;        // take what applications write to the top level's trace_marker
+  uint64_t buffer_kb = kDefaultBufferKb;  // for each CPU
+  bool markers = true;                    // take what applications write to the top level's trace_marker
   bool skip_failed_events = false;
 };
 
 class Capture {
  public:
   // `ring` tells apart the rings of one CPU, whose pages are each in order by themselves.
+  static constexpr uint32_t kRingsPerCpu = 2;
   using PageHandler = std::function<void(uint32_t ring, uint32_t cpu, std::string_view page)>;
 
   // Leaves everything ready, with tracing off.
@@ -77,24 +80,5 @@ class Capture {
 };
 
 uint64_t boot_nanos();
-
-// What the running system knows about its tasks, including some that have gone.
-class TaskDirectory {
- public:
-  // Without tracefs, only the living are known.
-  explicit TaskDirectory(std::optional<tracefs::Tracefs> tracefs);
-
-  Task find(int32_t tid);
-  // Forgets what the kernel had remembered, so that tasks that have gone since are found.
-  void refresh() { saved_.reset(); }
-
- private:
-  std::optional<tracefs::Tracefs> tracefs_;
-  bool proc_has_kernels_ids_;
-  std::optional<absl::flat_hash_map<int32_t, Task>> saved_;
-};
-
-// The value of a line of /proc/PID/status or /proc/meminfo, such as "Tgid"; empty where there is none.
-std::string_view status_value(std::string_view status, std::string_view key);
 
 }  // namespace sonde::timeline

@@ -1,7 +1,6 @@
 // An event's fields by their kernel names, the same for a binary payload and for any of its spellings as text.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -52,15 +51,12 @@ struct TaskState {
   std::string_view describe() const;
 };
 
-constexpr std::array<std::string_view, 7> kSwitchFields = {"prev_comm", "prev_pid", "prev_prio", "prev_state",
-                                                           "next_comm", "next_pid", "next_prio"};
-
 struct Switch {
   std::string_view prev_name, next_name;
   int32_t prev_tid, next_tid, prev_priority, next_priority;
   uint64_t raw_state;  // as the kernel stored it; for text, the TaskState's bits
 };
-// Nothing where the text is cut short or in a spelling that we do not know.
+// Nothing for any other event, and where the text is cut short or in a spelling that we do not know.
 std::optional<Switch> read_switch(const Event& event);
 TaskState state_of(const Event& event, const Switch& change);
 

@@ -10,11 +10,13 @@ namespace sonde::timeline {
 
 // ftrace text, systrace HTML or trace.dat, told apart by content. `name` is for messages.
 Status import_trace(std::string_view bytes, std::string_view name, Trace& trace);
+// Text may have a long preamble, so looks_like_trace() looks this far.
+constexpr size_t kTraceHeadSize = size_t{64} << 10;
 // Whether a file that starts with `head` is one of those.
 bool looks_like_trace(std::string_view head);
 
 Status import_text(std::string_view text, std::string_view name, Trace& trace);
-Status import_html(std::string_view html, std::string_view name, Trace& trace);
+Status import_html(std::string_view page, std::string_view name, Trace& trace);
 Status import_trace_dat(std::string_view bytes, std::string_view name, Trace& trace);
 
 }  // namespace sonde::timeline

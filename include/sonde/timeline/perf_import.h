@@ -1,24 +1,33 @@
-// Takes a perf.data recording's tracepoints into a Trace, and its other samples into Perfetto's form.
+// Takes a perf.data recording's tracepoints into a Trace, and hands its other samples on.
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <string>
+
 #include "sonde/replay/recording.h"
-#include "sonde/timeline/perfetto_packet.h"
 #include "sonde/timeline/trace.h"
 
 namespace sonde::timeline {
 
-struct PerfImportOptions {
-  // Where samples that are not tracepoints go. Without it they are only counted.
-  ChunkSink samples;
-  bool inlined = false;
-  uint32_t next_sequence_id = sequence::kFirstSamples;  // advanced, for the next recording
+// For a format that has a place for samples. They are written as they come, and no Trace holds them.
+class SampleSink {
+ public:
+  using Write = std::function<void(std::string bytes)>;
+
+  virtual ~SampleSink() = default;
+  virtual void begin_recording(replay::Replay& replay, bool inlined, Write write) = 0;
+  virtual void add(const replay::Sample& sample) = 0;
+  virtual void add_loss(const replay::Sample& when, uint64_t count) = 0;
+  virtual void end_recording() = 0;
 };
 
 struct PerfImportCounts {
   uint64_t tracepoints = 0, samples = 0;
 };
 
-// The trace takes its names from the recording, which must outlive it.
-Result<PerfImportCounts> import_recording(replay::Recording& recording, PerfImportOptions& options, Trace& trace);
+// The trace takes its names from the recording, which must outlive it. `samples` has begun this recording; without
+// one, samples that are not tracepoints are only counted.
+Result<PerfImportCounts> import_recording(replay::Recording& recording, SampleSink* samples, Trace& trace);
 
 }  // namespace sonde::timeline

@@ -30,14 +30,4 @@ class PageSpool {
   std::map<std::pair<uint32_t, uint32_t>, std::vector<std::pair<uint64_t, uint32_t>>> pages_;  // offsets and sizes
 };
 
-// How busy each CPU has been, from /proc/stat.
-class LoadMeter {
- public:
-  // Each CPU's number and its percentage since the previous call. Empty the first time.
-  std::vector<std::pair<uint32_t, unsigned>> measure(std::string_view proc_stat);
-
- private:
-  std::map<uint32_t, std::pair<uint64_t, uint64_t>> ticks_;  // busy, and all
-};
-
 }  // namespace sonde::timeline

@@ -7,9 +7,12 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "sonde/base/notice.h"
 #include "sonde/tracefs/page.h"
 #include "sonde/tracefs/tracing_data.h"
 
@@ -18,6 +21,11 @@ namespace sonde::timeline {
 // A write to trace_marker, and the mark left where the kernel dropped events.
 constexpr std::string_view kMarkerEvent = "tracing_mark_write", kLossEvent = "<lost>";
 
+// The fields that every reader of sched_switch wants, found once.
+struct SwitchFields {
+  const tracefs::Field *prev_name, *prev_tid, *prev_priority, *prev_state, *next_name, *next_tid, *next_priority;
+};
+
 struct EventType {
   enum class Kind : uint8_t { kOther, kLoss, kSwitch, kMarker };
 
@@ -25,8 +33,7 @@ struct EventType {
   Kind kind = Kind::kOther;
   const tracefs::EventFormat* format = nullptr;  // null where the payload is text
   const tracefs::PrintContext* context = nullptr;
-  // The fields that every reader of sched_switch wants, found once.
-  std::vector<const tracefs::Field*> switch_fields;
+  SwitchFields switch_fields{};  // for a kSwitch that has a format
 };
 
 struct Event {
@@ -85,10 +92,6 @@ class PageEvents {
   uint64_t unknown_ = 0;
 };
 
-struct Warning {
-  std::string message, hint;
-};
-
 class Trace {
  public:
   // One CPU's pages from one buffer, in order.
@@ -108,7 +111,7 @@ class Trace {
 
   std::vector<Ring> rings;
   std::vector<Event> events;  // in any order
-  std::vector<Warning> warnings;
+  std::vector<Notice> warnings;
   std::string kernel_release;     // "" where unknown
   bool nine_decimals = false;     // whether text should show nanoseconds
   bool partial_schedule = false;  // a filter chose among the switches

@@ -1,4 +1,4 @@
-// The three forms in which a Trace is written.
+// Writes a Trace as a page or as text. Perfetto's form is that library's.
 #pragma once
 
 #include <functional>
@@ -15,8 +15,8 @@ enum class TraceFormat { kHtml, kText, kPerfetto };
 // By the file's extension.
 std::optional<TraceFormat> format_for_path(std::string_view path);
 
-// `title` heads the HTML page.
-void write_trace(Trace& trace, TraceFormat format, std::string_view title, Output& out);
+// `title` is for a format that shows one.
+using TraceWriter = std::function<Status(Trace& trace, std::string_view title, Output& out)>;
 
 // ftrace's text, one line for each event.
 class TextWriter {
@@ -44,10 +44,10 @@ class TextWriter {
   std::string text_, payload_;
 };
 
-void write_html(Trace& trace, std::string_view title, Output& out);
-void write_perfetto(Trace& trace, Output& out);
+Status write_html(Trace& trace, std::string_view title, Output& out);
+void write_text(Trace& trace, Output& out);
 
 // What the last pass over the trace found missing, after the trace's own warnings.
-std::vector<Warning> shortcomings(const Trace& trace);
+std::vector<Notice> shortcomings(const Trace& trace);
 
 }  // namespace sonde::timeline

@@ -1,7 +1,6 @@
 // The columns of ftrace's text, spelled as the kernel spells them. These run once for each event, so they avoid fmt.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -17,7 +16,7 @@ void append_task(std::string_view name, int32_t tid, std::string& out);
 // Seconds, with 6 decimals (rounded) or 9.
 void append_timestamp(uint64_t nanos, bool nine_decimals, std::string& out);
 // "d.h1.": interrupts off, rescheduling needed, interrupt context, preemption depth, migration depth.
-std::array<char, 5> context_flags(uint8_t flags, uint8_t preempt_count);
+void append_context_flags(uint8_t flags, uint8_t preempt_count, std::string& out);
 // "CPU:1 [LOST 20 EVENTS]", with its newline. A count of 0 is unknown.
 void append_loss(uint32_t cpu, uint64_t count, std::string& out);
 

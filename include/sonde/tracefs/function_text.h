@@ -59,6 +59,6 @@ class FunctionPrinter : public FunctionConsumer {
 // Asks /proc, and for a task that has gone, the kernel's record of the tasks that it traced.
 FunctionPrinter::TaskName running_task_names(Tracefs tracefs);
 // Writes to `fd`. A pipe that nobody drains would keep the kernel tracing, so after a signal this gives up on it.
-FunctionPrinter::Write interruptible_writer(int fd, RunControl& control);
+FunctionPrinter::Write interruptible_writer(int fd, RunLoop& loop);
 
 }  // namespace sonde::tracefs

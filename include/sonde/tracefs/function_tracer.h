@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "sonde/base/console.h"
-#include "sonde/tracefs/run_control.h"
+#include "sonde/base/run_loop.h"
 #include "sonde/tracefs/session.h"
 
 namespace sonde::tracefs {
@@ -60,16 +60,17 @@ class FunctionConsumer {
 class FunctionTracer {
  public:
   // Leaves everything ready, with tracing off.
-  static Result<FunctionTracer> prepare(Session& session, FunctionTraceOptions options, const RunControl& control,
+  static Result<FunctionTracer> prepare(Session& session, FunctionTraceOptions options, std::optional<int> command,
                                         const Console& console);
   // Starts the command and traces until the run ends. Returns how many events the kernel had to drop.
-  Result<uint64_t> run(RunControl& control, const std::vector<FunctionConsumer*>& consumers);
+  Result<uint64_t> run(RunLoop& loop, const std::vector<FunctionConsumer*>& consumers);
 
   uint64_t buffer_size() const { return options_.buffer_size; }
 
  private:
   FunctionTracer(Buffer buffer, FunctionTraceOptions options)
       : buffer_(std::move(buffer)), options_(std::move(options)) {}
+  Status start(RunLoop& loop);
   Status choose_tasks(std::optional<int> command);
 
   Buffer buffer_;

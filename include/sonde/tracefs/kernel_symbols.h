@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "sonde/base/notice.h"
 #include "sonde/tracefs/format.h"
 
 namespace sonde::tracefs {
@@ -21,8 +22,8 @@ class KernelSymbols {
   std::optional<KernelSymbol> operator()(uint64_t address) const;
   // The name, or the address in hex.
   std::string name(uint64_t address) const;
-  // True also where kptr_restrict hides the addresses.
-  bool empty() const;
+  // Why there are no names, if there are none.
+  std::vector<Notice> problems() const;
 
  private:
   struct Table;

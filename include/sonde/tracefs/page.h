@@ -14,9 +14,12 @@ struct PageLayout {
   uint8_t commit_size = sizeof(long);
 };
 
+// Every payload starts with its type (2 bytes), flags (1), preemption count (1) and thread (4).
+constexpr size_t kCommonFieldsSize = 8;
+
 struct RawEvent {
   uint64_t time = 0;
-  std::string_view payload;  // at least the 8 bytes of the common fields
+  std::string_view payload;  // at least the common fields
   bool swapped = false;
 
   uint16_t type() const { return ByteReader(payload, swapped).u16(); }

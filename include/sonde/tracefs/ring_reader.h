@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "sonde/base/run_loop.h"
 #include "sonde/tracefs/session.h"
 #include "sonde/tracefs/tracing_data.h"
 
@@ -48,6 +49,10 @@ class RingReader {
   std::vector<Ring> rings_;
   std::string page_;
 };
+
+// The loop for a run that reads rings. Create it before the Session, whose pipe a held command would otherwise keep
+// open.
+Result<RunLoop> create_tracing_loop(const std::vector<std::string>& command);
 
 // Reads the running kernel's format of an event, and keeps it in `data`.
 Result<const EventFormat*> load_format(const Tracefs& tracefs, std::string_view system, std::string_view name,

@@ -1,12 +1,14 @@
 // Kernel events as Perfetto's FtraceEventBundles.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <memory>
 
-#include "sonde/timeline/perfetto_packet.h"
+#include "sonde/perfetto/packet.h"
 #include "sonde/timeline/trace.h"
 
-namespace sonde::timeline {
+namespace sonde::perfetto {
 
 struct FtraceEncoding {
   bool compact_sched = true;
@@ -24,7 +26,7 @@ class FtraceEncoder {
   ~FtraceEncoder();
 
   // Each CPU's events must come in order.
-  void add(const Event& event);
+  void add(const timeline::Event& event);
   void flush();
 
  private:
@@ -34,4 +36,4 @@ class FtraceEncoder {
   absl::flat_hash_map<uint32_t, std::unique_ptr<Bundle>> bundles_;
 };
 
-}  // namespace sonde::timeline
+}  // namespace sonde::perfetto

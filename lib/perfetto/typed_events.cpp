@@ -2,7 +2,7 @@
 
 #include "sonde/base/text.h"
 
-namespace sonde::timeline {
+namespace sonde::perfetto {
 namespace {
 
 struct TypedEventRow {
@@ -88,13 +88,17 @@ std::optional<TypedEvent> find_typed_event(std::string_view name) {
     TypedEvent event{row.number};
     uint32_t number = 0;
     for (const std::string_view word : split(row.fields, ' ')) {
-      const Kind kind = word[0] == '$' ? Kind::kText : word[0] == '&' ? Kind::kFunction : Kind::kNumber;
       ++number;
-      if (word != "-") event.fields.push_back({word.substr(kind != Kind::kNumber), number, kind});
+      if (word.starts_with('$'))
+        event.fields.push_back({word.substr(1), number, Kind::kText});
+      else if (word.starts_with('&'))
+        event.fields.push_back({word.substr(1), number, Kind::kFunction});
+      else if (word != "-")
+        event.fields.push_back({word, number, Kind::kNumber});
     }
     return event;
   }
   return std::nullopt;
 }
 
-}  // namespace sonde::timeline
+}  // namespace sonde::perfetto

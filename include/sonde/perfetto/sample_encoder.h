@@ -1,14 +1,17 @@
 // Samples and their symbolised call stacks as Perfetto's PerfSamples.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <memory>
+#include <string>
+#include <vector>
 
+#include "sonde/perfetto/packet.h"
 #include "sonde/replay/replay.h"
-#include "sonde/timeline/perfetto_packet.h"
 
-namespace sonde::timeline {
+namespace sonde::perfetto {
 
 struct SampleEncoding {
   uint32_t sequence_id = sequence::kFirstSamples;
@@ -39,12 +42,13 @@ class SampleEncoder {
     uint64_t path_parts = 0;
   };
 
+  uint64_t add_interned(Packet& packet);
   void begin_chunk(uint64_t time);
   void name_thread(const replay::Sample& sample);
   void collect_stack(const replay::Sample& sample);
-  uint64_t intern_stack(Proto& interned);
-  void intern_frame(Proto& interned, replay::FrameId id);
-  uint64_t intern_mapping(Proto& interned, const symbols::Object& object);
+  uint64_t intern_stack(Builder<proto::InternedData>& interned);
+  void intern_frame(Builder<proto::InternedData>& interned, replay::FrameId id);
+  uint64_t intern_mapping(Builder<proto::InternedData>& interned, const symbols::Object& object);
 
   replay::Replay& replay_;
   SampleEncoding encoding_;
@@ -55,4 +59,4 @@ class SampleEncoder {
   absl::flat_hash_map<int32_t, uint64_t> counts_;  // by CPU
 };
 
-}  // namespace sonde::timeline
+}  // namespace sonde::perfetto

@@ -3,11 +3,14 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <optional>
 #include <set>
+#include <string>
+#include <vector>
 
 #include "sonde/perfetto/trace_store.h"
-#include "sonde/timeline/capture.h"
-#include "sonde/timeline/perfetto_packet.h"
+#include "sonde/timeline/task_directory.h"
+#include "sonde/timeline/trace.h"
 
 namespace sonde::perfetto {
 
@@ -18,14 +21,19 @@ class ProcessSource {
 
   const ProcessStatsConfig& config() const { return config_; }
   void start();
-  // A task that an event mentions. A new name may mean a new program. `name` is empty where the event has none.
-  void notice(int32_t tid, std::string_view name, uint64_t time);
+  // Notices the tasks that the event mentions.
+  void observe(const timeline::Event& event);
   // Describes the tasks noticed since the last call.
   void describe_noticed();
   void poll_memory();
   void finish();
 
  private:
+  using MemoryValues = std::vector<std::pair<proto::ProcessMemory, int64_t>>;
+
+  static MemoryValues memory_of(int32_t pid);
+  // A new name may mean a new program. `name` is empty where the event has none.
+  void notice(int32_t tid, std::string_view name, uint64_t time);
   void describe(const std::set<int32_t>& tids, uint64_t time);
   void describe_all();
 
@@ -35,7 +43,7 @@ class ProcessSource {
   absl::flat_hash_map<int32_t, std::string> names_;
   std::set<int32_t> noticed_;
   uint64_t noticed_at_ = 0;
-  absl::flat_hash_map<int32_t, std::vector<int64_t>> last_memory_;
+  absl::flat_hash_map<int32_t, MemoryValues> last_memory_;
 };
 
 // Its words, or for a kernel thread nothing.

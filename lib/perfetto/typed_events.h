@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace sonde::timeline {
+namespace sonde::perfetto {
 
 struct TypedEvent {
   struct Field {
@@ -23,4 +23,4 @@ struct TypedEvent {
 
 std::optional<TypedEvent> find_typed_event(std::string_view name);
 
-}  // namespace sonde::timeline
+}  // namespace sonde::perfetto

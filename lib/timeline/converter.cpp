@@ -1,0 +1,96 @@
+#include "sonde/timeline/converter.h"
+
+#include "sonde/base/text.h"
+#include "sonde/timeline/fields.h"
+#include "sonde/timeline/import.h"
+
+namespace sonde::timeline {
+
+bool is_for_recording_reader(const Input& input) {
+  return input.kind != InputKind::kEmpty && !is_text(input.kind) && !looks_like_trace(input.bytes);
+}
+
+Converter::Converter(ConverterOptions options, ReplacedFile file)
+    : options_(std::move(options)), file_(std::move(file)), out_(file_.fd(), file_.name()) {}
+
+Status Converter::add_trace(Input input) {
+  if (options_.filter.selects_functions())
+    return usage_error("{} has no samples for --dsos or --symbols to choose among", input.name)
+        .with_hint("filter it with --time, --cpu, --pid, --tid or --comms");
+  has_traces_ = true;
+  const auto kept = std::make_shared<Input>(std::move(input));
+  trace_.keep(kept);
+  return import_trace(kept->bytes, kept->name, trace_);
+}
+
+void Converter::write_samples(std::string_view bytes) {
+  if (committed_) committed_ = file_.commit();
+  if (committed_) out_.write(bytes);
+}
+
+Status Converter::add_recording(const std::shared_ptr<replay::Recording>& recording, const std::string& name,
+                                bool inlined) {
+  trace_.keep(recording);
+  SampleSink* const samples = options_.samples;
+  if (samples)
+    samples->begin_recording(recording->replay(), inlined, [this](const std::string& bytes) { write_samples(bytes); });
+  const PerfImportCounts counts = SONDE_TRY(import_recording(*recording, samples, trace_));
+  if (samples) {
+    samples->end_recording();
+    samples_ += counts.samples;
+    return {};
+  }
+  if (counts.tracepoints == 0 && (counts.samples != 0 || recording->metadata().tracing_data.empty()))
+    return fail("{} has no tracepoints, so there is no timeline to show", name)
+        .with_hint("--to perfetto shows its samples over time; or record with -e 'sched:*', or with 'sonde systrace'");
+  if (counts.samples != 0)
+    notices_.push_back(
+        {fmt::format("{}: {} samples that are not tracepoints were left out", name, format_count(counts.samples)),
+         "--to perfetto keeps them"});
+  return {};
+}
+
+bool Converter::admits_thread(int32_t tid, std::string_view name) {
+  const int32_t tgid = trace_.task(tid).tgid;
+  return options_.filter.admits_thread(tgid != 0 ? tgid : tid, tid, name);
+}
+
+bool Converter::admits(const Event& event) {
+  if (!options_.filter.admits_moment(static_cast<int>(event.cpu), event.time)) return false;
+  if (admits_thread(event.tid, event.task)) return true;
+  // A thread's switch in, and its wakeup, happen in other threads.
+  if (const auto change = read_switch(event)) return admits_thread(change->next_tid, change->next_name);
+  if (!event.type->name.starts_with("sched_wak")) return false;
+  const Fields fields(event);
+  return admits_thread(static_cast<int32_t>(fields.number("pid").value_or(0)), fields.text("comm"));
+}
+
+Status Converter::apply_filter() {
+  replay::Filter& filter = options_.filter;
+  if (!options_.time_ranges.empty()) {
+    // Percentages are of the whole trace.
+    const Trace::Totals whole = trace_.for_each([](const Event&) {});
+    filter.times = SONDE_TRY(replay::parse_time_ranges(options_.time_ranges, {whole.first_time, whole.last_time}));
+  }
+  if (!filter.selects_moments() && !filter.selects_threads()) return {};
+  trace_.partial_schedule = filter.selects_threads();
+  trace_.filter = [this](const Event& event) { return admits(event); };
+  return {};
+}
+
+Status Converter::finish(std::string_view title, const Console& console) {
+  console.show(notices_);
+  if (has_traces_) SONDE_TRY(apply_filter());
+  SONDE_TRY(std::move(committed_));
+  SONDE_TRY(file_.commit());
+  SONDE_TRY(options_.write(trace_, title, out_));
+  SONDE_TRY(out_.flush());
+  console.show(shortcomings(trace_));
+  if (file_.path() == "-") return {};
+  const std::string samples = samples_ != 0 ? fmt::format(" and {} samples", format_count(samples_)) : "";
+  console.note(fmt::format("wrote {} events{} to {} ({})", format_count(trace_.totals().events), samples, file_.path(),
+                           format_size(file_.size())));
+  return {};
+}
+
+}  // namespace sonde::timeline
