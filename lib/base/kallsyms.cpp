@@ -2,16 +2,53 @@
 
 #include <fcntl.h>
 
+#include <array>
+
 #include "sonde/base/file.h"
 
 namespace sonde {
 
+namespace {
+
+constexpr uint8_t kNotHexDigit = 0xff;
+constexpr std::array<uint8_t, 256> kHexDigitValues = [] {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::array<uint8_t, 256> values{};
+  values.fill(kNotHexDigit);
+  for (size_t value = 0; value < kDigits.size(); ++value) values[kDigits[value]] = value;
+  return values;
+}();
+
+// Takes the address and the space after it. 0 where it is malformed.
+uint64_t take_kallsyms_address(std::string_view& line) {
+  // A 64-bit kernel always writes 16 digits, and reading those with no branch halves the time of the whole parse.
+  constexpr size_t kDigitCount = 16;
+  constexpr unsigned kDigitBits = 4;
+  if (line.size() > kDigitCount && line[kDigitCount] == ' ') {
+    uint64_t address = 0;
+    uint8_t all_bits = 0;
+#pragma GCC unroll 16
+    for (size_t place = 0; place < kDigitCount; ++place) {
+      const uint8_t value = kHexDigitValues[static_cast<uint8_t>(line[place])];
+      address = address << kDigitBits | value;
+      all_bits |= value;
+    }
+    if (all_bits != kNotHexDigit) {
+      line.remove_prefix(kDigitCount + 1);
+      return address;
+    }
+  }
+  return parse_integer<uint64_t>(take_until(line, ' '), 16).value_or(0);
+}
+
+}  // namespace
+
 std::optional<KallsymsEntry> parse_kallsyms_line(std::string_view line) {
   if (line.ends_with('\r')) line.remove_suffix(1);
-  const auto address = parse_integer<uint64_t>(take_until(line, ' '), 16);
+  const uint64_t address = take_kallsyms_address(line);
   constexpr size_t kNameColumn = 2;  // after the type and a space
-  if (!address || *address == 0 || line.size() <= kNameColumn || line[1] != ' ') return std::nullopt;
-  KallsymsEntry entry{*address, line[0], line.substr(kNameColumn)};
+  if (address == 0 || line.size() <= kNameColumn || line[1] != ' ') return std::nullopt;
+  KallsymsEntry entry{address, line[0], line.substr(kNameColumn)};
   const size_t bracket = entry.name.ends_with(']') ? entry.name.rfind('[') : std::string_view::npos;
   if (bracket != std::string_view::npos) {
     entry.module = entry.name.substr(bracket);
