@@ -1,17 +1,22 @@
+#include "sonde/record/session.h"
 #include "support/command.h"
-#include "support/file_sink.h"
+#include "support/record_options.h"
 
 namespace sonde::cmd {
 namespace {
 
 class Record : public Command {
  public:
-  void declare(OptionTable& options) override { options_.declare(options); }
+  void declare(OptionTable& options) override { declare_recording(options, recorder_, file_); }
 
-  Result<int> run(Invocation& invocation) override { return record_to_file(options_, invocation.operands, invocation); }
+  Result<int> run(Invocation& invocation) override {
+    sign_recording(invocation, recorder_);
+    return record::record_to_file(recorder_, file_, invocation.operands, invocation.console);
+  }
 
  private:
-  RecordOptions options_;
+  record::RecorderOptions recorder_;
+  record::FileOptions file_;
 };
 
 }  // namespace

@@ -20,7 +20,7 @@ class Repair : public Command {
     SONDE_TRY(refuse_to_overwrite(input, output_));
     const auto recording = SONDE_TRY(input_.open(input));
     const uint64_t samples = SONDE_TRY(perfdata::rewrite_recording(recording->reader(), output_));
-    for (const perfdata::Notice& notice : recording->reader().notices()) invocation.console.note(notice.message);
+    for (const Notice& notice : recording->reader().notices()) invocation.console.note(notice.message);
     const auto& counts = recording->reader().facts().record_counts;
     if (const auto read = counts.find(PERF_RECORD_SAMPLE); read != counts.end() && read->second > samples)
       invocation.console.warn(fmt::format("left out {} malformed samples", format_count(read->second - samples)));

@@ -1,6 +1,8 @@
-// `sonde script [record|report] NAME`: records for an analysis, runs it on a recording, or does both.
+// The options of `sonde script [record|report] NAME`, which records for an analysis, runs it on a recording, or runs it
+// live.
 #pragma once
 
+#include "sonde/script/user_scripts.h"  // SHIM
 #include "support/command.h"
 #include "support/input.h"
 
@@ -8,9 +10,8 @@ namespace sonde::cmd {
 
 // `invocation.operands` starts with "record", "report" or the name. `input` has the options that stood before it.
 Result<int> run_analysis(Invocation& invocation, InputOptions input);
-void list_analyses(Output& out);
 
-// The user's Python script of that name, or "". They are in sonde/scripts under XDG_CONFIG_HOME or ~/.config.
-std::string find_user_script(std::string_view name);
+using script::find_user_script;  // SHIM
+using script::list_analyses;     // SHIM
 
 }  // namespace sonde::cmd

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <chrono>
 #include <thread>
 
+#include "poll_for.h"
 #include "sonde/base/progress.h"
 #include "sonde/base/text.h"
 
@@ -24,15 +24,6 @@ uint64_t nanos_from_now(uint64_t nanos) {
 }
 
 uint64_t nanos_until(uint64_t moment) { return moment - std::min(moment, monotonic_nanos()); }
-
-// How many are ready. 0 too where a signal handler cut the wait short.
-Result<int> poll_for(std::vector<pollfd>& watched, uint64_t nanos) {
-  const uint64_t bounded = std::min(nanos, 3600 * kNanosPerSecond);
-  const timespec span{static_cast<time_t>(bounded / kNanosPerSecond), static_cast<long>(bounded % kNanosPerSecond)};
-  const int ready = ::ppoll(watched.data(), watched.size(), &span, nullptr);
-  if (ready < 0 && errno != EINTR) return system_error(errno, "cannot wait for events");
-  return std::max(ready, 0);
-}
 
 bool runs_under_nohup() {
   struct sigaction hangup {};

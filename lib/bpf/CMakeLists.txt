@@ -1,4 +1,4 @@
-sonde_library(bpf USES base capture LINKS bpf elf z)
+sonde_library(bpf USES base perfdata capture LINKS bpf elf z)
 
 find_program(SONDE_BPF_COMPILER NAMES clang clang-14 REQUIRED)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")

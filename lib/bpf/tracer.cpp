@@ -32,8 +32,8 @@ Status check_requirements() {
 #if !defined(__x86_64__) && !defined(__aarch64__)
   return fail("sonde's BPF programs are for x86-64 and AArch64 only");
 #endif
-  if (!path_exists("/sys/kernel/btf/vmlinux"))
-    return fail("this kernel has no BTF: /sys/kernel/btf/vmlinux is missing")
+  if (!path_exists(kBtfPath))
+    return fail("this kernel has no BTF: {} is missing", kBtfPath)
         .with_hint("use a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of the main distributions are");
   if (capture::has_capability(CAP_SYS_ADMIN) ||
       (capture::has_capability(CAP_BPF) && capture::has_capability(CAP_PERFMON)))
@@ -45,7 +45,8 @@ capture::Event output_event(std::string name) {
   capture::Event event = capture::software_event(std::move(name), PERF_COUNT_SW_BPF_OUTPUT);
   event.attr.sample_type = PERF_SAMPLE_RAW;
   event.attr.sample_period = 1;
-  event.per_cpu_only = event.levels_chosen = true;
+  event.per_cpu_only = true;
+  event.levels_chosen = true;
   return event;
 }
 
@@ -77,8 +78,11 @@ Result<Tracer> Tracer::load(const Program& program, const capture::Target& targe
   tracer.cpu_count_ = cpus;
   tracer.event_count_ = program.events.size();
 
-  const TracerSettings settings{tracer.cpu_count_, target.system_wide(), target.inherit && !target.system_wide(),
-                                program.direct_ring_bytes > 0, program.option};
+  const TracerSettings settings{.cpu_count = tracer.cpu_count_,
+                                .trace_everyone = target.system_wide(),
+                                .follow_children = target.inherit && !target.system_wide(),
+                                .direct = program.direct_ring_bytes > 0,
+                                .option = program.option};
   bpf_map* const constants = bpf_object__find_map_by_name(object, ".rodata.settings");
   const uint64_t direct_bytes = std::bit_ceil(std::max(program.direct_ring_bytes, capture::page_size()));
   if (program.direct_ring_bytes) tracer.direct_ = std::make_unique<Direct>();
@@ -102,14 +106,17 @@ Status Tracer::mark(int pid, uint64_t state) {
 Status Tracer::mark_target(const capture::EventSet& set) {
   if (set.target().child > 0) return mark(set.target().child, kTaskTracedAfterExec);
   int previous = -1;
-  for (const capture::Thread& thread : set.threads())
-    if (std::exchange(previous, thread.pid) != thread.pid) SONDE_TRY(mark(thread.pid, kTaskTraced));
+  for (const capture::Thread& thread : set.threads()) {
+    if (thread.pid != previous) SONDE_TRY(mark(thread.pid, kTaskTraced));
+    previous = thread.pid;
+  }
   return mark(::getpid(), kTaskIgnored);
 }
 
 Status Tracer::reconnect(const capture::Sampler& sampler) {
-  const std::span counters(sampler.event_set().counters());
-  for (const capture::Counter& counter : counters.subspan(std::exchange(counters_connected_, counters.size()))) {
+  const std::span fresh = std::span(sampler.event_set().counters()).subspan(counters_connected_);
+  counters_connected_ += fresh.size();
+  for (const capture::Counter& counter : fresh) {
     if (counter.event < first_event_ || counter.event >= first_event_ + event_count_) continue;
     const uint32_t index = (counter.event - first_event_) * cpu_count_ + counter.cpu;
     const int fd = counter.fd.get();
@@ -123,16 +130,16 @@ Status Tracer::attach(const capture::Sampler& sampler, size_t first_event) {
   first_event_ = first_event;
   SONDE_TRY(reconnect(sampler));
   if (direct_) {
-    direct_->layout = sampler.layout();
-    for (size_t event = 0; event < event_count_; ++event)
-      direct_->ids.push_back(sampler.ids(first_event + event).front());
+    for (size_t event = first_event; event < first_event + event_count_; ++event)
+      direct_->events.push_back({perfdata::SampleLayout(sampler.events()[event].attr), sampler.ids(event).front()});
     direct_->ring.reset(ring_buffer__new(map("direct"), Direct::add_sample, direct_.get(), nullptr));
     if (!direct_->ring) return system_error(errno, "cannot map the BPF program's ring");
   }
   SONDE_TRY(mark_target(sampler.event_set()));
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, object_.get()) {
-    if (!links_.emplace_back(bpf_program__attach(program))) return load_failure(errno, "attach");
+    links_.emplace_back(bpf_program__attach(program));
+    if (!links_.back()) return load_failure(errno, "attach");
   }
   return {};
 }
@@ -140,12 +147,17 @@ Status Tracer::attach(const capture::Sampler& sampler, size_t first_event) {
 int Tracer::Direct::add_sample(void* direct, void* data, size_t size) {
   Direct& self = *static_cast<Direct*>(direct);
   const auto header = sonde::load<DirectHeader>(data);
-  const std::string_view raw(static_cast<const char*>(data) + sizeof header, size - sizeof header);
-  const auto padded = static_cast<uint32_t>(align_up(raw.size() + 4, 8) - 4);
-  self.raw.assign(bytes_of(padded)).append(raw).append(padded - raw.size(), '\0');
-  const capture::Origin origin{static_cast<int32_t>(header.pid), static_cast<int32_t>(header.tid), header.time,
-                               header.cpu, self.ids[header.event]};
-  self.layout.append_sample(self.samples, PERF_RECORD_MISC_USER, header.ip, origin, std::nullopt, self.raw);
+  const Event& event = self.events[header.event];
+  perfdata::Sample sample;
+  sample.misc = PERF_RECORD_MISC_USER;
+  sample.pid = static_cast<int32_t>(header.pid);
+  sample.tid = static_cast<int32_t>(header.tid);
+  sample.cpu = static_cast<int32_t>(header.cpu);
+  sample.ip = header.ip;
+  sample.time = header.time;
+  sample.id = event.id;
+  sample.raw = {static_cast<const char*>(data) + sizeof header, size - sizeof header};
+  event.layout.append_sample(self.samples, sample);
   return 0;
 }
 
@@ -168,7 +180,9 @@ Result<uint64_t> Tracer::take_dropped() {
                              &size) != 0)
     return system_error(errno, "cannot read the BPF program's count of dropped events");
   count += info.recursion_misses;
-  return count - std::exchange(dropped_, count);
+  const uint64_t fresh = count - dropped_;
+  dropped_ = count;
+  return fresh;
 }
 
 }  // namespace sonde::bpf

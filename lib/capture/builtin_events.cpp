@@ -5,11 +5,15 @@
 namespace sonde::capture {
 namespace {
 
+constexpr unsigned kCacheOperationShift = 8;
+constexpr unsigned kCacheResultShift = 16;
+
 void add_cache_events(std::vector<BuiltinEvent>& events) {
   struct Cache {
     const char* name;
-    uint64_t id;
-    bool stores, prefetches;
+    uint8_t id;
+    bool stores;
+    bool prefetches;
   };
   constexpr Cache kCaches[] = {
       {"L1-dcache", PERF_COUNT_HW_CACHE_L1D, true, true}, {"L1-icache", PERF_COUNT_HW_CACHE_L1I, false, true},
@@ -17,11 +21,11 @@ void add_cache_events(std::vector<BuiltinEvent>& events) {
       {"iTLB", PERF_COUNT_HW_CACHE_ITLB, false, false},   {"branch", PERF_COUNT_HW_CACHE_BPU, false, false},
       {"node", PERF_COUNT_HW_CACHE_NODE, true, true}};
   for (const Cache& cache : kCaches) {
-    const auto add = [&](uint64_t operation, std::string_view one, std::string_view many) {
-      const uint64_t config = cache.id | operation << 8;
-      events.push_back({fmt::format("{}-{}", cache.name, many), "", PERF_TYPE_HW_CACHE, config});
-      events.push_back({fmt::format("{}-{}-misses", cache.name, one), "", PERF_TYPE_HW_CACHE,
-                        config | uint64_t{PERF_COUNT_HW_CACHE_RESULT_MISS} << 16});
+    const auto add = [&](uint8_t operation, std::string_view one, std::string_view many) {
+      const CacheConfig accesses{cache.id, operation, PERF_COUNT_HW_CACHE_RESULT_ACCESS};
+      const CacheConfig misses{cache.id, operation, PERF_COUNT_HW_CACHE_RESULT_MISS};
+      events.push_back({fmt::format("{}-{}", cache.name, many), "", PERF_TYPE_HW_CACHE, accesses.encode()});
+      events.push_back({fmt::format("{}-{}-misses", cache.name, one), "", PERF_TYPE_HW_CACHE, misses.encode()});
     };
     add(PERF_COUNT_HW_CACHE_OP_READ, "load", "loads");
     if (cache.stores) add(PERF_COUNT_HW_CACHE_OP_WRITE, "store", "stores");
@@ -32,7 +36,8 @@ void add_cache_events(std::vector<BuiltinEvent>& events) {
 }  // namespace
 
 std::vector<BuiltinEvent> builtin_events() {
-  constexpr uint32_t kHardware = PERF_TYPE_HARDWARE, kSoftware = PERF_TYPE_SOFTWARE;
+  constexpr uint32_t kHardware = PERF_TYPE_HARDWARE;
+  constexpr uint32_t kSoftware = PERF_TYPE_SOFTWARE;
   std::vector<BuiltinEvent> events = {
       {"cpu-cycles", "cycles", kHardware, PERF_COUNT_HW_CPU_CYCLES},
       {"instructions", "", kHardware, PERF_COUNT_HW_INSTRUCTIONS},
@@ -68,6 +73,15 @@ std::optional<BuiltinEvent> find_builtin_event(std::string_view name) {
   for (BuiltinEvent& event : builtin_events())
     if (is(event.name) || is(event.alias)) return std::move(event);
   return std::nullopt;
+}
+
+CacheConfig CacheConfig::decode(uint64_t config) {
+  return {static_cast<uint8_t>(config), static_cast<uint8_t>(config >> kCacheOperationShift),
+          static_cast<uint8_t>(config >> kCacheResultShift)};
+}
+
+uint64_t CacheConfig::encode() const {
+  return cache | (uint64_t{operation} << kCacheOperationShift) | (uint64_t{result} << kCacheResultShift);
 }
 
 Event software_event(std::string name, uint64_t config) {

@@ -9,12 +9,13 @@
 namespace sonde::capture {
 namespace {
 
-std::vector<EventListing> list_builtin(uint32_t type, const EventSources& sources) {
+Result<std::vector<EventListing>> list_builtin(uint32_t type, const EventSources& sources) {
   std::vector<EventListing> listed;
   for (const BuiltinEvent& builtin : builtin_events()) {
     if (builtin.type != type) continue;
-    const std::vector<Event> events = parse_events(builtin.name, sources).value_or({});
-    if (type == PERF_TYPE_SOFTWARE || std::any_of(events.begin(), events.end(), is_supported))
+    const std::vector<Event> events = SONDE_TRY(parse_events(builtin.name, sources));
+    const auto is_here = [](const Event& event) { return is_supported(event); };
+    if (type == PERF_TYPE_SOFTWARE || std::any_of(events.begin(), events.end(), is_here))
       listed.push_back({builtin.name, builtin.alias});
   }
   return listed;

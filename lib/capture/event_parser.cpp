@@ -14,17 +14,25 @@ namespace {
 using Events = std::vector<Event>;
 constexpr size_t kAbsent = std::string_view::npos;
 constexpr std::string_view kModifierLetters = "ukhpPGHIDe";
+// With those that only perf has, so that they are refused as modifiers and not as unknown events.
+constexpr std::string_view kPerfModifierLetters = "ukhpPGHIDeSWb";
+constexpr std::string_view kBreakpointPrefix = "mem:";
+constexpr size_t kGreatestPrecision = 3;
 
-bool is_modifiers(std::string_view text) { return !text.empty() && text.find_first_not_of("ukhpPGHIDeSWb") == kAbsent; }
+bool is_modifiers(std::string_view text) {
+  return !text.empty() && text.find_first_not_of(kPerfModifierLetters) == kAbsent;
+}
 
 // Splits at the commas that are outside {groups} and /terms/.
 Result<std::vector<std::string_view>> split_event_list(std::string_view text) {
   std::vector<std::string_view> items;
-  bool in_group = false, in_terms = false;
-  size_t start = 0, word = 0;
+  bool in_group = false;
+  bool in_terms = false;
+  size_t start = 0;  // of the item
+  size_t word = 0;   // of the event, which in a group is not the item
   for (size_t at = 0; at <= text.size(); ++at) {
     const char letter = at < text.size() ? text[at] : ',';
-    if (letter == '/' && !trim(text.substr(word)).starts_with("mem:")) in_terms = !in_terms;
+    if (letter == '/' && !trim(text.substr(word)).starts_with(kBreakpointPrefix)) in_terms = !in_terms;
     if (in_terms) continue;
     if (letter == '{' || letter == '}') {
       if (in_group == (letter == '{')) return usage_error("the braces in '{}' do not match", text);
@@ -55,8 +63,8 @@ Status apply_modifiers(std::string_view modifiers, Event& event) {
     event.levels_chosen = true;
   }
   const size_t precision = attr.precise_ip + std::count(modifiers.begin(), modifiers.end(), 'p');
-  if (precision > 3) return usage_error("the greatest precision is :ppp");
-  attr.precise_ip = has('P') ? 3 : precision;
+  if (precision > kGreatestPrecision) return usage_error("the greatest precision is :ppp");
+  attr.precise_ip = has('P') ? kGreatestPrecision : precision;
   event.most_precise |= has('P');
   if (has('G') || has('H')) {
     attr.exclude_guest = !has('G');
@@ -92,19 +100,21 @@ void place_on_core(const BuiltinEvent& builtin, const Pmu& pmu, bool hybrid, Eve
 
 Result<Events> parse_breakpoint(std::string_view text) {
   Event event{std::string(text)};
-  std::string_view rest = text.substr(4);
+  std::string_view rest = text.substr(kBreakpointPrefix.size());
   std::string_view place = take_until(rest, ':');
   const auto address = parse_term_value(take_until(place, '/'));
   const std::string_view access = !rest.empty() && !is_modifiers(rest) ? take_until(rest, ':') : std::string_view("rw");
-  const auto length = place.empty() ? (access == "x" ? sizeof(long) : 4) : parse_term_value(place);
+  const uint64_t usual_length = access == "x" ? sizeof(long) : uint64_t{HW_BREAKPOINT_LEN_4};
+  const std::optional<uint64_t> length = place.empty() ? usual_length : parse_term_value(place);
   if (!address || !length || access.empty() || access.find_first_not_of("rwx") != kAbsent)
     return usage_error("'{}' is not a breakpoint", text).with_hint("write mem:ADDRESS[/LENGTH][:rwx]");
   event.attr.type = PERF_TYPE_BREAKPOINT;
   event.attr.bp_addr = *address;
   event.attr.bp_len = *length;
   event.attr.sample_period = 1;
-  for (const char kind : access)
-    event.attr.bp_type |= kind == 'r' ? HW_BREAKPOINT_R : kind == 'w' ? HW_BREAKPOINT_W : HW_BREAKPOINT_X;
+  if (access.find('r') != kAbsent) event.attr.bp_type |= HW_BREAKPOINT_R;
+  if (access.find('w') != kAbsent) event.attr.bp_type |= HW_BREAKPOINT_W;
+  if (access.find('x') != kAbsent) event.attr.bp_type |= HW_BREAKPOINT_X;
   SONDE_TRY(apply_modifiers(rest, event));
   return Events{event};
 }
@@ -124,11 +134,12 @@ class EventParser {
 
  private:
   Result<Events> parse_group(std::string_view text) {
-    const size_t open = text.find('{'), close = text.rfind('}');
+    const size_t open = text.find('{');
+    const size_t close = text.rfind('}');
     std::string_view modifiers = close == kAbsent ? "" : text.substr(close + 1);
     if (close == kAbsent || close < open || !(modifiers.empty() || modifiers.starts_with(':')))
       return usage_error("'{}' is not a group", text).with_hint("write {first,second}:modifiers");
-    modifiers.remove_prefix(!modifiers.empty());
+    if (modifiers.starts_with(':')) modifiers.remove_prefix(1);
     Events members;
     for (const std::string_view item : SONDE_TRY(split_event_list(text.substr(open + 1, close - open - 1))))
       for (Event& event : SONDE_TRY(parse_event(item))) members.push_back(std::move(event));
@@ -154,9 +165,12 @@ class EventParser {
   }
 
   Result<Events> parse_event(std::string_view text) {
-    if (text.starts_with("mem:")) return parse_breakpoint(text);
-    std::string_view name = text, terms, modifiers;
-    const size_t slash = text.find('/'), colon = text.rfind(':');
+    if (text.starts_with(kBreakpointPrefix)) return parse_breakpoint(text);
+    std::string_view name = text;
+    std::string_view terms;
+    std::string_view modifiers;
+    const size_t slash = text.find('/');
+    const size_t colon = text.rfind(':');
     if (slash != kAbsent) {
       modifiers = text.substr(slash + 1);
       terms = take_until(modifiers, '/');

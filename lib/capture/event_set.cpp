@@ -1,13 +1,12 @@
 #include "sonde/capture/event_set.h"
 
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <span>
 
 #include "sonde/base/bytes.h"
 #include "sonde/capture/limits.h"
@@ -15,7 +14,6 @@
 namespace sonde::capture {
 namespace {
 
-constexpr int kAnyTask = -1, kAnyCpu = -1;
 constexpr int kAttachAttempts = 3;
 
 bool includes(const std::vector<int>& cpus, int cpu) { return std::binary_search(cpus.begin(), cpus.end(), cpu); }
@@ -25,7 +23,8 @@ bool means_unsupported(int code) {
 }
 
 void restrict_to_user_space(Event& event) {
-  event.attr.exclude_kernel = event.attr.exclude_hv = true;
+  event.attr.exclude_kernel = true;
+  event.attr.exclude_hv = true;
   // Recent kernels refuse a kernel call chain even where no sample could have one.
   event.attr.exclude_callchain_kernel = (event.attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
   const bool has_modifiers = event.name.find('/') != std::string::npos ||
@@ -35,23 +34,21 @@ void restrict_to_user_space(Event& event) {
 
 }  // namespace
 
-UniqueFd open_perf_event(const perf_event_attr& attr, int tid, int cpu, int group, unsigned long flags) {
-  perf_event_attr sized = attr;
-  sized.size = sizeof sized;
-  return UniqueFd(
-      static_cast<int>(::syscall(SYS_perf_event_open, &sized, tid, cpu, group, flags | PERF_FLAG_FD_CLOEXEC)));
-}
-
-bool is_supported(const Event& event) {
+bool is_supported(const Event& event, const Kernel& kernel) {
   perf_event_attr attr = event.attr;
-  attr.disabled = attr.exclude_kernel = attr.exclude_hv = true;
-  if (open_perf_event(attr, 0, kAnyCpu)) return true;
-  attr.exclude_guest = false;
-  return errno == EINVAL && open_perf_event(attr, 0, kAnyCpu);
+  attr.disabled = true;
+  attr.exclude_kernel = true;
+  attr.exclude_hv = true;
+  if (kernel.open_event(attr, {})) return true;
+  if (errno != EINVAL) return false;
+  attr.exclude_guest = false;  // some PMUs cannot tell guests apart
+  return static_cast<bool>(kernel.open_event(attr, {}));
 }
 
-Result<EventSet> EventSet::open(std::vector<Event> events, const Target& target, Purpose purpose, bool start_on_exec) {
+Result<EventSet> EventSet::open(std::vector<Event> events, const Target& target, Purpose purpose, bool start_on_exec,
+                                Kernel kernel) {
   EventSet set;
+  set.kernel_ = std::move(kernel);
   set.target_ = target;
   set.purpose_ = purpose;
   for (Event& event : events) {
@@ -71,16 +68,28 @@ Result<EventSet> EventSet::open(std::vector<Event> events, const Target& target,
 }
 
 Status EventSet::open_all() {
-  const std::vector<int> online = SONDE_TRY(online_cpus());
+  const std::vector<int> online = SONDE_TRY(kernel_.online_cpus());
   for (const int cpu : target_.cpus)
     if (!includes(online, cpu))
       return fail("CPU {} is not online", cpu)
-          .with_hint("the online CPUs are " + read_trimmed("/sys/devices/system/cpu/online").value_or("unknown"));
+          .with_hint("the online CPUs are " + SONDE_TRY(read_trimmed(kernel_.cpu_root + "/online")));
   for (const int cpu : online) SONDE_TRY(open_place(kAnyTask, cpu));
   if (target_.system_wide()) return {};
   // A task's counters can be opened on an offline CPU, ready for its return.
-  if (purpose_ == Purpose::kSample) return open_threads(SONDE_TRY(present_cpus()));
+  if (purpose_ == Purpose::kSample) return open_threads(SONDE_TRY(kernel_.present_cpus()));
   return open_threads(target_.cpus.empty() ? std::vector<int>{kAnyCpu} : target_.cpus);
+}
+
+// All of a thread's counters, or none.
+Status EventSet::open_thread(int tid, const std::vector<int>& cpus) {
+  const size_t before = counters_.size();
+  for (const int cpu : cpus) {
+    Status opened = open_place(tid, cpu);
+    if (opened) continue;
+    counters_.resize(before);
+    return opened;
+  }
+  return {};
 }
 
 // A thread that begins meanwhile has inherited the events or not, and nothing says which. Opening them again could
@@ -89,26 +98,28 @@ Status EventSet::open_threads(const std::vector<int>& cpus) {
   const size_t kept = counters_.size();
   threads_ = SONDE_TRY(list_threads(target_));
   for (int attempt = 1;; ++attempt) {
-    size_t attached = 0;
+    bool attached_any = false;
     for (const Thread& thread : threads_) {
-      const size_t before = counters_.size();
-      Status opened;
-      for (size_t index = 0; index < cpus.size() && opened; ++index) opened = open_place(thread.tid, cpus[index]);
-      attached += opened.ok();
-      if (opened) continue;
+      Status opened = open_thread(thread.tid, cpus);
+      if (opened) {
+        attached_any = true;
+        continue;
+      }
+      const bool has_exited = opened.error().code == ESRCH;
       // Some of a user's processes, such as agents that hold keys, forbid tracing.
-      if (opened.error().code != ESRCH && !(opened.error().code == EACCES && target_.uid && attached)) return opened;
-      counters_.resize(before);
+      const bool is_guarded = opened.error().code == EACCES && target_.uid && attached_any;
+      if (!has_exited && !is_guarded) return opened;
     }
-    if (attached == 0) return fail("the target exited before sonde could attach to it");
+    if (!attached_any) return fail("the target exited before sonde could attach to it");
     if (target_.pids.empty() || !target_.inherit) return {};
 
-    std::vector<Thread> now = list_threads(target_).value_or({});
-    threads_in_doubt_ = std::count_if(now.begin(), now.end(), [&](const Thread& thread) {
-      return !std::binary_search(threads_.begin(), threads_.end(), thread);
-    });
+    threads_in_doubt_ = 0;
+    auto now = list_threads(target_);
+    if (!now) return {};  // a process has exited since, which is no reason to give up what we have
+    for (const Thread& thread : *now)
+      if (!std::binary_search(threads_.begin(), threads_.end(), thread)) ++threads_in_doubt_;
     if (threads_in_doubt_ == 0) return {};
-    threads_ = std::move(now);
+    threads_ = now.take();
     if (attempt == kAttachAttempts) return {};
     counters_.resize(kept);
   }
@@ -121,30 +132,33 @@ bool EventSet::belongs(const Event& event, int tid, int cpu) const {
 }
 
 Status EventSet::open_place(int tid, int cpu) {
-  int group = -1;
+  int group = kNoGroup;
   for (size_t index = 0; index < events_.size(); ++index) {
     Event& event = events_[index];
-    if (!event.follows_leader) group = -1;
+    if (!event.follows_leader) group = kNoGroup;
     if (!belongs(event, tid, cpu)) continue;
-    if (event.follows_leader && group < 0) {  // its leader is not supported, so it leads
+    if (event.follows_leader && group == kNoGroup) {  // its leader is not supported, so it leads
       event.attr.disabled = true;
       event.attr.enable_on_exec = events_[index - 1].attr.enable_on_exec;
     }
     auto fd = open_one(index, tid, cpu, group);
     if (!fd) {
       const int code = fd.error().code;
-      const bool cgroup_at_fault = code == ENOENT && cgroups_[index] && is_supported(event);
+      const bool cgroup_at_fault = code == ENOENT && cgroups_[index] && is_supported(event, kernel_);
       if (purpose_ == Purpose::kCount && means_unsupported(code) && !cgroup_at_fault) continue;
-      if (cpu != kAnyCpu && means_unsupported(code) && !includes(SONDE_TRY(online_cpus()), cpu)) return {};
+      if (cpu != kAnyCpu && means_unsupported(code) && !includes(SONDE_TRY(kernel_.online_cpus()), cpu)) return {};
       return fd.take_error();
     }
-    if (!event.filter.empty() && ::ioctl(fd->get(), PERF_EVENT_IOC_SET_FILTER, event.filter.c_str()) != 0)
+    const auto control = [&](unsigned long request, const void* argument) {
+      return kernel_.control_event(fd->get(), request, reinterpret_cast<uintptr_t>(argument));
+    };
+    if (!event.filter.empty() && !control(PERF_EVENT_IOC_SET_FILTER, event.filter.c_str()))
       return usage_error("the kernel rejects the filter '{}' for {}", event.filter, event.name)
           .with_hint("use the fields in the tracepoint's format file, as in 'prev_pid == 1 && prev_state != 0'");
     uint64_t id = 0;
-    if (purpose_ == Purpose::kSample && ::ioctl(fd->get(), PERF_EVENT_IOC_ID, &id) != 0)
+    if (purpose_ == Purpose::kSample && !control(PERF_EVENT_IOC_ID, &id))
       return system_error(errno, "cannot identify '{}'", event.name);
-    if (group < 0) group = fd->get();
+    if (group == kNoGroup) group = fd->get();
     counters_.push_back({fd.take(), index, cpu, id});
   }
   return {};
@@ -152,14 +166,17 @@ Status EventSet::open_place(int tid, int cpu) {
 
 Result<UniqueFd> EventSet::open_one(size_t index, int tid, int cpu, int group) {
   const UniqueFd& cgroup = cgroups_[index];
+  const Place place{cgroup ? cgroup.get() : tid, cpu, group, static_cast<bool>(cgroup)};
   for (;;) {
-    UniqueFd fd = open_perf_event(events_[index].attr, cgroup ? cgroup.get() : tid, cpu, group,
-                                  cgroup ? PERF_FLAG_PID_CGROUP : 0);
-    if (fd) return settled_[index] = true, std::move(fd);
+    UniqueFd fd = kernel_.open_event(events_[index].attr, place);
+    if (fd) {
+      settled_[index] = true;
+      return fd;
+    }
     const int code = errno;
     if (code == EMFILE && raise_soft_limit(RLIMIT_NOFILE)) continue;
     if (!settled_[index] && fall_back(index, code)) continue;
-    return explain_refusal(code, events_[index], target_);
+    return explain_refusal(code, events_[index], target_, kernel_);
   }
 }
 
@@ -174,19 +191,36 @@ bool EventSet::fall_back(size_t index, int code) {
     return true;
   }
   if (code != EINVAL && code != EOPNOTSUPP) return false;
-  if (event.most_precise && attr.precise_ip > 0) return attr.precise_ip = attr.precise_ip - 1, true;
-  // What older kernels lack, newest first; then what some PMUs cannot tell apart.
-  if (attr.read_format & PERF_FORMAT_LOST) return attr.read_format &= ~uint64_t{PERF_FORMAT_LOST}, true;
-  if (attr.build_id) return attr.build_id = false, true;
-  if (attr.ksymbol) return attr.ksymbol = false, true;
-  if (attr.exclude_guest) return attr.exclude_guest = false, true;
-  return false;
+  // Precision first; then what older kernels lack, newest first; then what some PMUs cannot tell apart.
+  if (event.most_precise && attr.precise_ip > 0)
+    attr.precise_ip = attr.precise_ip - 1;
+  else if (attr.read_format & PERF_FORMAT_LOST)
+    attr.read_format &= ~uint64_t{PERF_FORMAT_LOST};
+  else if (attr.build_id)
+    attr.build_id = false;
+  else if (attr.ksymbol)
+    attr.ksymbol = false;
+  else if (attr.exclude_guest)
+    attr.exclude_guest = false;
+  else
+    return false;
+  return true;
 }
 
-Status EventSet::add_cpu(int cpu) { return open_place(kAnyTask, cpu); }
+Status EventSet::add_cpu(int cpu) {
+  const size_t earlier = counters_.size();
+  SONDE_TRY(open_place(kAnyTask, cpu));
+  if (counters_.size() == earlier) return {};
+  for (Counter& counter : std::span(counters_).first(earlier)) {
+    if (counter.cpu != cpu || !counter.fd) continue;
+    lost_by_closed_counters_ += SONDE_TRY(read(counter)).lost;
+    counter.fd.reset();
+  }
+  return {};
+}
 
 Status EventSet::enable(const Counter& counter) const {
-  if (::ioctl(counter.fd.get(), PERF_EVENT_IOC_ENABLE, 0) == 0) return {};
+  if (!counter.fd || kernel_.control_event(counter.fd.get(), PERF_EVENT_IOC_ENABLE, 0)) return {};
   return system_error(errno, "cannot enable '{}'", events_[counter.event].name);
 }
 
@@ -205,15 +239,25 @@ Status EventSet::enable() {
 }
 
 Status EventSet::disable() {
-  for (const Counter& counter : counters_)
-    if (events_[counter.event].attr.disabled && ::ioctl(counter.fd.get(), PERF_EVENT_IOC_DISABLE, 0) != 0)
+  for (const Counter& counter : counters_) {
+    const bool leads = events_[counter.event].attr.disabled;  // the others stop with their leader
+    if (counter.fd && leads && !kernel_.control_event(counter.fd.get(), PERF_EVENT_IOC_DISABLE, 0))
       return system_error(errno, "cannot disable '{}'", events_[counter.event].name);
+  }
   return {};
+}
+
+Result<uint64_t> EventSet::read_lost() const {
+  uint64_t lost = lost_by_closed_counters_;
+  for (const Counter& counter : counters_)
+    if (counter.fd) lost += SONDE_TRY(read(counter)).lost;
+  return lost;
 }
 
 Result<Reading> EventSet::read(const Counter& counter) const {
   const Event& event = events_[counter.event];
-  char bytes[5 * sizeof(uint64_t)];
+  constexpr size_t kMostFields = 5;
+  char bytes[kMostFields * sizeof(uint64_t)];
   const ssize_t size = ::read(counter.fd.get(), bytes, sizeof bytes);
   if (size < 0) return system_error(errno, "cannot read '{}'", event.name);
   // A pinned event that found no counter reads as empty, and so as never having run.

@@ -12,22 +12,30 @@
 namespace sonde::capture {
 
 std::optional<int64_t> kernel_setting(std::string_view name) {
-  return parse_integer<int64_t>(read_trimmed(fmt::format("/proc/sys/kernel/{}", name)).value_or(""));
+  const auto text = read_trimmed(fmt::format("/proc/sys/kernel/{}", name));
+  if (!text) return std::nullopt;  // this kernel has no such setting
+  return parse_integer<int64_t>(*text);
+}
+
+int64_t paranoid_level() {
+  constexpr int64_t kKernelDefault = 2;
+  return kernel_setting("perf_event_paranoid").value_or(kKernelDefault);
 }
 
 bool has_capability(int capability) {
   const auto effective = parse_integer<uint64_t>(status_field(::getpid(), "CapEff"), 16);
-  if (!(effective.value_or(0) >> capability & 1)) return false;
+  if (!effective || !(*effective & (uint64_t{1} << capability))) return false;
+  // The first user namespace maps every id. A kernel without such namespaces has no map.
   const auto users = read_trimmed("/proc/self/uid_map");
-  return !users || users->ends_with(" 4294967295");
+  return !users || users->ends_with(fmt::format(" {}", UINT32_MAX));
 }
 
 bool may_observe_everything() { return has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN); }
 
 std::optional<uint64_t> lockable_bytes() {
   rlimit limit{};
-  if (has_capability(CAP_IPC_LOCK) || kernel_setting("perf_event_paranoid").value_or(2) < 0 ||
-      ::getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_max == RLIM_INFINITY)
+  if (has_capability(CAP_IPC_LOCK) || paranoid_level() < 0 || ::getrlimit(RLIMIT_MEMLOCK, &limit) != 0 ||
+      limit.rlim_max == RLIM_INFINITY)
     return std::nullopt;
   return kernel_setting("perf_event_mlock_kb").value_or(0) * 1024 * ::sysconf(_SC_NPROCESSORS_ONLN) + limit.rlim_max;
 }

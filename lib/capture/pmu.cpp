@@ -8,6 +8,9 @@
 namespace sonde::capture {
 namespace {
 
+// sysfs leaves out the folders that would be empty, such as the events of a PMU that names none.
+std::vector<std::string> sysfs_entries(const std::string& folder) { return list_directory(folder).value_or({}); }
+
 __u64* config_word(std::string_view name, perf_event_attr& attr) {
   if (name == "config") return &attr.config;
   if (name == "config1") return &attr.config1;
@@ -19,13 +22,15 @@ Status deposit(std::string_view field, std::string_view format, uint64_t value, 
   std::string_view ranges = format;
   __u64* const word = config_word(take_until(ranges, ':'), attr);
   const auto bits = parse_cpu_list(ranges);
-  if (!word || !bits || bits->empty() || bits->back() > 63)
+  constexpr int kWordBits = 64;
+  if (!word || !bits || bits->empty() || bits->back() >= kWordBits)
     return fail("'{}' has the format '{}', which sonde cannot encode", field, format);
-  if (bits->size() < 64 && value >> bits->size())
+  if (bits->size() < kWordBits && (value >> bits->size()) != 0)
     return usage_error("{:#x} is too large for '{}', whose greatest value is {:#x}", value, field,
                        (uint64_t{1} << bits->size()) - 1);
   for (const int bit : *bits) {
-    *word = (*word & ~(uint64_t{1} << bit)) | (value & 1) << bit;
+    *word &= ~(uint64_t{1} << bit);
+    *word |= (value & 1) << bit;
     value >>= 1;
   }
   return {};
@@ -57,14 +62,14 @@ Result<Pmu> Pmu::load(const std::string& root, const std::string& name) {
 
 std::vector<Pmu> Pmu::load_all(const std::string& root) {
   std::vector<Pmu> all;
-  for (const std::string& name : list_directory(root).value_or({}))
+  for (const std::string& name : sysfs_entries(root))
     if (auto pmu = load(root, name)) all.push_back(pmu.take());
   return all;
 }
 
 std::vector<Pmu> Pmu::load_hybrid(const std::string& root) {
   std::vector<Pmu> cores;
-  for (const std::string& name : list_directory(root).value_or({})) {
+  for (const std::string& name : sysfs_entries(root)) {
     if (!path_exists(fmt::format("{}/{}/cpus", root, name))) continue;
     if (auto pmu = load(root, name)) cores.push_back(pmu.take());
   }
@@ -74,7 +79,7 @@ std::vector<Pmu> Pmu::load_hybrid(const std::string& root) {
 }
 
 std::vector<std::string> Pmu::event_names() const {
-  std::vector<std::string> names = list_directory(folder_ + "/events").value_or({});
+  std::vector<std::string> names = sysfs_entries(folder_ + "/events");
   std::erase_if(names, [](const std::string& name) {
     return name.ends_with(".scale") || name.ends_with(".unit") || name.ends_with(".per-pkg") ||
            name.ends_with(".snapshot");
@@ -104,8 +109,14 @@ Status Pmu::apply_named_event(std::string_view name, Event& event) const {
   const std::string terms = SONDE_TRY(read_trimmed(path));
   for (const std::string_view term : split(terms, ','))
     if (!term.ends_with("=?")) SONDE_TRY(set_field(trim(term), event));
+  // Most events have neither file.
   event.unit = read_trimmed(path + ".unit").value_or("");
-  event.scale = parse_double(read_trimmed(path + ".scale").value_or("1")).value_or(1);
+  event.scale = 1;
+  if (const auto text = read_trimmed(path + ".scale")) {
+    const std::optional<double> scale = parse_double(*text);
+    if (!scale) return fail("{}.scale does not hold a number", path);
+    event.scale = *scale;
+  }
   return {};
 }
 
@@ -114,13 +125,19 @@ Status Pmu::set_field(std::string_view term, Event& event) const {
   const std::string_view field = take_until(term, '=');
   const auto value = has_value ? parse_term_value(term) : 1;
   if (!value) return usage_error("the value '{}' of '{}' is not a number", term, field);
-  if (__u64* word = config_word(field, event.attr)) return *word = *value, Status();
+  if (__u64* word = config_word(field, event.attr)) {
+    *word = *value;
+    return {};
+  }
 
-  std::vector<std::string> known = list_directory(folder_ + "/format").value_or({});
+  std::vector<std::string> known = sysfs_entries(folder_ + "/format");
   if (std::find(known.begin(), known.end(), field) != known.end())
     return deposit(field, SONDE_TRY(read_trimmed(fmt::format("{}/format/{}", folder_, field))), *value, event.attr);
-  if (const auto raw = parse_integer<uint64_t>(field.substr(!field.empty()), 16); raw && field[0] == 'r' && !has_value)
-    return event.attr.config = *raw, Status();
+  const bool may_be_raw_code = field.starts_with('r') && !has_value;
+  if (const auto code = may_be_raw_code ? parse_integer<uint64_t>(field.substr(1), 16) : std::nullopt) {
+    event.attr.config = *code;
+    return {};
+  }
 
   known.insert(known.end(), {"config", "config1", "config2", "name", "period", "freq"});
   const std::string fields = "its terms are " + join(known, ", ");

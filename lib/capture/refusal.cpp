@@ -9,7 +9,7 @@ namespace sonde::capture {
 namespace {
 
 Error explain_denial(const Event& event, const Target& target) {
-  const int64_t paranoid = kernel_setting("perf_event_paranoid").value_or(2);
+  const int64_t paranoid = paranoid_level();
   const auto too_paranoid = [&](std::string_view what, int needed, std::string_view otherwise) {
     return fail("cannot {}: kernel.perf_event_paranoid is {}", what, paranoid)
         .with_hint(fmt::format("run as root, or after 'sysctl kernel.perf_event_paranoid={}'{}", needed, otherwise));
@@ -30,7 +30,7 @@ Error explain_denial(const Event& event, const Target& target) {
       .with_hint("in a container, allow perf_event_open with --cap-add PERFMON; 'sonde doctor' says more");
 }
 
-Error explain_code(int code, const Event& event, const Target& target) {
+Error explain_code(int code, const Event& event, const Target& target, const Kernel& kernel) {
   const perf_event_attr& attr = event.attr;
   if (code == EACCES || code == EPERM) return explain_denial(event, target);
   if (code == EMFILE) {
@@ -46,7 +46,7 @@ Error explain_code(int code, const Event& event, const Target& target) {
       code == EINVAL && attr.freq && most && attr.sample_freq > static_cast<uint64_t>(*most))
     return fail("cannot sample at {} Hz: kernel.perf_event_max_sample_rate is {}", attr.sample_freq, *most)
         .with_hint("use -F max, or raise that setting with sysctl");
-  if (code == ENOENT && !event.cgroup.empty() && is_supported(event))
+  if (code == ENOENT && !event.cgroup.empty() && is_supported(event, kernel))
     return fail("the cgroup '{}' has no perf_event controller", event.cgroup)
         .with_hint("it appears once any controller is enabled: echo +cpu > /sys/fs/cgroup/cgroup.subtree_control");
   if (code == ENOENT || code == ENXIO || code == ENODEV)
@@ -66,8 +66,8 @@ Error explain_code(int code, const Event& event, const Target& target) {
 
 }  // namespace
 
-Error explain_refusal(int code, const Event& event, const Target& target) {
-  Error error = explain_code(code, event, target);
+Error explain_refusal(int code, const Event& event, const Target& target, const Kernel& kernel) {
+  Error error = explain_code(code, event, target, kernel);
   error.code = code;
   return error;
 }

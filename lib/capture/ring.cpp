@@ -9,7 +9,8 @@ Status RingReader::drain(const std::function<Status(std::string_view)>& deliver)
     const size_t start = tail & (size - 1);
     const uint64_t pending = head - tail;
     // Records are multiples of 8 bytes, so a header never wraps.
-    size_t whole = 0, next = 0;
+    size_t whole = 0;  // the bytes of the records that end before the ring does
+    size_t next = 0;   // the size of the last record looked at
     while (whole < pending && start + whole < size) {
       next = load<perf_event_header>(&data_[start + whole]).size;
       if (next < sizeof(perf_event_header) || next % 8 != 0 || next > pending - whole || pending > size)

@@ -1,10 +1,8 @@
 #include "sonde/capture/sampler.h"
 
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -14,64 +12,62 @@
 #include "sonde/perfdata/records.h"
 
 namespace sonde::capture {
-namespace {
-
-// sysfs makes this folder anew each time that the CPU comes online, so even a brief absence shows. 0 while offline.
-uint64_t cpu_generation(int cpu) {
-  struct stat info {};
-  return ::stat(fmt::format("/sys/devices/system/cpu/cpu{}/topology", cpu).c_str(), &info) == 0 ? info.st_ino : 0;
-}
-
-}  // namespace
 
 // The ring belongs to an idle event on our own thread. It thus outlives any target, and its size is known before
 // the stack window has to be chosen.
-Result<Sampler::Ring> Sampler::make_ring(int cpu, uint64_t bytes, std::optional<int> clock) {
+Result<Sampler::Ring> Sampler::make_ring(const Kernel& kernel, int cpu, uint64_t bytes, std::optional<int> clock) {
   Event owner = software_event("dummy", PERF_COUNT_SW_DUMMY);
-  owner.attr.disabled = owner.attr.exclude_kernel = owner.attr.exclude_hv = owner.attr.watermark = true;
+  owner.attr.disabled = true;
+  owner.attr.exclude_kernel = true;
+  owner.attr.exclude_hv = true;
+  owner.attr.watermark = true;
   owner.attr.wakeup_watermark = bytes / 4;
   owner.attr.use_clockid = clock.has_value();
   owner.attr.clockid = clock.value_or(0);
-  UniqueFd fd = open_perf_event(owner.attr, 0, cpu);
-  if (!fd && errno == EMFILE && raise_soft_limit(RLIMIT_NOFILE)) fd = open_perf_event(owner.attr, 0, cpu);
+  UniqueFd fd = kernel.open_event(owner.attr, {.cpu = cpu});
+  if (!fd && errno == EMFILE && raise_soft_limit(RLIMIT_NOFILE)) fd = kernel.open_event(owner.attr, {.cpu = cpu});
   if (!fd && errno == EINVAL && clock)
     return usage_error("the kernel cannot stamp events with clock {}", *clock).with_hint("try -k monotonic");
-  if (!fd) return explain_refusal(errno, owner, Target{.child = 0});
+  if (!fd) return explain_refusal(errno, owner, Target{.child = 0}, kernel);
   Mapping memory = SONDE_TRY(Mapping::create(fd.get(), page_size() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED));
   const RingReader reader(*reinterpret_cast<perf_event_mmap_page*>(memory.data()),
                           {memory.data() + page_size(), bytes});
   return Ring{std::move(fd), std::move(memory), reader};
 }
 
-Result<std::map<int, Sampler::Ring>> Sampler::make_rings(const std::vector<int>& cpus, uint64_t& bytes,
-                                                         std::optional<int> clock) {
-  std::map<int, Ring> rings;
-  while (rings.size() < cpus.size()) {
-    const int cpu = cpus[rings.size()];
-    auto ring = make_ring(cpu, bytes, clock);
+// All rings are of one size, which is halved until they can all be locked.
+Result<Sampler::Rings> Sampler::make_rings(const Kernel& kernel, const std::vector<int>& cpus, uint64_t most_bytes,
+                                           std::optional<int> clock) {
+  Rings rings{{}, most_bytes};
+  while (rings.by_cpu.size() < cpus.size()) {
+    const int cpu = cpus[rings.by_cpu.size()];
+    auto ring = make_ring(kernel, cpu, rings.bytes, clock);
     if (ring) {
-      rings.emplace(cpu, ring.take());
+      rings.by_cpu.emplace(cpu, ring.take());
       continue;
     }
+    // A refusal to open the event comes with a hint, and a refusal to map it does not.
     const bool lacks_memory = ring.error().hint.empty() && (ring.error().code == EPERM || ring.error().code == ENOMEM);
     if (!lacks_memory) return ring.take_error();
     if (ring.error().code == EPERM && raise_soft_limit(RLIMIT_MEMLOCK)) continue;
-    if (bytes <= page_size())
+    if (rings.bytes <= page_size())
       return fail("cannot lock memory for even the smallest ring buffer")
           .with_hint("stop this user's other recordings, or raise 'ulimit -l' or kernel.perf_event_mlock_kb");
-    bytes /= 2;
-    rings.clear();
+    rings.bytes /= 2;
+    rings.by_cpu.clear();
   }
   return rings;
 }
 
-Result<Sampler> Sampler::open(std::vector<Event> events, const Target& target, SamplingOptions options) {
-  const std::vector<int> cpus = SONDE_TRY(target.system_wide() ? online_cpus() : present_cpus());
+Result<Sampler> Sampler::open(std::vector<Event> events, const Target& target, SamplingOptions options,
+                              const Kernel& kernel) {
+  const std::vector<int> cpus = SONDE_TRY(target.system_wide() ? kernel.online_cpus() : kernel.present_cpus());
   std::map<int, uint64_t> generations;
   if (target.system_wide())
-    for (const int cpu : SONDE_TRY(present_cpus())) generations[cpu] = cpu_generation(cpu);
-  uint64_t bytes = std::max(preferred_ring_bytes(options, cpus.size()), page_size());
-  auto rings = SONDE_TRY(make_rings(cpus, bytes, options.clock));
+    for (const int cpu : SONDE_TRY(kernel.present_cpus())) generations[cpu] = kernel.cpu_generation(cpu);
+  const uint64_t preferred = std::max(preferred_ring_bytes(options, cpus.size()), page_size());
+  Rings rings = SONDE_TRY(make_rings(kernel, cpus, preferred, options.clock));
+  const uint64_t bytes = rings.bytes;
 
   if (options.copies_stacks()) {
     if (options.stack_bytes == 0) options.stack_bytes = stack_window(bytes);
@@ -81,11 +77,11 @@ Result<Sampler> Sampler::open(std::vector<Event> events, const Target& target, S
           .with_hint("give --call-graph a smaller size, or raise -m and 'ulimit -l'");
   }
   configure_sampling(events, target, options);
-  Sampler sampler(SONDE_TRY(EventSet::open(std::move(events), target, EventSet::Purpose::kSample, !options.delayed)));
+  Sampler sampler(
+      SONDE_TRY(EventSet::open(std::move(events), target, EventSet::Purpose::kSample, !options.delayed, kernel)));
   sampler.options_ = options;
-  sampler.layout_ = RecordLayout(sampler.events()[0].attr.sample_type);
   sampler.ring_bytes_ = bytes;
-  sampler.rings_ = std::move(rings);
+  sampler.rings_ = std::move(rings.by_cpu);
   sampler.cpu_generations_ = std::move(generations);
   for (const Counter& counter : sampler.set_.counters()) SONDE_TRY(sampler.connect(counter));
   const std::vector<Counter>& counters = sampler.set_.counters();
@@ -103,14 +99,15 @@ void Sampler::share_ids() {
     const std::vector<uint64_t> all = ids(event);
     if (all.size() <= kMostIds) continue;
     for (const uint64_t id : std::span(all).subspan(1)) known_ids_[id] = all.front();
-    for (auto& entry : rings_) entry.second.has_unlisted_ids = layout_.has_id();
+    for (auto& entry : rings_) entry.second.has_unlisted_ids = records_have_ids();
   }
 }
 
 Status Sampler::connect(const Counter& counter) {
   if (!rings_.contains(counter.cpu))
-    rings_.emplace(counter.cpu, SONDE_TRY(make_ring(counter.cpu, ring_bytes_, options_.clock)));
-  if (::ioctl(counter.fd.get(), PERF_EVENT_IOC_SET_OUTPUT, rings_.at(counter.cpu).owner.get()) == 0) return {};
+    rings_.emplace(counter.cpu, SONDE_TRY(make_ring(set_.kernel(), counter.cpu, ring_bytes_, options_.clock)));
+  const int ring = rings_.at(counter.cpu).owner.get();
+  if (set_.kernel().control_event(counter.fd.get(), PERF_EVENT_IOC_SET_OUTPUT, ring)) return {};
   return system_error(errno, "cannot connect '{}' to the ring of CPU {}", events()[counter.event].name, counter.cpu);
 }
 
@@ -142,24 +139,30 @@ Status Sampler::wait(uint64_t timeout_nanos, std::span<const int> others) {
   return system_error(errno, "cannot wait for events");
 }
 
+std::vector<int> Sampler::descriptors() const {
+  std::vector<int> fds;
+  fds.reserve(rings_.size());
+  for (const auto& [cpu, ring] : rings_) fds.push_back(ring.owner.get());
+  return fds;
+}
+
 void Sampler::tally(std::string_view records) {
-  std::string_view last;
+  perfdata::Record last{records.data()};
   perfdata::for_each_record(records, [&](perfdata::Record record) {
     const bool is_ring_loss = record.type() == PERF_RECORD_LOST;
     if (is_ring_loss) ring_losses_reported_ += perfdata::lost_count(record);
     if (is_ring_loss || record.type() == PERF_RECORD_LOST_SAMPLES) losses_.records += perfdata::lost_count(record);
-    losses_.throttles += record.type() == PERF_RECORD_THROTTLE;
-    last = record.bytes();
+    if (record.type() == PERF_RECORD_THROTTLE) ++losses_.throttles;
+    last = record;
   });
-  latest_time_ = std::max(latest_time_, layout_.origin(last).time);
+  latest_time_ = std::max(latest_time_, layout_.time_of(last));
 }
 
 std::string Sampler::with_known_ids(std::string_view records) const {
   std::string copy(records);
   perfdata::for_each_record(records, [&](perfdata::Record record) {
-    const size_t offset = record.data - records.data() + (record.type() == PERF_RECORD_SAMPLE ? 8 : record.size() - 8);
-    if (const auto known = known_ids_.find(load<uint64_t>(&copy[offset])); known != known_ids_.end())
-      copy.replace(offset, 8, bytes_of(known->second));
+    const auto known = known_ids_.find(layout_.origin(record).id);
+    if (known != known_ids_.end()) layout_.set_id(&copy[record.data - records.data()], known->second);
   });
   return copy;
 }
@@ -178,7 +181,7 @@ Status Sampler::drain(RecordSink& sink) {
 Result<std::vector<int>> Sampler::follow_hotplug() {
   std::vector<int> resumed;
   for (auto& [cpu, generation] : cpu_generations_) {
-    const uint64_t now = cpu_generation(cpu);
+    const uint64_t now = set_.kernel().cpu_generation(cpu);
     if (now == 0 || now == generation) continue;
     const size_t before = set_.counters().size();
     SONDE_TRY(resume_on(cpu));
@@ -196,7 +199,7 @@ Status Sampler::resume_on(int cpu) {
     SONDE_TRY(connect(counter));
     const uint64_t known = ids(counter.event).front();
     if (known != counter.id) known_ids_[counter.id] = known;
-    rings_.at(cpu).has_unlisted_ids = layout_.has_id();
+    rings_.at(cpu).has_unlisted_ids = records_have_ids();
     if (enabled_ || events()[counter.event].tracking) SONDE_TRY(set_.enable(counter));
   }
   return {};
@@ -205,8 +208,7 @@ Status Sampler::resume_on(int cpu) {
 Status Sampler::stop(RecordSink& sink) {
   SONDE_TRY(set_.disable());
   SONDE_TRY(drain(sink));
-  uint64_t lost = 0;
-  for (const Counter& counter : set_.counters()) lost += SONDE_TRY(set_.read(counter)).lost;
+  const uint64_t lost = SONDE_TRY(set_.read_lost());
   return add_loss(sink, lost - std::min(lost, ring_losses_reported_));
 }
 
@@ -219,9 +221,9 @@ Status Sampler::add_records(RecordSink& sink, std::string_view records) {
 Status Sampler::add_loss(RecordSink& sink, uint64_t count) {
   if (count == 0) return {};
   losses_.records += count;
-  const uint64_t body[] = {set_.counters().front().id, count};
   std::string record;
-  layout_.append(record, PERF_RECORD_LOST, 0, bytes_of(body), {.time = latest_time_, .id = body[0]});
+  perfdata::append_loss(record, layout_, perfdata::LossKind::kKernel, count,
+                        {.time = latest_time_, .id = set_.counters().front().id});
   return sink.write(record);
 }
 

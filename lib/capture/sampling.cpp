@@ -6,7 +6,28 @@
 namespace sonde::capture {
 namespace {
 
-constexpr uint64_t kKiB = 1024, kMiB = 1024 * kKiB;
+constexpr uint64_t kKiB = 1024;
+constexpr uint64_t kMiB = 1024 * kKiB;
+constexpr uint64_t kUsualRing = 512 * kKiB;  // what kernel.perf_event_mlock_kb allows any user by default
+constexpr uint64_t kFullWindow = 60 * kKiB;  // a record is under 64 KiB
+constexpr uint64_t kRingForFullWindow = 2 * kMiB;
+
+// Samples a second on a busy CPU.
+uint64_t expected_rate(const SamplingOptions& options) {
+  constexpr uint64_t kHighRate = 100'000;
+  if (options.bursts || options.period) return kHighRate;
+  return options.frequency ? options.frequency : options.default_frequency;
+}
+
+Event tracking_event() {
+  Event dummy = software_event("dummy", PERF_COUNT_SW_DUMMY);
+  dummy.tracking = true;
+  dummy.hidden = true;
+  dummy.attr.exclude_kernel = true;
+  dummy.attr.exclude_hv = true;
+  dummy.attr.sample_period = 1;
+  return dummy;
+}
 
 void set_rate(Event& event, const SamplingOptions& options) {
   perf_event_attr& attr = event.attr;
@@ -41,22 +62,22 @@ bool can_track(const Event& event, const Target& target, const SamplingOptions& 
 
 uint64_t preferred_ring_bytes(const SamplingOptions& options, size_t cpu_count) {
   if (options.ring_bytes) return std::bit_ceil(options.ring_bytes);
-  constexpr uint64_t kHighRate = 100'000;
-  const uint64_t rate = options.bursts || options.period ? kHighRate
-                        : options.frequency              ? options.frequency
-                                                         : options.default_frequency;
+  constexpr uint64_t kUsualSampleBytes = 256;
+  constexpr uint64_t kMostForAllCpus = 256 * kMiB;
+  const uint64_t rate = expected_rate(options);
+  const uint64_t window = options.stack_bytes ? options.stack_bytes : kFullWindow;
   // Room for a tenth of a second of stack copies, or for a quarter of a second of ordinary samples.
-  const uint64_t wanted =
-      options.copies_stacks()
-          ? std::clamp(rate * (options.stack_bytes ? options.stack_bytes : 60 * kKiB) / 10, 2 * kMiB, 16 * kMiB)
-          : std::clamp(rate * 256 / 4, 512 * kKiB, 4 * kMiB);
-  return std::min(std::bit_ceil(std::max(wanted, options.desired_ring_bytes)),
-                  std::max(std::bit_floor(256 * kMiB / cpu_count), 512 * kKiB));
+  const uint64_t wanted = options.copies_stacks() ? std::clamp(rate * window / 10, kRingForFullWindow, 16 * kMiB)
+                                                  : std::clamp(rate * kUsualSampleBytes / 4, kUsualRing, 4 * kMiB);
+  const uint64_t affordable = std::max(std::bit_floor(kMostForAllCpus / cpu_count), kUsualRing);
+  return std::min(std::bit_ceil(std::max(wanted, options.desired_ring_bytes)), affordable);
 }
 
+// A sample takes its whole window in the ring, however little of it the stack fills.
 uint32_t stack_window(uint64_t ring_bytes) {
-  // A sample takes its whole window in the ring, however little of it the stack fills. A record is under 64 KiB.
-  return ring_bytes >= 2 * kMiB ? 60 * kKiB : std::clamp(ring_bytes / 16, 1 * kKiB, 32 * kKiB);
+  constexpr uint64_t kSamplesInSmallRing = 16;
+  if (ring_bytes >= kRingForFullWindow) return kFullWindow;
+  return std::clamp(ring_bytes / kSamplesInSmallRing, 1 * kKiB, 32 * kKiB);
 }
 
 void copy_tracking(const perf_event_attr& from, perf_event_attr& to) {
@@ -81,10 +102,7 @@ void configure_sampling(std::vector<Event>& events, const Target& target, const 
   size_t tracker = 0;
   if (!can_track(events[0], target, options)) {
     tracker = events.size();
-    Event& dummy = events.emplace_back(software_event("dummy", PERF_COUNT_SW_DUMMY));
-    dummy.tracking = dummy.hidden = true;
-    dummy.attr.exclude_kernel = dummy.attr.exclude_hv = true;
-    dummy.attr.sample_period = 1;
+    events.push_back(tracking_event());
   }
   for (Event& event : events) {
     perf_event_attr& attr = event.attr;
@@ -99,7 +117,12 @@ void configure_sampling(std::vector<Event>& events, const Target& target, const 
     if (!event.hidden) set_call_graph(attr, options);
   }
   perf_event_attr& attr = events[tracker].attr;
-  attr.mmap = attr.mmap2 = attr.build_id = attr.comm = attr.comm_exec = attr.task = true;
+  attr.mmap = true;
+  attr.mmap2 = true;
+  attr.build_id = true;
+  attr.comm = true;
+  attr.comm_exec = true;
+  attr.task = true;
   attr.ksymbol = true;
   // perf's unwinder finds .eh_frame through the data maps.
   attr.mmap_data = options.addresses || options.call_graph == CallGraph::kStackCopy;

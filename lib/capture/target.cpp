@@ -11,9 +11,12 @@
 namespace sonde::capture {
 namespace {
 
+// Processes come and go while /proc is read, so a folder that cannot be listed counts as empty.
 std::vector<int> numbered_entries(const std::string& folder) {
   std::vector<int> numbers;
-  for (const std::string& name : list_directory(folder).value_or({}))
+  const auto names = list_directory(folder);
+  if (!names) return numbers;
+  for (const std::string& name : *names)
     if (const auto number = parse_integer<int>(name)) numbers.push_back(*number);
   return numbers;
 }
@@ -31,7 +34,7 @@ Result<int> process_of(int tid, std::string_view what) {
 std::vector<int> with_descendants(std::vector<int> pids) {
   std::vector<std::pair<int, int>> children;
   for (const int pid : numbered_entries("/proc"))
-    children.emplace_back(parse_integer<int>(status_field(pid, "PPid")).value_or(0), pid);
+    if (const auto parent = parse_integer<int>(status_field(pid, "PPid"))) children.emplace_back(*parent, pid);
   for (size_t next = 0; next < pids.size(); ++next)
     for (const auto& [parent, child] : children)
       if (parent == pids[next] && child != ::getpid() && std::find(pids.begin(), pids.end(), child) == pids.end())
@@ -44,15 +47,12 @@ bool is_running(int tid) {
   return !state.empty() && state[0] != 'Z' && state[0] != 'X';
 }
 
-Result<std::vector<int>> cpus_in(std::string_view file) {
-  return parse_cpu_list(SONDE_TRY(read_trimmed(fmt::format("/sys/devices/system/cpu/{}", file))));
-}
-
 }  // namespace
 
 std::string status_field(int tid, std::string_view field) {
-  const std::string status = read_file(fmt::format("/proc/{}/status", tid)).value_or("");
-  for (std::string_view line : split(status, '\n'))
+  const auto status = read_file(fmt::format("/proc/{}/status", tid));
+  if (!status) return "";
+  for (std::string_view line : split(*status, '\n'))
     if (take_until(line, ':') == field) return std::string(trim(line));
   return "";
 }
@@ -89,7 +89,7 @@ Result<uid_t> parse_user(std::string_view text) {
   if (const auto number = parse_integer<uid_t>(text)) return *number;
 #ifdef SONDE_STATIC
   // getpwnam needs the C library's plug-ins.
-  const std::string users = read_file("/etc/passwd").value_or("");
+  const std::string users = SONDE_TRY(read_file("/etc/passwd"));
   for (std::string_view line : split(users, '\n')) {
     if (take_until(line, ':') != text) continue;
     take_until(line, ':');
@@ -106,9 +106,11 @@ Result<std::string> cgroup_folder(const std::string& name) {
   std::string root;
   for (const std::string_view line : split(mounts, '\n')) {
     const std::vector<std::string_view> fields = split(line, ' ');
-    if (fields.size() < 4) continue;
-    if (fields[2] == "cgroup2" && root.empty()) root = fields[1];
-    if (fields[2] == "cgroup" && fields[3].find("perf_event") != std::string_view::npos) root = fields[1];
+    enum { kDevice, kFolder, kType, kOptions, kFieldsNeeded };
+    if (fields.size() < kFieldsNeeded) continue;
+    if (fields[kType] == "cgroup2" && root.empty()) root = fields[kFolder];
+    if (fields[kType] == "cgroup" && fields[kOptions].find("perf_event") != std::string_view::npos)
+      root = fields[kFolder];
   }
   if (root.empty()) return fail("no cgroup file system is mounted").with_hint("mount -t cgroup2 none /sys/fs/cgroup");
   std::string folder = name.starts_with(root + '/') ? name : root + '/' + name;
@@ -116,9 +118,5 @@ Result<std::string> cgroup_folder(const std::string& name) {
     return fail("there is no cgroup '{}'", name).with_hint(fmt::format("give a folder below {}", root));
   return folder;
 }
-
-Result<std::vector<int>> online_cpus() { return cpus_in("online"); }
-
-Result<std::vector<int>> present_cpus() { return cpus_in("present"); }
 
 }  // namespace sonde::capture

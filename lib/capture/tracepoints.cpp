@@ -19,6 +19,7 @@ Result<std::vector<std::string>> match_tracepoints(const std::string& folder, st
   std::vector<std::string> matches;
   for (const std::string& group : *systems) {
     if (!glob_match(system, group)) continue;
+    // Beside the systems' folders there are files, such as "enable", which have no entries.
     for (const std::string& event : list_directory(fmt::format("{}/{}", folder, group)).value_or({}))
       if (glob_match(name, event) && path_exists(fmt::format("{}/{}/{}/id", folder, group, event)))
         matches.push_back(fmt::format("{}:{}", group, event));

@@ -1,15 +1,27 @@
+#include "record_fields.h"
 #include "sonde/perfdata/metadata.h"
 
 namespace sonde::perfdata {
 namespace {
 
 constexpr size_t kStringAlignment = 64;
+constexpr size_t kLongestStoredPath = 4096;
+constexpr int32_t kHostMachine = -1;  // as opposed to a guest's pid
+constexpr uint32_t kClockDataVersion = 1;
+constexpr uint32_t kCompressionVersion = 0;
+constexpr uint32_t kZstdCompression = 1;
 
 struct FeatureBody {
   std::string bytes;
 
-  FeatureBody& u32(uint32_t value) { return append_bytes(bytes, value), *this; }
-  FeatureBody& u64(uint64_t value) { return append_bytes(bytes, value), *this; }
+  FeatureBody& u32(uint32_t value) {
+    append_bytes(bytes, value);
+    return *this;
+  }
+  FeatureBody& u64(uint64_t value) {
+    append_bytes(bytes, value);
+    return *this;
+  }
   FeatureBody& text(std::string_view value) {
     const size_t padded = align_up(value.size() + 1, kStringAlignment);
     u32(padded).bytes.append(value).append(padded - value.size(), '\0');
@@ -40,16 +52,19 @@ std::string encode_list(const std::vector<Item>& items, Encode encode) {
 }  // namespace
 
 std::string encode_build_id(const BuildId& entry) {
-  const std::string_view path = std::string_view(entry.path).substr(0, 4096);
-  std::string id = entry.id.substr(0, 20);
+  const std::string_view path = std::string_view(entry.path).substr(0, kLongestStoredPath);
+  // Room for the longest id, then its size, then padding.
+  std::string id = entry.id.substr(0, kLongestBuildId);
   const auto id_size = static_cast<char>(id.size());
-  id.resize(24);
-  id[20] = id_size;
+  id.resize(kLongestBuildId);
+  id.push_back(id_size);
+  id.append(kBytesAfterBuildIdSize, '\0');
   const size_t padded = align_up(path.size() + 1, kStringAlignment);
   std::string record;
   append_bytes(record, perf_event_header{kRecordBuildId, static_cast<uint16_t>(entry.cpu_mode | kMiscBuildIdSize),
-                                         static_cast<uint16_t>(sizeof(perf_event_header) + 4 + id.size() + padded)});
-  append_bytes(record, int32_t{-1});  // the host, as opposed to a guest's pid
+                                         static_cast<uint16_t>(sizeof(perf_event_header) + sizeof kHostMachine +
+                                                               id.size() + padded)});
+  append_bytes(record, kHostMachine);
   return record.append(id).append(path).append(padded - path.size(), '\0');
 }
 
@@ -85,9 +100,15 @@ std::map<unsigned, std::string> encode_features(const Metadata& metadata) {
     put(kFeatureClockResolution, FeatureBody().u64(metadata.clock_resolution_nanos).bytes);
   if (const auto& clock = metadata.clock)
     put(kFeatureClockData,
-        FeatureBody().u32(1).u32(clock->clock_id).u64(clock->wall_nanos).u64(clock->clock_nanos).bytes);
+        FeatureBody().u32(kClockDataVersion).u32(clock->clock_id).u64(clock->wall_nanos).u64(clock->clock_nanos).bytes);
   if (const auto& zstd = metadata.compression)
-    put(kFeatureCompressed, FeatureBody().u32(0).u32(1).u32(zstd->level).u32(zstd->ratio).u32(zstd->ring_size).bytes);
+    put(kFeatureCompressed, FeatureBody()
+                                .u32(kCompressionVersion)
+                                .u32(kZstdCompression)
+                                .u32(zstd->level)
+                                .u32(zstd->ratio)
+                                .u32(zstd->ring_size)
+                                .bytes);
   return features;
 }
 

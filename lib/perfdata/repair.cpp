@@ -37,7 +37,9 @@ Result<uint64_t> rewrite_recording(Reader& reader, const std::string& path) {
   const EventTable events(reader.metadata().events);
   const bool rounds_hold = !reader.metadata().other_features.contains(kFeatureDirectory);
   Progress progress("Repairing", reader.facts().size);
-  uint64_t samples = 0, first_time = UINT64_MAX, last_time = 0;
+  uint64_t samples = 0;
+  uint64_t first_time = UINT64_MAX;
+  uint64_t last_time = 0;
   const auto belongs = [&](Record record) {
     if (record.type() == kRecordFinishedRound) return rounds_hold;
     if (record.type() != PERF_RECORD_SAMPLE) return !record_type_name(record.type()).empty();
@@ -49,9 +51,13 @@ Result<uint64_t> rewrite_recording(Reader& reader, const std::string& path) {
     last_time = std::max(last_time, sample.time);
     return true;
   };
-  for (Chunk chunk; !(chunk = SONDE_TRY(reader.next())).records.empty();) {
+  for (;;) {
+    const Chunk chunk = SONDE_TRY(reader.next());
+    if (chunk.records.empty()) break;
     std::string kept;
-    for_each_record(chunk.records, [&](Record record) { kept += belongs(record) ? record.bytes() : ""; });
+    for_each_record(chunk.records, [&](Record record) {
+      if (belongs(record)) kept += record.bytes();
+    });
     SONDE_TRY(writer.write(kept));
     reader.release_pages();
     progress.update(reader.position());

@@ -1,23 +1,28 @@
 #include "sonde/perfdata/writer.h"
 
-#include <fcntl.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include <algorithm>
 #include <cerrno>
 
+#include "record_fields.h"
+#include "sonde/base/replaced_file.h"
+#include "sonde/perfdata/records.h"
+
 namespace sonde::perfdata {
 namespace {
 
-constexpr size_t kLargestBody = 65528 - sizeof(perf_event_header);
+constexpr size_t kLargestRecord = UINT16_MAX / kWord * kWord;
+constexpr size_t kLargestBody = kLargestRecord - sizeof(perf_event_header);
+constexpr size_t kLongestEventName = 4096;
+constexpr unsigned kFeaturesPerWord = 64;
 constexpr size_t kWriteBufferSize = size_t{64} << 10;
 // perf expands each compressed record into a buffer of the size that the file states.
 constexpr size_t kCompressionPiece = size_t{256} << 10;
 constexpr uint32_t kStatedRingSize = 2 * kCompressionPiece + 4096;
 
 void append_padded_record(std::string& out, uint32_t type, std::string_view body) {
-  const size_t padded = align_up(body.size(), 8);
+  const size_t padded = align_up(body.size(), kWord);
   append_bytes(out, perf_event_header{type, 0, static_cast<uint16_t>(sizeof(perf_event_header) + padded)});
   out.append(body).append(padded - body.size(), '\0');
 }
@@ -41,17 +46,18 @@ Result<std::string> attr_records(const Metadata& metadata) {
 std::string metadata_records(const Metadata& metadata) {
   std::string out;
   for (const auto& [feature, content] : encode_features(metadata)) {
-    if (feature == kFeatureTracingData || feature == kFeatureBuildId || content.size() + 8 > kLargestBody) continue;
+    if (feature == kFeatureTracingData || feature == kFeatureBuildId || content.size() + kWord > kLargestBody) continue;
     append_padded_record(out, kRecordFeature, std::string(bytes_of(uint64_t{feature})) + content);
   }
   for (const Event& event : metadata.events) {
     constexpr uint64_t kUpdateName = 2;
     if (event.ids.empty() || event.name.empty()) continue;
     const uint64_t update[] = {kUpdateName, event.ids.front()};
-    append_padded_record(out, kRecordEventUpdate, std::string(bytes_of(update)) + event.name.substr(0, 4096) + '\0');
+    append_padded_record(out, kRecordEventUpdate,
+                         std::string(bytes_of(update)) + event.name.substr(0, kLongestEventName) + '\0');
   }
   if (const std::string& formats = metadata.tracing_data; !formats.empty()) {
-    const auto padded = static_cast<uint32_t>(align_up(formats.size(), 8));
+    const auto padded = static_cast<uint32_t>(align_up(formats.size(), kWord));
     append_padded_record(out, kRecordTracingData, bytes_of(padded));
     out.append(formats).append(padded - formats.size(), '\0');
   }
@@ -61,17 +67,15 @@ std::string metadata_records(const Metadata& metadata) {
 
 }  // namespace
 
-void Writer::FreeCompressor::operator()(ZSTD_CCtx* compressor) const { ZSTD_freeCCtx(compressor); }
-
 Result<Writer> Writer::create(const std::string& path, Metadata metadata) {
-  if (path != "-")
-    return over(SONDE_TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0600)), path, std::move(metadata));
-  if (::isatty(STDOUT_FILENO))
+  const bool is_standard_output = path == "-";
+  if (is_standard_output && ::isatty(STDOUT_FILENO))
     return fail("will not write a recording to a terminal")
         .with_hint("pipe it to 'sonde report -i -', or give -o FILE");
-  UniqueFd copy(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
-  if (!copy) return system_error(errno, "cannot use standard output");
-  return over(std::move(copy), "standard output", std::move(metadata), true);
+  ReplacedFile file = SONDE_TRY(ReplacedFile::open(path, ReplacedFile::Previous::kOverwrite, kRecordingMode));
+  SONDE_TRY(file.commit());
+  UniqueFd fd = SONDE_TRY(file.duplicate_fd());
+  return over(std::move(fd), file.name(), std::move(metadata), is_standard_output);
 }
 
 Result<Writer> Writer::over(UniqueFd fd, std::string name, Metadata metadata, bool pipe_mode) {
@@ -83,17 +87,16 @@ Result<Writer> Writer::over(UniqueFd fd, std::string name, Metadata metadata, bo
   for (Event& event : writer.metadata_.events) event.attr.size = sizeof event.attr;
   if (auto& compression = writer.metadata_.compression) {
     compression->ring_size = kStatedRingSize;
-    writer.compressor_.reset(ZSTD_createCCtx());
-    if (!writer.compressor_ || ZSTD_isError(ZSTD_CCtx_setParameter(writer.compressor_.get(), ZSTD_c_compressionLevel,
-                                                                   static_cast<int>(compression->level))))
-      return fail("cannot compress at level {}", compression->level);
+    writer.compressor_ =
+        SONDE_TRY(Compressor::create(Codec::kZstd, static_cast<int>(compression->level), kLargestBody));
   }
   SONDE_TRY(writer.begin());
   return writer;
 }
 
 std::string Writer::file_tables() {
-  std::string ids, attrs;
+  std::string ids;
+  std::string attrs;
   for (const Event& event : metadata_.events) {
     append_bytes(attrs, event.attr);
     append_bytes(attrs, Section{sizeof(FileHeader) + ids.size(), bytes_of_ids(event).size()});
@@ -132,7 +135,7 @@ Status Writer::write(std::string_view records) {
 Status Writer::end_round() {
   if (record_bytes_ == bytes_at_round_) return {};
   bytes_at_round_ = record_bytes_ + sizeof(perf_event_header);
-  return write(bytes_of(perf_event_header{kRecordFinishedRound, 0, sizeof(perf_event_header)}));
+  return write(finished_round_record());
 }
 
 Status Writer::spill() {
@@ -144,24 +147,26 @@ Status Writer::spill() {
 
 Status Writer::emit_compressed(std::string_view bytes) {
   compressed_.clear();
-  for (; !bytes.empty(); bytes.remove_prefix(std::min(bytes.size(), kCompressionPiece))) {
-    ZSTD_inBuffer input{bytes.data(), std::min(bytes.size(), kCompressionPiece), 0};
-    for (size_t unflushed = 1; unflushed != 0;) {
-      char body[kLargestBody];
-      ZSTD_outBuffer output{body, sizeof body, 0};
-      unflushed = ZSTD_compressStream2(compressor_.get(), &output, &input, ZSTD_e_flush);
-      if (ZSTD_isError(unflushed)) return fail("cannot compress: {}", ZSTD_getErrorName(unflushed));
-      if (output.pos == 0) continue;
-      append_bytes(compressed_, perf_event_header{kRecordCompressed, 0, static_cast<uint16_t>(8 + output.pos)});
-      compressed_.append(body, output.pos);
-    }
+  const auto add_record = [this](std::string_view body) {
+    const auto size = static_cast<uint16_t>(sizeof(perf_event_header) + body.size());
+    append_bytes(compressed_, perf_event_header{kRecordCompressed, 0, size});
+    compressed_.append(body);
+    return Status();
+  };
+  while (!bytes.empty()) {
+    const std::string_view piece = bytes.substr(0, kCompressionPiece);
+    SONDE_TRY(compressor_->write(piece, Compressor::Then::kFlush, add_record));
+    bytes.remove_prefix(piece.size());
   }
   return emit(compressed_);
 }
 
 Status Writer::emit(std::string_view bytes) {
   const Status emitted = write_all(fd_.get(), bytes);
-  if (emitted) return written_ += bytes.size(), Status();
+  if (emitted) {
+    written_ += bytes.size();
+    return {};
+  }
   const int code = emitted.error().code;
   // Neither of these needs room on the disk. Should they fail, readers find the last whole record by themselves.
   const bool is_whole = !pipe_mode_ && records_offset_ && ::ftruncate(fd_.get(), written_) == 0 && write_header().ok();
@@ -185,7 +190,7 @@ Status Writer::flush() {
 
 Status Writer::finish() {
   // perf takes a file with no data for a damaged one.
-  if (record_bytes_ == 0) SONDE_TRY(write(bytes_of(perf_event_header{kRecordFinishedRound, 0, 8})));
+  if (record_bytes_ == 0) SONDE_TRY(write(finished_round_record()));
   SONDE_TRY(flush());
   if (pipe_mode_) {
     for (size_t index = build_ids_written_; index < metadata_.build_ids.size(); ++index)
@@ -197,9 +202,10 @@ Status Writer::finish() {
   FileHeader header = header_;
   header.data = {records_offset_, written_ - records_offset_};
   const std::map<unsigned, std::string> features = encode_features(metadata_);
-  std::string table, bodies;
+  std::string table;
+  std::string bodies;
   for (const auto& [feature, body] : features) {
-    header.feature_bits[feature / 64] |= uint64_t{1} << feature % 64;
+    header.feature_bits[feature / kFeaturesPerWord] |= uint64_t{1} << (feature % kFeaturesPerWord);
     append_bytes(table, Section{written_ + features.size() * sizeof(Section) + bodies.size(), body.size()});
     bodies += body;
   }

@@ -1,5 +1,9 @@
 #include "sonde/script/analysis.h"
 
+#include <unistd.h>
+
+#include "sonde/record/session.h"
+
 namespace sonde::script {
 
 #define SONDE_ANALYSIS(name) AnalysisInfo name##_analysis();
@@ -12,6 +16,31 @@ std::vector<AnalysisInfo> all_analyses() {
 #include "analysis_table.inc"
 #undef SONDE_ANALYSIS
   };
+}
+
+Result<AnalysisInfo> find_analysis(std::string_view name) {
+  std::vector<std::string> names;
+  for (const AnalysisInfo& info : all_analyses()) {
+    if (info.name == name) return info;
+    names.emplace_back(info.name);
+  }
+  return usage_error("there is no analysis named '{}'", name)
+      .with_hint(path_exists(std::string(name)) ? "name a recording with -i, or a Python script with -s"
+                                                : suggest(name, names, "'sonde script -l' lists them"));
+}
+
+Result<LiveRun> run_live(Analysis& analysis, record::RecorderOptions recorder, replay::ReplayOptions replay,
+                         const std::vector<std::string>& command, const Console& console) {
+  SONDE_TRY(analysis.settle_recording(recorder, !command.empty()));
+  replay.live = true;
+  LiveRun run;  // outlives the session, whose thread writes to its sink
+  record::Session session = SONDE_TRY(record::Session::open(std::move(recorder), command, console));
+  run.sink = std::make_unique<record::ReplaySink>(session.recorder().metadata(), std::move(replay), analysis);
+  SONDE_TRY(analysis.begin(run.sink->replay()));
+  SONDE_TRY(session.start(*run.sink));
+  if (command.empty() && ::isatty(STDERR_FILENO)) console.note("tracing; Ctrl-C stops and prints");
+  run.exit_status = SONDE_TRY(session.run());
+  return run;
 }
 
 std::optional<RecordedTracepoint> find_tracepoint(replay::Replay& replay, std::string_view name) {

@@ -16,7 +16,7 @@ LAYERS = [
     "record",
     "profile",
     "report stat script diff annotate doctor tui flamegraph export",
-    "timeline",
+    "top timeline",
     "perfetto",
 ]
 LAYER_OF = {library: index for index, layer in enumerate(LAYERS) for library in layer.split()}

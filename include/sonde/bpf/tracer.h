@@ -12,6 +12,8 @@ struct ring_buffer;
 
 namespace sonde::bpf {
 
+constexpr const char* kBtfPath = "/sys/kernel/btf/vmlinux";
+
 // Fails, saying what is missing, unless the kernel has BTF and this process may load tracing programs.
 Status check_requirements();
 
@@ -51,9 +53,13 @@ class Tracer {
   struct Direct {
     static int add_sample(void* direct, void* data, size_t size);
 
-    capture::RecordLayout layout;
-    std::vector<uint64_t> ids;  // one of each event's
-    std::string samples, raw;
+    struct Event {
+      perfdata::SampleLayout layout;
+      uint64_t id;
+    };
+
+    std::vector<Event> events;
+    std::string samples;
     std::unique_ptr<ring_buffer, Release> ring;
   };
 
@@ -65,9 +71,10 @@ class Tracer {
   std::unique_ptr<bpf_object, Release> object_;
   std::vector<std::unique_ptr<bpf_link, Release>> links_;
   std::unique_ptr<Direct> direct_;
-  uint64_t dropped_ = 0;
+  uint64_t dropped_ = 0;  // as of the last take_dropped()
   uint32_t cpu_count_ = 0;
-  size_t first_event_ = 0, event_count_ = 0;
+  size_t first_event_ = 0;
+  size_t event_count_ = 0;
   size_t counters_connected_ = 0;
 };
 

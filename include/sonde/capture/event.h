@@ -34,6 +34,16 @@ struct Event {
   bool is_clock() const { return is_software(PERF_COUNT_SW_CPU_CLOCK) || is_software(PERF_COUNT_SW_TASK_CLOCK); }
 };
 
+// The config of a PERF_TYPE_HW_CACHE event has a byte each for the cache, the operation and the result.
+struct CacheConfig {
+  uint8_t cache = 0;
+  uint8_t operation = 0;
+  uint8_t result = 0;
+
+  static CacheConfig decode(uint64_t config);
+  uint64_t encode() const;
+};
+
 Event software_event(std::string name, uint64_t config);
 
 // Where event names are looked up. Tests point these at trees of their own.

@@ -6,6 +6,7 @@
 
 #include "sonde/base/file.h"
 #include "sonde/capture/event.h"
+#include "sonde/capture/kernel.h"
 #include "sonde/capture/target.h"
 
 namespace sonde::capture {
@@ -18,18 +19,16 @@ struct Reading {
 };
 
 struct Counter {
-  UniqueFd fd;
+  UniqueFd fd;  // closed once its CPU has gone and come back
   size_t event;
   int cpu;  // -1 for any
   uint64_t id;
 };
 
-// perf_event_open(2), and no more. On failure errno says why.
-UniqueFd open_perf_event(const perf_event_attr& attr, int tid, int cpu, int group = -1, unsigned long flags = 0);
 // Whether this machine can count the event for this process.
-bool is_supported(const Event& event);
+bool is_supported(const Event& event, const Kernel& kernel = {});
 // Why the kernel refused the event with errno `code`, and what would fix it.
-Error explain_refusal(int code, const Event& event, const Target& target);
+Error explain_refusal(int code, const Event& event, const Target& target, const Kernel& kernel);
 
 class EventSet {
  public:
@@ -39,12 +38,14 @@ class EventSet {
   };
 
   // Events start disabled. With `start_on_exec`, those of a child start when it execs; tracking events always do.
-  static Result<EventSet> open(std::vector<Event> events, const Target& target, Purpose purpose, bool start_on_exec);
+  static Result<EventSet> open(std::vector<Event> events, const Target& target, Purpose purpose, bool start_on_exec,
+                               Kernel kernel = {});
 
   // As opened: a fallback may have changed names and attributes.
   const std::vector<Event>& events() const { return events_; }
   const std::vector<Counter>& counters() const { return counters_; }
   const Target& target() const { return target_; }
+  const Kernel& kernel() const { return kernel_; }
   const std::vector<Thread>& threads() const { return threads_; }
   bool fell_back_to_user_space() const { return fell_back_; }
   // Threads that began while we attached, and may not have inherited the events.
@@ -55,8 +56,11 @@ class EventSet {
   Status enable();
   Status disable();
   Result<Reading> read(const Counter& counter) const;
+  // How many records the kernel has found no room for.
+  Result<uint64_t> read_lost() const;
 
-  // Adds disabled counters for a CPU that has come online. The kernel does not revive those it had before.
+  // Adds disabled counters for a CPU that has come online, and closes those that it had: the kernel does not revive
+  // them. It adds none while the CPU is still on its way up.
   Status add_cpu(int cpu);
   Status enable(const Counter& counter) const;
 
@@ -64,6 +68,7 @@ class EventSet {
   EventSet() = default;
   Status open_all();
   Status open_threads(const std::vector<int>& cpus);
+  Status open_thread(int tid, const std::vector<int>& cpus);
   Status open_place(int tid, int cpu);
   bool belongs(const Event& event, int tid, int cpu) const;
   Result<UniqueFd> open_one(size_t index, int tid, int cpu, int group);
@@ -71,6 +76,7 @@ class EventSet {
 
   std::vector<Event> events_;
   Target target_;
+  Kernel kernel_;
   Purpose purpose_ = Purpose::kCount;
   std::vector<Thread> threads_;
   std::vector<UniqueFd> cgroups_;  // by event
@@ -78,6 +84,7 @@ class EventSet {
   std::vector<Counter> counters_;
   bool fell_back_ = false;
   size_t threads_in_doubt_ = 0;
+  uint64_t lost_by_closed_counters_ = 0;
 };
 
 }  // namespace sonde::capture

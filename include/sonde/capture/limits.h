@@ -9,6 +9,8 @@ namespace sonde::capture {
 
 // The number in /proc/sys/kernel/NAME.
 std::optional<int64_t> kernel_setting(std::string_view name);
+// kernel.perf_event_paranoid, or the kernel's default where it cannot be read.
+int64_t paranoid_level();
 // An effective capability, as it counts for the machine: one held only inside a user namespace does not.
 bool has_capability(int capability);
 // True where kernel.perf_event_paranoid does not bind this process.

@@ -1,5 +1,6 @@
 // Runs the next sink on a thread of its own, so that unwinding and compression never hold up the draining of rings.
 // On the way in, stack copies are cut to the part that the stack filled.
+// SHIM
 #pragma once
 
 #include <condition_variable>

@@ -1,5 +1,5 @@
 // Sampling events and their rings, one ring per CPU for all events. It has no loop and no thread of its own:
-// the caller alternates wait() and drain().
+// the caller polls descriptors() and calls drain().
 #pragma once
 
 #include <map>
@@ -7,7 +7,6 @@
 #include <span>
 
 #include "sonde/capture/event_set.h"
-#include "sonde/capture/record_layout.h"
 #include "sonde/capture/ring.h"
 
 namespace sonde::capture {
@@ -60,22 +59,25 @@ struct Losses {
 
 class Sampler {
  public:
-  static Result<Sampler> open(std::vector<Event> events, const Target& target, SamplingOptions options);
+  static Result<Sampler> open(std::vector<Event> events, const Target& target, SamplingOptions options,
+                              const Kernel& kernel = {});
 
   const EventSet& event_set() const { return set_; }
   const std::vector<Event>& events() const { return set_.events(); }
   std::vector<uint64_t> ids(size_t event) const;
-  RecordLayout layout() const { return layout_; }
+  // The first event's. All events share the fields up to the CPU, and the trailer, so it gives any record's origin.
+  const perfdata::SampleLayout& layout() const { return layout_; }
   uint64_t ring_bytes() const { return ring_bytes_; }
   size_t ring_count() const { return rings_.size(); }
   const Losses& losses() const { return losses_; }
 
-  // Starts tracking, and sampling too unless it is `delayed`. A child's events wait for its exec.
-  Status start();
+  Status start();                                                         // SHIM
+  Status wait(uint64_t timeout_nanos, std::span<const int> others = {});  // SHIM
+  // A child's events wait for its exec, unless they are `delayed`.
   Status start_tracking() { return set_.enable_tracking(); }
   Status enable();
-  // Until a ring passes its watermark, one of `others` is readable, or the time is up.
-  Status wait(uint64_t timeout_nanos, std::span<const int> others = {});
+  // One becomes readable when its ring is a quarter full.
+  std::vector<int> descriptors() const;
   // Empties every ring into the sink. The caller ends the round.
   Status drain(RecordSink& sink);
   // For a system-wide target, resumes on CPUs that have come online, and returns them.
@@ -94,11 +96,17 @@ class Sampler {
     bool has_unlisted_ids = false;
   };
 
-  explicit Sampler(EventSet set) : set_(std::move(set)) {}
-  static Result<Ring> make_ring(int cpu, uint64_t bytes, std::optional<int> clock);
-  static Result<std::map<int, Ring>> make_rings(const std::vector<int>& cpus, uint64_t& bytes,
-                                                std::optional<int> clock);
+  struct Rings {
+    std::map<int, Ring> by_cpu;
+    uint64_t bytes;  // of each
+  };
+
+  explicit Sampler(EventSet set) : set_(std::move(set)), layout_(set_.events().front().attr) {}
+  static Result<Ring> make_ring(const Kernel& kernel, int cpu, uint64_t bytes, std::optional<int> clock);
+  static Result<Rings> make_rings(const Kernel& kernel, const std::vector<int>& cpus, uint64_t most_bytes,
+                                  std::optional<int> clock);
   Status connect(const Counter& counter);
+  bool records_have_ids() const { return layout_.attr().sample_type & PERF_SAMPLE_IDENTIFIER; }
   void share_ids();
   Status resume_on(int cpu);
   void tally(std::string_view records);
@@ -106,7 +114,7 @@ class Sampler {
 
   EventSet set_;
   SamplingOptions options_;
-  RecordLayout layout_;
+  perfdata::SampleLayout layout_;
   uint64_t ring_bytes_ = 0;
   std::map<int, Ring> rings_;                // by CPU
   std::map<int, uint64_t> cpu_generations_;  // changes each time that a CPU comes online

@@ -22,8 +22,12 @@ class RecordSink {
   virtual Status snapshot() { return {}; }
   // Nothing more will come: pass on whatever was held back.
   virtual Status finish() { return {}; }
-  // False ends the capture. Unlike the rest, it may be called from any thread.
+
+  // Unlike the rest, these two may be called from any thread.
+  // False ends the capture.
   virtual bool wants_more() const { return true; }
+  // The bytes that it has taken and left for another thread to deal with. They count towards shedding.
+  virtual size_t backlog() const { return 0; }
 };
 
 // A sink that leads to another.
@@ -35,6 +39,7 @@ class Stage : public RecordSink {
   Status snapshot() override { return next_.snapshot(); }
   Status finish() override { return next_.finish(); }
   bool wants_more() const override { return next_.wants_more(); }
+  size_t backlog() const override { return next_.backlog(); }
 
  protected:
   RecordSink& next_;

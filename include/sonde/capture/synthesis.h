@@ -4,15 +4,15 @@
 #include <span>
 #include <string>
 
-#include "sonde/capture/record_layout.h"
 #include "sonde/capture/target.h"
+#include "sonde/perfdata/records.h"
 
 namespace sonde::capture {
 
 class Synthesizer {
  public:
   // `id` is one of the first event's.
-  Synthesizer(RecordLayout layout, uint64_t id) : layout_(layout), id_(id) {}
+  Synthesizer(const perfdata::SampleLayout& layout, uint64_t id) : layout_(layout), id_(id) {}
 
   // The kernel's and its modules' maps. Empty where their addresses are hidden from us.
   std::string kernel() const;
@@ -26,11 +26,8 @@ class Synthesizer {
  private:
   void append_kernel_map(std::string& out, uint64_t start, uint64_t size, uint64_t offset, std::string_view name) const;
 
-  RecordLayout layout_;
+  perfdata::SampleLayout layout_;
   uint64_t id_;
 };
-
-// Where the kernel's code starts. 0 where /proc/kallsyms hides it.
-uint64_t kernel_text_address();
 
 }  // namespace sonde::capture

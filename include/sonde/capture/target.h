@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sonde/base/result.h"
+#include "sonde/capture/kernel.h"  // SHIM
 
 namespace sonde::capture {
 
@@ -43,8 +44,6 @@ Result<uid_t> parse_user(std::string_view text);
 // The folder of a cgroup, in the hierarchy that has the perf_event controller.
 Result<std::string> cgroup_folder(const std::string& name);
 
-Result<std::vector<int>> online_cpus();
-// Offline ones too.
-Result<std::vector<int>> present_cpus();
+inline Result<std::vector<int>> present_cpus() { return Kernel().present_cpus(); }  // SHIM
 
 }  // namespace sonde::capture

@@ -4,19 +4,21 @@
 // header's data size current. finish() writes the usual feature sections and moves the data's start past those records.
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 
+#include "sonde/base/compression.h"
 #include "sonde/base/file.h"
 #include "sonde/perfdata/metadata.h"
 
-struct ZSTD_CCtx_s;
-
 namespace sonde::perfdata {
+
+// Stacks and kernel addresses are nobody else's business.
+constexpr mode_t kRecordingMode = 0600;
 
 class Writer {
  public:
-  // Creates or truncates `path`, with mode 0600. "-" is standard output, in pipe mode.
+  // Creates or truncates `path`, with kRecordingMode. "-" is standard output, in pipe mode.
   // Records are compressed where `metadata.compression` is set, at its level.
   static Result<Writer> create(const std::string& path, Metadata metadata);
   // Pipe mode is also used where `fd` cannot seek. `name` appears in errors.
@@ -37,10 +39,6 @@ class Writer {
   uint64_t uncompressed_bytes() const { return record_bytes_; }
 
  private:
-  struct FreeCompressor {
-    void operator()(ZSTD_CCtx_s* compressor) const;
-  };
-
   Writer() = default;
   Status begin();
   std::string file_tables();
@@ -59,8 +57,9 @@ class Writer {
   uint64_t record_bytes_ = 0;
   uint64_t bytes_at_round_ = 0;
   size_t build_ids_written_ = 0;
-  std::string buffer_, compressed_;
-  std::unique_ptr<ZSTD_CCtx_s, FreeCompressor> compressor_;
+  std::string buffer_;
+  std::string compressed_;
+  std::optional<Compressor> compressor_;
 };
 
 }  // namespace sonde::perfdata

@@ -6,14 +6,23 @@
 #include <string>
 #include <vector>
 
+#include "sonde/base/console.h"
 #include "sonde/base/options.h"
 #include "sonde/base/output.h"
+#include "sonde/record/options.h"
+#include "sonde/record/replay_sink.h"
 #include "sonde/replay/replay.h"
 
 namespace sonde::script {
 
 class Analysis : public replay::Consumer {
  public:
+  // How to record for it, to a file or live: its events, which the user's options then add to; any options of its
+  // own; and whatever depends on the user's.
+  virtual void ask_for_events(record::RecorderOptions& /*recorder*/) const {}
+  virtual void declare_recording(OptionTable& /*options*/) {}
+  virtual Status settle_recording(record::RecorderOptions& /*recorder*/, bool /*has_command*/) const { return {}; }
+
   virtual void declare(OptionTable& /*options*/) {}
   // Called before anything is recorded or read, so that a usage error costs nothing.
   virtual Status take_operands(const std::vector<std::string>& operands) = 0;
@@ -26,7 +35,6 @@ struct AnalysisInfo {
   std::string_view name;
   std::string_view operands;  // "[comm|pid]"
   std::string_view summary;
-  std::string_view record_arguments;  // what `sonde record` needs to be told, with spaces between
   std::unique_ptr<Analysis> (*create)();
 };
 
@@ -36,6 +44,20 @@ std::unique_ptr<Analysis> create_analysis() {
 }
 
 std::vector<AnalysisInfo> all_analyses();
+Result<AnalysisInfo> find_analysis(std::string_view name);
+
+struct LiveRun {
+  std::unique_ptr<record::ReplaySink> sink;  // has the replay, so it must last until after print()
+  int exit_status = 0;                       // the command's
+};
+
+// Streams a capture of the command, or of the options' other target, through the analysis, which is then ready to
+// print.
+Result<LiveRun> run_live(Analysis& analysis, record::RecorderOptions recorder, replay::ReplayOptions replay,
+                         const std::vector<std::string>& command, const Console& console);
+
+// For tracepoints that can fire hundreds of thousands of times a second.
+constexpr uint64_t kBusyTracepointRingBytes = uint64_t{4} << 20;
 
 // A tracepoint of the recording, by its "system:name".
 struct RecordedTracepoint {

@@ -1,6 +1,7 @@
 // Who reads and writes which files: a row for each file, or, for one process, a row for each access.
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <map>
 
 #include "sonde/base/escape.h"
@@ -11,33 +12,53 @@ namespace sonde::script {
 namespace {
 
 enum IoKind : uint8_t { kIoRead, kIoWrite, kIoFailed, kIoKinds };
-constexpr std::string_view kIoEvents[] = {"vfs:generic_file_aio_read", "vfs:generic_file_aio_write",
-                                          "vfs:file_io_failed"};
-constexpr std::string_view kIoWords[] = {"read", "write", "failed"};
 constexpr std::string_view kIoSortKeys[] = {"count", "bytes", "time", "file", "pid", "comm"};
 constexpr uint32_t kNoIoStack = UINT32_MAX;
+constexpr int64_t kNoPosition = -1;  // pipes, sockets and terminals have none
+
+std::string_view io_event(size_t kind) {
+  if (kind == kIoFailed) return "vfs:file_io_failed";
+  return kind == kIoWrite ? "vfs:generic_file_aio_write" : "vfs:generic_file_aio_read";
+}
+
+std::string_view io_word(size_t kind) {
+  if (kind == kIoFailed) return "failed";
+  return kind == kIoWrite ? "write" : "read";
+}
 
 struct IoTotals {
-  uint64_t count = 0, bytes = 0, nanos = 0;
-  void add(const IoTotals& more) { count += more.count, bytes += more.bytes, nanos += more.nanos; }
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+  uint64_t nanos = 0;
+
+  void add(const IoTotals& more) {
+    count += more.count;
+    bytes += more.bytes;
+    nanos += more.nanos;
+  }
 };
 
 // One process's reads of a file, or its writes, or its calls that failed in one way.
 struct FileRow {
   int32_t pid;
-  std::string comm, path;
+  std::string comm;
+  std::string path;
   bool is_write;
   uint32_t error;
   IoTotals totals;
   std::map<uint32_t, IoTotals> stacks;
-  uint64_t steps = 0, sequential_steps = 0;  // from one access to the next
+  uint64_t steps = 0;  // from one access to the next
+  uint64_t sequential_steps = 0;
   uint64_t inode = 0;
-  int64_t next_position = -1;
+  int64_t next_position = kNoPosition;
 
-  std::string_view call() const { return kIoWords[is_write]; }
+  std::string_view call() const { return io_word(is_write ? kIoWrite : kIoRead); }
   std::string_view pattern() const {
     if (steps == 0) return "";
-    return sequential_steps * 10 >= steps * 9 ? "sequential" : sequential_steps * 10 <= steps ? "random" : "mixed";
+    constexpr uint64_t kSequentialFromPercent = 90;
+    constexpr uint64_t kRandomUpToPercent = 10;
+    if (100 * sequential_steps >= kSequentialFromPercent * steps) return "sequential";
+    return 100 * sequential_steps <= kRandomUpToPercent * steps ? "random" : "mixed";
   }
 };
 
@@ -46,8 +67,9 @@ struct IoLine {
   const FileRow* row;
   IoTotals totals;
   uint64_t time = 0;
-  int64_t position = -1;  // pipes, sockets and terminals have none
-  int32_t tid = 0, cpu = 0;
+  int64_t position = kNoPosition;
+  int32_t tid = 0;
+  int32_t cpu = 0;
   uint32_t stack = kNoIoStack;
 };
 
@@ -58,18 +80,29 @@ struct IoFields {
 
 class FileReadsAndWrites : public Analysis {
  public:
+  void declare_recording(OptionTable& options) override {
+    options.flag({0, "all-files", "", "also pipes, sockets, terminals and devices"}, all_files_);
+  }
+
+  Status settle_recording(record::RecorderOptions& recorder, bool has_command) const override {
+    if (wants_stacks_) recorder.stacks = record::Stacks::kAuto;
+    return record::trace_file_io(recorder, has_command, all_files_);
+  }
+
   void declare(OptionTable& options) override {
     options.value(
         {0, "sort", "KEY", "order rows by count, bytes, time, file, pid or comm"},
         [this](std::string_view key) -> Status {
           if (std::find(std::begin(kIoSortKeys), std::end(kIoSortKeys), key) == std::end(kIoSortKeys))
             return usage_error("there is no key '{}'", key).with_hint("use count, bytes, time, file, pid or comm");
-          return sort_ = key, Status();
+          sort_ = key;
+          return {};
         });
     options.number({0, "top", "N", "print only the first N rows of each table"}, top_);
     options.flag({0, "no-stacks", "", "leave out the stacks of a recording made with -g"}, hide_stacks_);
     options.flag({0, "json", "", "print JSON"}, json_);
     options.flag({0, "csv", "", "print comma-separated values"}, csv_);
+    options.flag({'g', "", "", "show the stacks that made the calls"}, wants_stacks_);
   }
 
   Status take_operands(const std::vector<std::string>& operands) override {
@@ -80,18 +113,20 @@ class FileReadsAndWrites : public Analysis {
   Status begin(replay::Replay& replay) override {
     replay_ = &replay;
     for (size_t kind = 0; kind < kIoKinds; ++kind) {
-      const auto found = find_tracepoint(replay, kIoEvents[kind]);
+      const auto found = find_tracepoint(replay, io_event(kind));
       if (!found) continue;
       const auto field = [&](std::string_view name) { return found->format->field(name); };
-      if (!field("fname")) return fail("this recording's {} has no fname field", kIoEvents[kind]);
+      if (!field("fname")) return fail("this recording's {} has no fname field", io_event(kind));
       fields_[kind] = {
           found->event,          field("pos"),           field("bytes"), field("fname"),   field("common_duration"),
           field("common_inode"), field("common_device"), field("error"), field("is_write")};
       with_stacks_ |= !hide_stacks_ && replay.has_stacks(found->event);
     }
-    if (fields_[kIoRead].name || fields_[kIoWrite].name) return {};
-    return fail("this recording has no {} events", kIoEvents[kIoRead])
-        .with_hint("record with 'sonde script record filerw'");
+    if (!fields_[kIoRead].name && !fields_[kIoWrite].name)
+      return fail("this recording has no {} events", io_event(kIoRead))
+          .with_hint("record with 'sonde script record filerw'");
+    if (wants_stacks_ && !replay.has_stacks(0)) return fail("this recording has no stacks").with_hint("record with -g");
+    return {};
   }
 
   void on_sample(const replay::Sample& sample) override {
@@ -106,9 +141,9 @@ class FileReadsAndWrites : public Analysis {
     const uint64_t inode = number(fields.inode);
 
     // A path that was too long to be told whole is known by its inode.
-    const uint64_t identity[] = {static_cast<uint64_t>(sample.pid) << 32 | sample.thread->comm,
-                                 uint64_t{error} << 1 | is_write, number(fields.device),
-                                 path.starts_with("...") ? inode : 0};
+    const uint64_t identity[] = {
+        static_cast<uint64_t>(sample.pid),  sample.thread->comm, error, is_write, number(fields.device),
+        path.starts_with("...") ? inode : 0};
     key_.assign(bytes_of(identity)).append(path);
     FileRow*& known = rows_by_key_[key_];
     if (!known)
@@ -127,20 +162,25 @@ class FileReadsAndWrites : public Analysis {
     if (with_stacks_) row.stacks[access.stack].add(access.totals);
     if (row.next_position >= 0 && row.inode == inode) {
       ++row.steps;
-      row.sequential_steps += access.position == row.next_position;
+      if (access.position == row.next_position) ++row.sequential_steps;
     }
     row.inode = inode;
-    row.next_position = access.position < 0 ? -1 : static_cast<int64_t>(access.position + access.totals.bytes);
+    row.next_position = access.position < 0 ? kNoPosition : static_cast<int64_t>(access.position + access.totals.bytes);
     ++counts_[kind];
     if (choice_.chosen()) lines_[kind].push_back(access);
   }
 
   Status print(Output& out) override {
     for (size_t kind = 0; kind < kIoKinds; ++kind) arrange(kind);
-    if (json_) return print_json(out), Status();
-    if (csv_) return print_csv(out), Status();
-    for (size_t kind = 0; kind < kIoKinds; ++kind)
-      if (kind != kIoFailed || counts_[kind]) print_table(kind, out);
+    if (json_) {
+      print_json(out);
+    } else if (csv_) {
+      print_csv(out);
+    } else {
+      print_table(kIoRead, out);
+      print_table(kIoWrite, out);
+      if (counts_[kIoFailed]) print_table(kIoFailed, out);
+    }
     return {};
   }
 
@@ -187,23 +227,37 @@ class FileReadsAndWrites : public Analysis {
     return fmt::format("{}: {}", row.call(), errno_text(static_cast<int>(row.error)));
   }
 
+  static std::string last_column_of(const FileRow& row, bool failed) {
+    if (failed) return failure_of(row);
+    return std::string(row.steps ? row.pattern() : "-");
+  }
+  // The fields that a line of CSV has after the totals.
+  std::string csv_details(const IoLine& line) const {
+    if (!choice_.chosen()) return std::string(line.row->error ? "" : line.row->pattern());
+    const std::string position = line.position < 0 ? "" : std::to_string(line.position);
+    return fmt::format("{},{},{},{}", line.tid, line.cpu, line.time, position);
+  }
+
   void print_table(size_t kind, Output& out) const {
-    const bool each = choice_.chosen(), failed = kind == kIoFailed;
+    const bool each = choice_.chosen();
+    const bool failed = kind == kIoFailed;
     if (kind != kIoRead) out.write("\n");
     if (each)
-      out.print("Number of {}: {}\n", failed ? "failed calls" : kIoWords[kind], counts_[kind]);
+      out.print("Number of {}: {}\n", failed ? "failed calls" : io_word(kind), counts_[kind]);
     else
-      out.print("All {} {}: {}\n", kIoWords[kind], failed ? "calls" : "events", counts_[kind]);
+      out.print("All {} {}: {}\n", io_word(kind), failed ? "calls" : "events", counts_[kind]);
 
     // One very long path sticks out, and leaves the other rows as they are.
-    size_t width = 10;
-    for (const FileRow& row : rows_[kind]) width = std::max(width, std::min<size_t>(printable(row.path).size(), 72));
+    constexpr size_t kLeastWidth = 10;
+    constexpr size_t kMostWidth = 72;
+    size_t width = kLeastWidth;
+    for (const FileRow& row : rows_[kind]) width = std::max(width, std::min(printable(row.path).size(), kMostWidth));
     if (each)
       out.print("{:>7} {:>3} {:>16}  {:<{}} {:>12} {:>10} {:>10}{}\n", "pid", "cpu", "timestamp", "file name", width,
                 "position", "Bytes", "time us", failed ? "  error" : "");
     else
       out.print("{:>7} {:<15} {:<{}} {:>8} {:>12} {:>10}  {}\n", "pid", "comm",
-                failed ? "file" : fmt::format("{} file", kIoWords[kind]), width, "count", "Bytes", "time ms",
+                failed ? "file" : fmt::format("{} file", io_word(kind)), width, "count", "Bytes", "time ms",
                 failed ? "error" : "pattern");
     for (const IoLine& line : lines_[kind]) {
       const FileRow& row = *line.row;
@@ -211,11 +265,10 @@ class FileReadsAndWrites : public Analysis {
       if (each)
         out.print("{:7} {:3} {:>16}  {:<{}} {:>12} {:10} {:10.1f}{}\n", row.pid, line.cpu, seconds(line.time),
                   printable(row.path), width, line.position < 0 ? "-" : std::to_string(line.position),
-                  line.totals.bytes, nanos / 1e3, failed ? "  " + failure_of(row) : "");
+                  line.totals.bytes, nanos / kNanosPerMicro, failed ? "  " + failure_of(row) : "");
       else
         out.print("{:7} {:<15} {:<{}} {:8} {:12} {:10.3f}  {}\n", row.pid, printable(row.comm), printable(row.path),
-                  width, line.totals.count, line.totals.bytes, nanos / 1e6,
-                  failed ? failure_of(row) : std::string(row.steps ? row.pattern() : "-"));
+                  width, line.totals.count, line.totals.bytes, nanos / kNanosPerMilli, last_column_of(row, failed));
       for (const auto& [stack, totals] : stacks_of(line))
         out.print("{:>16} {}\n", each ? "" : fmt::format("{} from", totals.count),
                   printable(join(stacks_[stack], " < ")));
@@ -231,9 +284,14 @@ class FileReadsAndWrites : public Analysis {
     add_totals(line.totals);
     if (choice_.chosen()) {
       json.field("tid", line.tid).field("cpu", line.cpu).field("timestamp_ns", line.time).key("position");
-      line.position < 0 ? json.null() : json.value(line.position);
+      if (line.position < 0)
+        json.null();
+      else
+        json.value(line.position);
+    } else if (!failed && row.steps) {
+      json.field("pattern", row.pattern());
     } else if (!failed) {
-      row.steps ? json.field("pattern", row.pattern()) : json.key("pattern").null();
+      json.key("pattern").null();
     }
     if (failed) json.field("call", row.call()).field("errno", row.error);
     if (with_stacks_) {
@@ -254,7 +312,7 @@ class FileReadsAndWrites : public Analysis {
     JsonWriter json(out);
     json.begin_object().field("lost", replay_->losses().lost);
     for (size_t kind = 0; kind < kIoKinds; ++kind) {
-      json.key(kIoWords[kind]).begin_object().field("events", counts_[kind]);
+      json.key(io_word(kind)).begin_object().field("events", counts_[kind]);
       json.key(choice_.chosen() ? "accesses" : "files").begin_array();
       for (const IoLine& line : lines_[kind]) print_json_line(line, kind == kIoFailed, json);
       json.end_array().end_object();
@@ -270,9 +328,7 @@ class FileReadsAndWrites : public Analysis {
     for (const std::vector<IoLine>& lines : lines_) {
       for (const IoLine& line : lines) {
         const FileRow& row = *line.row;
-        const std::string rest = choice_.chosen() ? fmt::format("{},{},{},{}", line.tid, line.cpu, line.time,
-                                                                line.position < 0 ? "" : std::to_string(line.position))
-                                                  : std::string(row.error ? "" : row.pattern());
+        const std::string rest = csv_details(line);
         const auto print_line = [&](const IoTotals& totals, const std::string& stack) {
           out.print("{},{},{},{},{},{},{},{},{}{}\n", row.call(), row.error, row.pid, csv_field(row.comm),
                     csv_field(row.path), totals.count, totals.bytes, totals.nanos, rest, stack);
@@ -287,7 +343,11 @@ class FileReadsAndWrites : public Analysis {
   ProcessChoice choice_;
   std::string sort_ = "count";
   size_t top_ = SIZE_MAX;
-  bool hide_stacks_ = false, json_ = false, csv_ = false;
+  bool all_files_ = false;
+  bool wants_stacks_ = false;
+  bool hide_stacks_ = false;
+  bool json_ = false;
+  bool csv_ = false;
 
   replay::Replay* replay_ = nullptr;
   std::array<IoFields, kIoKinds> fields_{};
@@ -304,7 +364,7 @@ class FileReadsAndWrites : public Analysis {
 }  // namespace
 
 AnalysisInfo filerw_analysis() {
-  return {"filerw", "[comm|pid]", "reads and writes by process and file", "", create_analysis<FileReadsAndWrites>};
+  return {"filerw", "[comm|pid]", "reads and writes by process and file", create_analysis<FileReadsAndWrites>};
 }
 
 }  // namespace sonde::script

@@ -10,6 +10,12 @@ namespace {
 
 class SchedLatency : public Analysis {
  public:
+  void ask_for_events(record::RecorderOptions& recorder) const override {
+    recorder.events.requests.push_back({"sched:sched_switch,sched:sched_wakeup,sched:sched_wakeup_new"});
+    recorder.sampling.switch_events = true;
+    recorder.sampling.ring_bytes = kBusyTracepointRingBytes;
+  }
+
   Status take_operands(const std::vector<std::string>& operands) override { return choice_.take(operands); }
 
   Status begin(replay::Replay& replay) override {
@@ -52,13 +58,13 @@ class SchedLatency : public Analysis {
     for (const auto& [tid, task] : tasks_)
       if (tid != 0 && task.waits && choice_.admits(task.pid, tid, task.comm)) rows.emplace_back(tid, &task);
     std::stable_sort(rows.begin(), rows.end(), [](auto& a, auto& b) { return a.second->longest > b.second->longest; });
-    const auto millis = [](uint64_t nanos) { return static_cast<double>(nanos) / 1e6; };
+    const auto millis = [](uint64_t nanos) { return static_cast<double>(nanos) / kNanosPerMilli; };
     out.print("{:<16} {:>8} {:>8} {:>12} {:>10} {:>10}  {}\n", "comm", "tid", "waits", "total ms", "mean ms", "max ms",
               "max began at");
     for (const auto& [tid, task] : rows)
       out.print("{:<16} {:8} {:8} {:12.3f} {:10.3f} {:10.3f}  {:.6f}\n", printable(task->comm), tid, task->waits,
                 millis(task->total), millis(task->total / task->waits), millis(task->longest),
-                millis(task->longest_at) / 1000);
+                static_cast<double>(task->longest_at) / kNanosPerSecond);
     if (only_some_tasks_)
       out.write(
           "\nWake-ups by interrupts and by other processes were not recorded, so those waits are missing: use -a.\n");
@@ -70,12 +76,19 @@ class SchedLatency : public Analysis {
     std::string comm;
     int32_t pid = -1;
     bool running = false;
-    uint64_t runnable_since = 0, waits = 0, total = 0, longest = 0, longest_at = 0;
+    uint64_t runnable_since = 0;  // 0 while it runs or sleeps
+    uint64_t waits = 0;
+    uint64_t total = 0;
+    uint64_t longest = 0;
+    uint64_t longest_at = 0;
   };
   struct SwitchFields {
     uint32_t event = 0;
-    const tracefs::Field *previous = nullptr, *previous_comm = nullptr, *state = nullptr, *next = nullptr,
-                         *next_comm = nullptr;
+    const tracefs::Field* previous = nullptr;
+    const tracefs::Field* previous_comm = nullptr;
+    const tracefs::Field* state = nullptr;
+    const tracefs::Field* next = nullptr;
+    const tracefs::Field* next_comm = nullptr;
   };
 
   void on_switch(const replay::Sample& sample) {
@@ -84,7 +97,8 @@ class SchedLatency : public Analysis {
     leaving.comm = switch_.previous_comm->text(sample.raw);
     leaving.pid = sample.pid;
     leaving.running = false;
-    leaving.runnable_since = switch_.state->number(sample.raw) & kSleepStates ? 0 : sample.time;
+    const bool sleeps = switch_.state->number(sample.raw) & kSleepStates;
+    leaving.runnable_since = sleeps ? 0 : sample.time;
     // Where only some tasks are recorded, the others may have run unseen since they were woken.
     if (!only_some_tasks_)
       start_running(static_cast<int32_t>(switch_.next->number(sample.raw)), switch_.next_comm->text(sample.raw),
@@ -95,7 +109,8 @@ class SchedLatency : public Analysis {
     Task& task = tasks_[tid];
     task.comm = comm;
     task.running = true;
-    const uint64_t since = std::exchange(task.runnable_since, 0);
+    const uint64_t since = task.runnable_since;
+    task.runnable_since = 0;
     if (since == 0 || since > time) return;
     ++task.waits;
     task.total += time - since;
@@ -115,9 +130,7 @@ class SchedLatency : public Analysis {
 }  // namespace
 
 AnalysisInfo sched_latency_analysis() {
-  return {"sched-latency", "[comm|pid]", "how long threads waited for a CPU",
-          "-e sched:sched_switch,sched:sched_wakeup,sched:sched_wakeup_new --switch-events -m 1024",
-          create_analysis<SchedLatency>};
+  return {"sched-latency", "[comm|pid]", "how long threads waited for a CPU", create_analysis<SchedLatency>};
 }
 
 }  // namespace sonde::script

@@ -10,6 +10,11 @@ namespace {
 
 class SyscallCounts : public Analysis {
  public:
+  void ask_for_events(record::RecorderOptions& recorder) const override {
+    recorder.events.requests.push_back({"raw_syscalls:sys_enter,raw_syscalls:sys_exit"});
+    recorder.sampling.ring_bytes = kBusyTracepointRingBytes;
+  }
+
   Status take_operands(const std::vector<std::string>& operands) override { return choice_.take(operands); }
 
   Status begin(replay::Replay& replay) override {
@@ -30,12 +35,20 @@ class SyscallCounts : public Analysis {
       ++call.count;
       under_way_[sample.tid] = {&call, sample.time};
     } else if (result_ && sample.event == exit_->event) {
-      const auto [call, since] = std::exchange(under_way_[sample.tid], {});
-      if (!call) return;
+      const auto found = under_way_.find(sample.tid);
+      if (found == under_way_.end()) return;
       constexpr uint64_t kLowestError = -uint64_t{4095};
-      call->errors += result_->number(sample.raw) >= kLowestError;
-      call->nanos += sample.time - since;
+      Call& call = *found->second.call;
+      if (result_->number(sample.raw) >= kLowestError) ++call.errors;
+      call.nanos += sample.time - found->second.since;
+      under_way_.erase(found);
     }
+  }
+
+  // A thread never returns from its last call, and a later thread with its id begins by returning from clone.
+  void on_record(perfdata::Record record, const replay::Sample& /*when*/) override {
+    if (record.type() != PERF_RECORD_EXIT) return;
+    if (const auto task = perfdata::decode_task(record)) under_way_.erase(task->tid);
   }
 
   Status print(Output& out) override {
@@ -46,7 +59,7 @@ class SyscallCounts : public Analysis {
     for (const auto& [number, call] : rows) {
       out.print("{:<28} {:10}", names.contains(number) ? std::string(names.at(number)) : std::to_string(number),
                 call.count);
-      if (result_) out.print(" {:10} {:12.3f}", call.errors, static_cast<double>(call.nanos) / 1e6);
+      if (result_) out.print(" {:10} {:12.3f}", call.errors, static_cast<double>(call.nanos) / kNanosPerMilli);
       out.write("\n");
     }
     return {};
@@ -54,22 +67,30 @@ class SyscallCounts : public Analysis {
 
  private:
   struct Call {
-    uint64_t count = 0, errors = 0, nanos = 0;
+    uint64_t count = 0;
+    uint64_t errors = 0;
+    uint64_t nanos = 0;
+  };
+  struct UnderWay {
+    Call* call;
+    uint64_t since;
   };
 
   ProcessChoice choice_;
   replay::Replay* replay_ = nullptr;
-  std::optional<RecordedTracepoint> enter_, exit_;
-  const tracefs::Field *number_ = nullptr, *result_ = nullptr;
+  std::optional<RecordedTracepoint> enter_;
+  std::optional<RecordedTracepoint> exit_;
+  const tracefs::Field* number_ = nullptr;
+  const tracefs::Field* result_ = nullptr;
   std::map<int64_t, Call> calls_;
-  absl::flat_hash_map<int32_t, std::pair<Call*, uint64_t>> under_way_;  // by thread
+  absl::flat_hash_map<int32_t, UnderWay> under_way_;  // by thread
 };
 
 }  // namespace
 
 AnalysisInfo syscall_counts_analysis() {
   return {"syscall-counts", "[comm|pid]", "system calls by count, with errors and time",
-          "-e raw_syscalls:sys_enter,raw_syscalls:sys_exit -m 1024", create_analysis<SyscallCounts>};
+          create_analysis<SyscallCounts>};
 }
 
 }  // namespace sonde::script

@@ -1,0 +1,67 @@
+// Stores a capture: in one file, in a series of files, or as a flight recorder that writes only when asked.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "sonde/capture/sink.h"
+#include "sonde/record/output_file.h"
+#include "sonde/record/task_ledger.h"
+
+namespace sonde::record {
+
+class FileSink : public capture::RecordSink {
+ public:
+  // `flight_bytes` is how much --overwrite keeps.
+  FileSink(FileOptions options, perfdata::Metadata metadata, uint64_t flight_bytes, const Console& console);
+
+  // Proves that the output can be written, without touching what is there.
+  Status open();
+  // Takes the output's name, once the command has started.
+  Status install();
+
+  Status write(std::string_view records) override;
+  Status end_round() override;
+  Status snapshot() override;
+  Status finish() override;
+  bool wants_more() const override { return !full_; }
+
+  // "wrote 1,234 samples (56.7 KB) to perf.data".
+  std::string summary() const;
+
+ private:
+  struct Block {
+    std::string records;
+    bool ends_round = false;
+  };
+
+  Status write_within_limit(std::string_view records);
+  void remember(std::string_view records);
+  Status write_remembered(const std::string& path);
+  std::string next_timestamped_path() const;
+  Status close_file(bool add_timestamp);
+  Status switch_file();
+
+  FileOptions options_;
+  perfdata::Metadata metadata_;
+  const Console& console_;
+  std::unique_ptr<OutputFile> file_;
+  std::optional<TaskLedger> ledger_;  // of what precedes the next file
+  uint64_t opened_at_ = 0;
+  std::atomic<bool> full_ = false;
+
+  std::deque<Block> flight_;
+  uint64_t flight_bytes_ = 0;
+  uint64_t flight_capacity_;
+
+  std::deque<std::string> kept_paths_;
+  // Of the files that are closed.
+  uint64_t files_ = 0;
+  uint64_t samples_ = 0;
+  uint64_t bytes_ = 0;
+};
+
+}  // namespace sonde::record

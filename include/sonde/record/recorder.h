@@ -1,0 +1,134 @@
+// The one recorder: events and rings, then stages, then a sink.
+//
+//   rings -> identities of mapped files -> RecordQueue | -> UnwindStage -> OffCpuStage -> sink
+//                                  the caller's thread | the queue's thread
+//
+// It has no loop, and touches neither signals nor the command. Session drives it from a RunLoop, and RecorderThread
+// from a thread of its own. By hand:
+//
+//   SONDE_TRY(recorder->start(sink));
+//   do sleep on recorder->descriptors() for recorder->patience_nanos() at most;
+//   while (SONDE_TRY(recorder->step()));
+//   SONDE_TRY(recorder->finish());
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sonde/base/console.h"
+#include "sonde/base/notice.h"
+#include "sonde/capture/synthesis.h"
+#include "sonde/record/options.h"
+#include "sonde/record/queue.h"
+
+namespace sonde::record {
+
+class OffCpuStage;
+class UnwindStage;
+
+// A process that has been forked, and waits to exec.
+struct HeldCommand {
+  pid_t pid = -1;
+  std::string program;
+};
+
+struct Losses {
+  uint64_t by_kernel = 0;  // records of any sort, for which a ring had no room
+  uint64_t throttles = 0;
+  perfdata::Shed shed;
+
+  // All that are missing, whoever dropped them.
+  uint64_t records() const { return by_kernel + shed.samples + shed.task_records; }
+};
+
+// "the stack copies of 12 samples, 3 whole samples and 0 map and task records".
+std::string describe_shed(const perfdata::Shed& shed);
+
+class Recorder {
+ public:
+  // Fallbacks, and CPUs that come online, are told to `console`. The rings belong to the calling thread, which must
+  // outlive the recorder.
+  static Result<std::unique_ptr<Recorder>> open(RecorderOptions options, const Console& console,
+                                                HeldCommand command = {});
+  Recorder(const Recorder&) = delete;
+  ~Recorder();
+
+  // The events as the sink will see them, and the host.
+  const perfdata::Metadata& metadata() const { return metadata_; }
+  // Whether records are put in time order on their way, which holds them back for a round.
+  bool orders_records() const { return options_.off_cpu || options_.stacks == Stacks::kAuto; }
+  const capture::Sampler& sampler() const { return *sampler_; }
+
+  // Enables the events, and calls `release_command` once they are ready for it. The sink is called from another
+  // thread, from the first step() until finish() or the recorder's end.
+  Status start(capture::RecordSink& sink, const std::function<Status()>& release_command = {});
+  // step() is due when one of these is readable, or after this long. Both may change with each step.
+  std::vector<int> descriptors() const { return sampler_->descriptors(); }
+  uint64_t patience_nanos() const;
+  // Delivers a round, and follows CPU hotplug. It never waits for the sink. False once the capture is over: the
+  // processes attached to have exited, the time is up, or the sink wants no more.
+  Result<bool> step();
+  // Brings out what the stages are holding back, and asks the sink for a snapshot.
+  Status snapshot();
+  // Disables the events, and waits until the sink has had the rest.
+  Status finish();
+
+  Losses losses() const;
+  // The same in words, with what to change on record's command line.
+  std::vector<Notice> loss_notices() const;
+
+ private:
+  static constexpr uint64_t kNever = UINT64_MAX;
+
+  struct AttachedProgram {
+    size_t first_event;
+    bpf::Tracer tracer;
+  };
+
+  Recorder(RecorderOptions options, const Console& console, HeldCommand command);
+  Status choose_stacks();
+  Status choose_rate();
+  Result<std::vector<capture::Event>> choose_events();
+  Status open_events(const capture::Target& target);
+  void add_wakeups(const capture::Target& target, std::vector<capture::Event>& events);
+  void explain_fallbacks() const;
+  std::vector<perfdata::Event> events_as_opened() const;
+  Status describe();
+
+  void build_stages(capture::RecordSink& sink);
+  capture::Synthesizer synthesizer() const;
+  void synthesize_kernel();
+  Status synthesize_tasks();
+  void synthesize_sleepers();
+  Status enable();
+  Status drain_programs();
+  Status deliver_round();
+  Status follow_hotplug();
+
+  RecorderOptions options_;
+  const Console& console_;
+  HeldCommand command_;
+  std::optional<capture::Sampler> sampler_;
+  perfdata::Metadata metadata_;
+  bool lacks_cycles_ = false;
+  std::optional<size_t> off_cpu_event_;
+  std::optional<size_t> wakeup_event_;
+  std::vector<AttachedProgram> programs_;
+
+  // Records pass through these from the last to the first.
+  std::unique_ptr<OffCpuStage> off_cpu_;
+  std::unique_ptr<UnwindStage> unwinder_;
+  std::optional<RecordQueue> queue_;
+  std::unique_ptr<capture::RecordSink> identifier_;
+  capture::RecordSink* first_stage_ = nullptr;
+
+  std::string synthesized_;  // waiting for the next round
+  uint64_t enable_at_ = kNever;
+  uint64_t stop_at_ = kNever;
+  uint64_t look_around_at_ = 0;  // for new CPUs, and for the target's exit
+};
+
+}  // namespace sonde::record

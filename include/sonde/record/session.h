@@ -1,0 +1,40 @@
+// A recorder in the run loop: one capture from start to end, with its command and the signals that end it.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sonde/base/run_loop.h"
+#include "sonde/record/recorder.h"
+
+namespace sonde::record {
+
+class Session {
+ public:
+  // Forks the command, which may be empty, and holds it. Call it before starting any thread, as for RunLoop::create().
+  // With `diverts_command_output`, the command's standard output goes to standard error.
+  static Result<Session> open(RecorderOptions options, const std::vector<std::string>& command, const Console& console,
+                              bool diverts_command_output = false);
+
+  const Recorder& recorder() const { return *recorder_; }
+  // Lets the command run. The sink is first called by run(), and must outlive the session.
+  Status start(capture::RecordSink& sink);
+  // Records to the end, warns of anything lost, and ends the command if it still runs. Returns its exit status: 0 if
+  // there was none, or if a limit of ours ended it.
+  Result<int> run();
+
+ private:
+  Session(RunLoop loop, std::unique_ptr<Recorder> recorder, const Console& console)
+      : loop_(std::move(loop)), recorder_(std::move(recorder)), console_(console) {}
+
+  RunLoop loop_;
+  std::unique_ptr<Recorder> recorder_;
+  const Console& console_;
+};
+
+// All of `sonde record`: records the command, or the options' other target, and returns the exit status.
+Result<int> record_to_file(const RecorderOptions& options, const FileOptions& file,
+                           const std::vector<std::string>& command, const Console& console);
+
+}  // namespace sonde::record

@@ -1,0 +1,81 @@
+// Puts records in time order, and unwinds while recording: samples with registers and a stack copy go in, and samples
+// with ordinary call chains come out.
+//
+// A sample can be unwound only when every mapping made before it, on any CPU, has come. So one thread takes the records
+// in order, follows the maps, and notes beside each sample a snapshot of its address space. A batch of those is then
+// cut into slices, which any number of threads unwind, each slice into a buffer of its own. The buffers are passed on
+// in order, so the output is the same however many threads there are. Threads are started only for a batch that is
+// large enough to repay them.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sonde/base/parallel.h"
+#include "sonde/capture/sink.h"
+#include "sonde/replay/machine.h"
+#include "sonde/replay/orderer.h"
+#include "sonde/replay/sample_unwinder.h"
+
+namespace sonde::record {
+
+// The attr.sample_regs_user for this machine, or 0 where sonde cannot unwind its stacks.
+uint64_t unwinding_registers();
+// The attr that describes what comes out of unwinding.
+perf_event_attr attr_after_unwinding(perf_event_attr opened);
+
+class UnwindStage : public capture::Stage {
+ public:
+  struct Setup {
+    // As they were opened, with their ids. Those to unwind have CALLCHAIN (whose user part continues a stack past the
+    // window), REGS_USER with unwinding_registers(), and STACK_USER.
+    std::vector<perfdata::Event> events;
+    bool unwinds = true;  // else it only orders
+    unsigned most_threads = worker_count();
+  };
+
+  UnwindStage(capture::RecordSink& next, Setup setup);
+  // How to tell whether more records are waiting already. Small rounds are then gathered into a batch that is worth
+  // sharing out.
+  void watch_for_backlog(std::function<bool()> is_behind) { is_behind_ = std::move(is_behind); }
+
+  Status write(std::string_view records) override;
+  Status adopt(const perfdata::Chunk& chunk) override;
+  Status end_round() override;
+  Status snapshot() override;
+  Status finish() override;
+
+  // The most threads that have shared a batch.
+  size_t threads_used() const { return unwinders_.size(); }
+
+ private:
+  struct Item {
+    perfdata::Record record;
+    const perfdata::SampleLayout* layout = nullptr;  // set for a sample to unwind
+    replay::AddressSpace space;
+  };
+
+  Status gather();
+  void add_to_batch(perfdata::Record record);
+  void rewrite_slice(size_t slice, replay::SampleUnwinder& unwinder);
+  Status pass_batch_on();
+
+  Setup setup_;
+  std::function<bool()> is_behind_;
+  perfdata::Metadata metadata_;
+  perfdata::EventTable events_;
+  replay::Orderer orderer_;
+  replay::Machine machine_;
+  uint64_t evicted_at_ = 0;
+
+  std::vector<Item> batch_;
+  std::vector<std::shared_ptr<const void>> owners_;  // of the batch's records
+  size_t batch_bytes_ = 0;
+  size_t batch_stacks_ = 0;
+  std::vector<std::string> slices_;
+  std::vector<std::unique_ptr<replay::SampleUnwinder>> unwinders_;  // one for each thread
+};
+
+}  // namespace sonde::record

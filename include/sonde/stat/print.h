@@ -1,0 +1,24 @@
+// stat's three layouts, which are perf's: text, separated values, and a JSON object to a line.
+#pragma once
+
+#include <string>
+
+#include "sonde/base/output.h"
+#include "sonde/stat/counts.h"
+
+namespace sonde::counting {
+
+struct Style {
+  enum class Format { kText, kSeparated, kJson };
+
+  Format format = Format::kText;
+  std::string separator;
+  bool group_digits = false;
+  std::string title;  // what was counted: "'ls -l'", "process id '12'"
+};
+
+void print_table(const Table& table, const Style& style, Output& out);
+// The line above a series of intervals. Only text has one.
+void print_interval_heading(bool per_cpu, const Style& style, Output& out);
+
+}  // namespace sonde::counting

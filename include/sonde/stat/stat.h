@@ -1,0 +1,31 @@
+// All of `sonde stat`: counts over one run or several, printed where and how the options say.
+#pragma once
+
+#include <unistd.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sonde/stat/count_session.h"
+
+namespace sonde::counting {
+
+struct StatOptions {
+  CountOptions counting;
+  uint64_t repeat = 1;   // 0 for ever
+  bool summary = false;  // the totals too, after intervals
+
+  bool json = false;
+  std::string separator;
+  std::optional<bool> group_digits;  // else as the locale says
+
+  std::string path;  // "-" for standard output; empty for `log_fd`
+  bool append = false;
+  int log_fd = STDERR_FILENO;
+};
+
+// Returns the exit status of the last run that failed, or 0.
+Result<int> run_stat(const StatOptions& options, const std::vector<std::string>& command, const Console& console);
+
+}  // namespace sonde::counting

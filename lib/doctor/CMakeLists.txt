@@ -1,0 +1,1 @@
+sonde_library(doctor USES base capture bpf tracefs)

@@ -1,0 +1,173 @@
+#include "sonde/record/file_sink.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <ctime>
+
+#include "sonde/base/progress.h"
+
+namespace sonde::record {
+namespace {
+
+// The flight recorder forgets a block at a time.
+constexpr uint64_t kFlightBlocks = 32;
+
+// The bytes of the whole records at the start that come to no more than `room`.
+size_t size_that_fits(std::string_view records, uint64_t room) {
+  size_t size = 0;
+  while (size < records.size()) {
+    const size_t next = perfdata::Record{&records[size]}.size();
+    if (size + next > room) break;
+    size += next;
+  }
+  return size;
+}
+
+}  // namespace
+
+FileSink::FileSink(FileOptions options, perfdata::Metadata metadata, uint64_t flight_bytes, const Console& console)
+    : options_(std::move(options)), metadata_(std::move(metadata)), console_(console), flight_capacity_(flight_bytes) {
+  if (options_.makes_many_files()) ledger_.emplace(perfdata::SampleLayout(metadata_.events.front().attr));
+}
+
+// PATH.YYYYMMDDhhmmss and hundredths, as perf names them; never that of the file before, which may have been removed.
+std::string FileSink::next_timestamped_path() const {
+  constexpr uint64_t kPerSecond = 100;
+  for (uint64_t hundredths = capture::clock_nanos(CLOCK_REALTIME) / (kNanosPerSecond / kPerSecond);; ++hundredths) {
+    const auto seconds = static_cast<time_t>(hundredths / kPerSecond);
+    tm local{};
+    char text[32];
+    ::strftime(text, sizeof text, "%Y%m%d%H%M%S", ::localtime_r(&seconds, &local));
+    std::string name = fmt::format("{}.{}{:02}", options_.path, text, hundredths % kPerSecond);
+    const bool was_just_used = !kept_paths_.empty() && name == kept_paths_.back();
+    if (!was_just_used && !path_exists(name)) return name;
+  }
+}
+
+Status FileSink::open() {
+  file_ = SONDE_TRY(OutputFile::create(options_, metadata_));
+  opened_at_ = monotonic_nanos();
+  return {};
+}
+
+Status FileSink::install() {
+  if (options_.overwrite) {
+    file_.reset();
+    return {};
+  }
+  return file_->install(options_.timestamp_name && !ledger_ ? next_timestamped_path() : options_.path);
+}
+
+Status FileSink::write(std::string_view records) {
+  if (options_.overwrite) {
+    remember(records);
+    return {};
+  }
+  if (ledger_) ledger_->observe(records);
+  return write_within_limit(records);
+}
+
+Status FileSink::write_within_limit(std::string_view records) {
+  while (!full_ && options_.max_bytes && bytes_ + file_->size() + records.size() > options_.max_bytes) {
+    // Once compressed, what is buffered may leave room for more.
+    SONDE_TRY(file_->flush());
+    const uint64_t room = options_.max_bytes - std::min(options_.max_bytes, bytes_ + file_->size());
+    const size_t fits = size_that_fits(records, room);
+    full_ = fits == 0;
+    SONDE_TRY(file_->write(records.substr(0, fits)));
+    records.remove_prefix(fits);
+  }
+  return full_ ? Status() : file_->write(records);
+}
+
+void FileSink::remember(std::string_view records) {
+  perfdata::for_each_record(records, [&](perfdata::Record record) {
+    if (flight_.empty() || flight_.back().ends_round ||
+        flight_.back().records.size() > flight_capacity_ / kFlightBlocks)
+      flight_.emplace_back();
+    flight_.back().records += record.bytes();
+  });
+  flight_bytes_ += records.size();
+  while (flight_bytes_ > flight_capacity_ && flight_.size() > 1) {
+    ledger_->observe(flight_.front().records);
+    if (flight_.front().ends_round) ledger_->end_round();
+    flight_bytes_ -= flight_.front().records.size();
+    flight_.pop_front();
+  }
+}
+
+Status FileSink::write_remembered(const std::string& path) {
+  SONDE_TRY(open());
+  // Named at once, so that a write that fails part of the way leaves what it can.
+  SONDE_TRY(file_->install(path));
+  SONDE_TRY(file_->write(ledger_->summary()));
+  for (const Block& block : flight_) {
+    SONDE_TRY(write_within_limit(block.records));
+    if (block.ends_round) SONDE_TRY(file_->end_round());
+  }
+  return {};
+}
+
+Status FileSink::end_round() {
+  const FileOptions::Switching& switching = options_.switching;
+  if (options_.overwrite) {
+    if (!flight_.empty()) flight_.back().ends_round = true;
+  } else {
+    if (ledger_) ledger_->end_round();
+    SONDE_TRY(file_->end_round());
+    if (switching.bytes && file_->size() >= switching.bytes) {
+      SONDE_TRY(file_->flush());
+      if (file_->size() >= switching.bytes && file_->samples()) return switch_file();
+    }
+  }
+  return switching.nanos && monotonic_nanos() - opened_at_ >= switching.nanos ? switch_file() : Status();
+}
+
+Status FileSink::snapshot() { return ledger_ ? switch_file() : Status(); }
+
+Status FileSink::switch_file() {
+  if (full_) return {};
+  if (options_.overwrite) SONDE_TRY(write_remembered(next_timestamped_path()));
+  const uint64_t samples = file_->samples();
+  SONDE_TRY(close_file(!options_.overwrite));
+  console_.note(fmt::format("wrote {} samples to {}", format_count(samples), kept_paths_.back()));
+  if (options_.overwrite) return {};
+  SONDE_TRY(open());
+  SONDE_TRY(file_->install(options_.path));
+  return file_->write(ledger_->summary());
+}
+
+Status FileSink::close_file(bool add_timestamp) {
+  SONDE_TRY(file_->finish(console_));
+  if (add_timestamp) SONDE_TRY(file_->rename(next_timestamped_path()));
+  ++files_;
+  samples_ += file_->samples();
+  bytes_ += file_->size();
+  kept_paths_.push_back(file_->path());
+  file_.reset();
+  // Without a limit, all files stay and only the last one's name is needed.
+  while (kept_paths_.size() > std::max<size_t>(options_.max_files, 1)) {
+    if (options_.max_files && ::unlink(kept_paths_.front().c_str()) != 0 && errno != ENOENT)
+      console_.warn(system_error(errno, "cannot remove {}", kept_paths_.front()));
+    kept_paths_.pop_front();
+  }
+  return {};
+}
+
+Status FileSink::finish() {
+  if (!options_.overwrite) return close_file(options_.switching.enabled());
+  if (full_) return {};
+  const bool is_timestamped = options_.switching.enabled() || options_.timestamp_name;
+  SONDE_TRY(write_remembered(is_timestamped ? next_timestamped_path() : options_.path));
+  return close_file(false);
+}
+
+std::string FileSink::summary() const {
+  const std::string last = kept_paths_.back() == "-" ? "standard output" : kept_paths_.back();
+  return fmt::format("wrote {} sample{} ({}) to {}", format_count(samples_), samples_ == 1 ? "" : "s",
+                     format_size(bytes_), files_ > 1 ? fmt::format("{} files, the last being {}", files_, last) : last);
+}
+
+}  // namespace sonde::record

@@ -1,0 +1,239 @@
+// The recorder from its start to its end. recorder_setup.cpp has what comes before.
+#include "sonde/record/recorder.h"
+
+#include <algorithm>
+
+#include "sonde/base/progress.h"
+#include "sonde/record/off_cpu.h"
+#include "sonde/record/queue.h"
+#include "sonde/record/unwind_stage.h"
+#include "sonde/symbols/map_identifier.h"
+
+namespace sonde::record {
+namespace {
+
+constexpr uint64_t kLookAroundPeriod = kNanosPerSecond / 5;
+constexpr uint64_t kDirectRingPeriod = kNanosPerSecond / 100;  // such a ring wakes nobody
+constexpr size_t kLongestComm = 15;
+// How many rounds a record can be held back by ordering.
+constexpr int kRoundsHeld = 2;
+
+// Completes the map records that lack a build id. It comes before the queue, while the file is still the one mapped.
+class IdentifyStage : public capture::Stage {
+ public:
+  IdentifyStage(capture::RecordSink& next, const std::vector<perfdata::Event>& events) : Stage(next), events_(events) {}
+
+  Status write(std::string_view records) override { return next_.write(identifier_.identify(records, events_)); }
+
+ private:
+  perfdata::EventTable events_;
+  symbols::MapIdentifier identifier_;
+};
+
+}  // namespace
+
+Recorder::Recorder(RecorderOptions options, const Console& console, HeldCommand command)
+    : options_(std::move(options)), console_(console), command_(std::move(command)) {}
+
+Recorder::~Recorder() = default;
+
+void Recorder::build_stages(capture::RecordSink& sink) {
+  const std::vector<perfdata::Event> events = events_as_opened();
+  const bool unwinds = options_.stacks == Stacks::kAuto;
+  first_stage_ = &sink;
+  if (off_cpu_event_) {
+    const perfdata::Event& switches = events[*off_cpu_event_];
+    OffCpuStage::Setup setup{perfdata::SampleLayout(unwinds ? attr_after_unwinding(switches.attr) : switches.attr),
+                             switches.ids};
+    if (wakeup_event_) {
+      setup.wakeup_ids = events[*wakeup_event_].ids;
+      setup.wakeup_layout.emplace(events[*wakeup_event_].attr);
+    }
+    setup.keep_switch_records = options_.sampling.switch_events;
+    off_cpu_ = std::make_unique<OffCpuStage>(*first_stage_, setup);
+    first_stage_ = off_cpu_.get();
+  }
+  // Off-CPU time needs the order, whether or not there is anything to unwind.
+  if (orders_records()) {
+    unwinder_ = std::make_unique<UnwindStage>(*first_stage_, UnwindStage::Setup{events, unwinds});
+    first_stage_ = unwinder_.get();
+  }
+  first_stage_ = &queue_.emplace(*first_stage_, events, options_.queue_bytes);
+  if (unwinder_) unwinder_->watch_for_backlog([queue = &*queue_] { return queue->has_waiting(); });
+  identifier_ = std::make_unique<IdentifyStage>(*first_stage_, events);
+  first_stage_ = identifier_.get();
+}
+
+Status Recorder::start(capture::RecordSink& sink, const std::function<Status()>& release_command) {
+  build_stages(sink);
+  const bool targets_command = sampler_->event_set().target().child > 0;
+  // Tracking starts before /proc is read, so that nothing falls between the two. Where it has an event to itself,
+  // sampling starts after that work, which thus stays out of the profile.
+  const bool tracks_apart = sampler_->events().back().tracking;
+  SONDE_TRY(sampler_->start_tracking());
+  if (!tracks_apart) SONDE_TRY(enable());
+  SONDE_TRY(synthesize_tasks());
+  if (!targets_command) synthesize_kernel();
+  if (tracks_apart && options_.delay_nanos == 0) SONDE_TRY(enable());
+  if (release_command) SONDE_TRY(release_command());
+  if (targets_command) synthesize_kernel();  // only now, so that the command does not wait for it
+  if (options_.delay_nanos) enable_at_ = monotonic_nanos() + options_.delay_nanos;
+  look_around_at_ = monotonic_nanos() + kLookAroundPeriod;
+  return {};
+}
+
+capture::Synthesizer Recorder::synthesizer() const {
+  return {sampler_->layout(), metadata_.events.front().ids.front()};
+}
+
+void Recorder::synthesize_kernel() {
+  const std::vector<capture::Event>& events = sampler_->events();
+  if (std::all_of(events.begin(), events.end(), [](const auto& event) { return event.attr.exclude_kernel; })) return;
+  const std::string records = synthesizer().kernel();
+  if (records.empty())
+    console_.warn("the kernel's addresses are hidden, so its functions will have no names",
+                  "run as root, or after 'sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1'");
+  synthesized_.insert(0, records);
+}
+
+Status Recorder::synthesize_tasks() {
+  const capture::EventSet& set = sampler_->event_set();
+  if (const pid_t child = set.target().child; child > 0) {
+    synthesized_ += synthesizer().name({child, child}, base_name(command_.program).substr(0, kLongestComm));
+    return {};
+  }
+  const std::vector<capture::Thread> threads =
+      set.target().system_wide() ? SONDE_TRY(capture::list_threads(set.target())) : set.threads();
+  std::string records;
+  for (auto first = threads.begin(); first != threads.end();) {
+    const auto last = std::find_if(first, threads.end(), [&](const auto& thread) { return thread.pid != first->pid; });
+    records += synthesizer().process({first, last}, metadata_.events.front().attr.mmap_data);
+    first = last;
+  }
+  synthesized_.insert(0, records);
+  return {};
+}
+
+// Threads that are asleep already will not switch out, which is when their stack is taken.
+void Recorder::synthesize_sleepers() {
+  capture::Target sleepers = sampler_->event_set().target();
+  // A thread's CPU and cgroup are known only when it switches.
+  if (!sleepers.cpus.empty() || !options_.events.cgroups.empty()) return;
+  if (sleepers.child > 0) {
+    if (options_.delay_nanos == 0) return;  // it has not begun
+    sleepers.pids = {sleepers.child};
+    sleepers.descendants = sleepers.inherit;
+    sleepers.child = -1;
+  }
+  const auto threads = capture::list_threads(sleepers);
+  if (!threads) return;  // they have exited
+  synthesized_ += sample_sleeping_threads(*threads, sampler_->events()[*off_cpu_event_].attr,
+                                          sampler_->ids(*off_cpu_event_).front());
+}
+
+Status Recorder::enable() {
+  SONDE_TRY(sampler_->enable());
+  enable_at_ = kNever;
+  if (options_.duration_nanos) stop_at_ = monotonic_nanos() + options_.duration_nanos;
+  if (off_cpu_event_) synthesize_sleepers();
+  return {};
+}
+
+Status Recorder::drain_programs() {
+  for (AttachedProgram& program : programs_) {
+    const std::string_view records = SONDE_TRY(program.tracer.drain());
+    SONDE_TRY(sampler_->add_records(*first_stage_, records));
+    const uint64_t dropped = SONDE_TRY(program.tracer.take_dropped());
+    SONDE_TRY(sampler_->add_loss(*first_stage_, dropped));
+  }
+  return {};
+}
+
+Status Recorder::deliver_round() {
+  if (!synthesized_.empty()) {
+    SONDE_TRY(first_stage_->write(synthesized_));
+    std::string().swap(synthesized_);  // gives its memory back, which for a large system is much
+  }
+  SONDE_TRY(sampler_->drain(*first_stage_));
+  SONDE_TRY(drain_programs());
+  return first_stage_->end_round();
+}
+
+Status Recorder::follow_hotplug() {
+  const std::vector<int> resumed = SONDE_TRY(sampler_->follow_hotplug());
+  if (resumed.empty()) return {};
+  SONDE_TRY(synthesize_tasks());  // any that began there before we noticed
+  for (AttachedProgram& program : programs_) SONDE_TRY(program.tracer.reconnect(*sampler_));
+  for (const int cpu : resumed) console_.note(fmt::format("CPU {} has come online, and is observed from now on", cpu));
+  return {};
+}
+
+uint64_t Recorder::patience_nanos() const {
+  if (!synthesized_.empty()) return 0;
+  const bool polls = !programs_.empty() && programs_.front().tracer.is_direct();
+  const uint64_t longest = polls ? kDirectRingPeriod : options_.round_nanos;
+  const uint64_t due = std::min({look_around_at_, enable_at_, stop_at_});
+  return std::min(longest, due - std::min(due, monotonic_nanos()));
+}
+
+Result<bool> Recorder::step() {
+  SONDE_TRY(deliver_round());
+  const uint64_t now = monotonic_nanos();
+  if (now >= enable_at_) SONDE_TRY(enable());
+  if (now >= look_around_at_) {
+    look_around_at_ = now + kLookAroundPeriod;
+    SONDE_TRY(follow_hotplug());
+    if (!capture::is_alive(sampler_->event_set().target())) return false;
+  }
+  return now < stop_at_ && first_stage_->wants_more();
+}
+
+Status Recorder::snapshot() {
+  for (int round = 0; round <= kRoundsHeld; ++round) SONDE_TRY(deliver_round());
+  return first_stage_->snapshot();
+}
+
+Status Recorder::finish() {
+  SONDE_TRY(deliver_round());
+  if (off_cpu_) off_cpu_->set_end_time(capture::clock_nanos(*options_.sampling.clock));
+  SONDE_TRY(drain_programs());
+  SONDE_TRY(sampler_->stop(*first_stage_));
+  return first_stage_->finish();
+}
+
+Losses Recorder::losses() const {
+  return {sampler_->losses().records, sampler_->losses().throttles, queue_ ? queue_->shed() : perfdata::Shed()};
+}
+
+std::vector<Notice> Recorder::loss_notices() const {
+  const Losses lost = losses();
+  const std::string less = options_.sampling.copies_stacks()
+                               ? "lower -F, copy less stack (--call-graph auto,16K), or use --call-graph fp"
+                               : "record less (a lower -F, fewer events, a --filter)";
+  std::vector<Notice> notices;
+  if (lost.throttles)
+    notices.push_back({fmt::format("the kernel paused sampling {} times, because it took too long", lost.throttles),
+                       "lower -F, or raise -c"});
+  if (lost.by_kernel) {
+    const uint64_t direct_bytes = options_.feed ? options_.feed->program.direct_ring_bytes : 0;
+    const uint64_t ring_bytes = std::max(sampler_->ring_bytes(), direct_bytes);
+    const uint64_t advised_kilobytes = 4 * ring_bytes / 1024;
+    notices.push_back(
+        {fmt::format("{} records were lost: sonde could not keep up with a ring of {}", format_count(lost.by_kernel),
+                     format_size(ring_bytes)),
+         fmt::format("use larger rings (-m {}K; 'ulimit -l' bounds them), or {}", advised_kilobytes, less)});
+  }
+  if (lost.shed.any())
+    notices.push_back(
+        {fmt::format("{} could not keep up, so sonde dropped {}",
+                     options_.stacks == Stacks::kAuto ? "unwinding" : "the output", describe_shed(lost.shed)),
+         less});
+  return notices;
+}
+
+std::string describe_shed(const perfdata::Shed& shed) {
+  return fmt::format("the stack copies of {} samples, {} whole samples and {} map and task records",
+                     format_count(shed.stack_copies), format_count(shed.samples), format_count(shed.task_records));
+}
+
+}  // namespace sonde::record

@@ -1,0 +1,201 @@
+// The recorder up to the moment before it starts: choosing, opening and describing the events.
+#include <algorithm>
+#include <ctime>
+
+#include "sonde/capture/limits.h"
+#include "sonde/record/off_cpu.h"
+#include "sonde/record/recorder.h"
+#include "sonde/record/unwind_stage.h"
+
+namespace sonde::record {
+namespace {
+
+// Unwinding costs a hundred times more than a plain sample. An odd rate keeps out of step with timers.
+constexpr uint64_t kUnwindingFrequency = 999;
+
+bool can_sample(capture::Event event, const capture::Kernel& kernel) {
+  event.attr.freq = true;
+  event.attr.sample_freq = 1;
+  return capture::is_supported(event, kernel);
+}
+
+capture::CallGraph call_graph_for(Stacks stacks) {
+  switch (stacks) {
+    case Stacks::kAuto:
+      return capture::CallGraph::kBoth;
+    case Stacks::kFramePointers:
+      return capture::CallGraph::kFramePointers;
+    case Stacks::kDwarf:
+      return capture::CallGraph::kStackCopy;
+    case Stacks::kNone:
+      break;
+  }
+  return capture::CallGraph::kNone;
+}
+
+void describe_groups(const std::vector<capture::Event>& events, perfdata::Metadata& metadata) {
+  for (uint32_t index = 1; index < events.size(); ++index) {
+    if (!events[index].follows_leader) continue;
+    if (!events[index - 1].follows_leader) metadata.groups.push_back({"{anon_group}", index - 1, 1});
+    ++metadata.groups.back().members;
+  }
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Recorder>> Recorder::open(RecorderOptions options, const Console& console, HeldCommand command) {
+  const capture::Target target = SONDE_TRY(options.target.resolve(command.pid, !options.events.cgroups.empty()));
+  std::unique_ptr<Recorder> recorder(new Recorder(std::move(options), console, std::move(command)));
+  SONDE_TRY(recorder->choose_stacks());
+  SONDE_TRY(recorder->choose_rate());
+  SONDE_TRY(recorder->open_events(target));
+  SONDE_TRY(recorder->describe());
+  recorder->explain_fallbacks();
+  return recorder;
+}
+
+Status Recorder::choose_stacks() {
+  Stacks& stacks = options_.stacks;
+  if (options_.off_cpu && stacks == Stacks::kNone) stacks = Stacks::kAuto;
+  if (stacks == Stacks::kAuto && !unwinding_registers()) {
+    console_.note("sonde cannot unwind on this architecture, so stacks follow frame pointers");
+    stacks = Stacks::kFramePointers;
+  }
+  if (stacks == Stacks::kDwarf && !unwinding_registers())
+    return usage_error("sonde cannot unwind on this architecture").with_hint("use --call-graph fp");
+  options_.sampling.call_graph = call_graph_for(stacks);
+  options_.sampling.user_registers = unwinding_registers();
+  return {};
+}
+
+Status Recorder::choose_rate() {
+  capture::SamplingOptions& sampling = options_.sampling;
+  if (sampling.frequency && sampling.period) return usage_error("-F and -c exclude each other");
+  sampling.delayed = options_.delay_nanos > 0;
+  if (options_.stacks == Stacks::kAuto) sampling.default_frequency = kUnwindingFrequency;
+
+  const std::optional<int64_t> most = capture::kernel_setting("perf_event_max_sample_rate");
+  if (!most || sampling.period || options_.strict_frequency) return {};
+  uint64_t& frequency = sampling.frequency ? sampling.frequency : sampling.default_frequency;
+  if (frequency <= static_cast<uint64_t>(*most)) return {};
+  console_.warn(fmt::format("sampling at {} Hz, not {}: that is kernel.perf_event_max_sample_rate", *most, frequency),
+                fmt::format("root can raise it with 'sysctl kernel.perf_event_max_sample_rate={}'", frequency));
+  frequency = *most;
+  return {};
+}
+
+Result<std::vector<capture::Event>> Recorder::choose_events() {
+  std::string_view defaults = "cycles";
+  if (options_.off_cpu) defaults = "cpu-clock";  // off-CPU time is in nanoseconds, and only a clock can share its scale
+  if (options_.feed) defaults = "";
+  std::vector<capture::Event> events = SONDE_TRY(options_.events.resolve(options_.sources, defaults));
+  const auto is_here = [&](const capture::Event& event) { return can_sample(event, options_.kernel); };
+  if (options_.events.requests.empty() && defaults == "cycles" && !std::all_of(events.begin(), events.end(), is_here)) {
+    events = {capture::software_event("cpu-clock", PERF_COUNT_SW_CPU_CLOCK)};
+    lacks_cycles_ = true;
+  }
+  if (options_.feed) {
+    const std::vector<capture::Event>& fed = options_.feed->program.events;
+    events.insert(events.begin(), fed.begin(), fed.end());
+  }
+  if (options_.off_cpu) {
+    off_cpu_event_ = events.size();
+    events.push_back(off_cpu_event());
+    if (!options_.sampling.clock) options_.sampling.clock = CLOCK_MONOTONIC;
+  }
+  SONDE_TRY(options_.events.confine(events));
+  return events;
+}
+
+void Recorder::add_wakeups(const capture::Target& target, std::vector<capture::Event>& events) {
+  const auto program = bpf::wakeup_program();
+  auto tracer = program ? bpf::Tracer::load(*program, target) : program.error();
+  if (!tracer) {
+    console_.warn(tracer.take_error().within("the wait for a CPU after a wake-up will count as sleep"));
+    return;
+  }
+  wakeup_event_ = events.size();
+  programs_.push_back({events.size(), tracer.take()});
+  events.push_back(program->events.front());
+}
+
+Status Recorder::open_events(const capture::Target& target) {
+  std::vector<capture::Event> events = SONDE_TRY(choose_events());
+  capture::SamplingOptions sampling = options_.sampling;
+  if (options_.feed) {
+    bpf::Tracer tracer = SONDE_TRY(bpf::Tracer::load(options_.feed->program, target));
+    programs_.push_back({0, std::move(tracer)});
+  }
+  if (options_.off_cpu) {
+    if (!capture::may_observe_everything() && capture::paranoid_level() > 1)
+      return fail("--off-cpu needs to see context switches, and kernel.perf_event_paranoid is above 1")
+          .with_hint("run as root or with CAP_PERFMON, or after 'sysctl kernel.perf_event_paranoid=1'");
+    sampling.switch_events = true;
+    add_wakeups(target, events);
+  }
+  sampling.bursts = std::any_of(events.begin(), events.end(), [](const capture::Event& event) {
+    return event.is_tracepoint() || (event.attr.sample_period == 1 && !event.per_cpu_only);
+  });
+  sampler_.emplace(SONDE_TRY(capture::Sampler::open(std::move(events), target, sampling, options_.kernel)));
+  for (AttachedProgram& program : programs_) SONDE_TRY(program.tracer.attach(*sampler_, program.first_event));
+  return {};
+}
+
+void Recorder::explain_fallbacks() const {
+  const capture::EventSet& set = sampler_->event_set();
+  if (lacks_cycles_) console_.note("this machine cannot sample cycles, so sampling cpu-clock");
+  if (set.fell_back_to_user_space())
+    console_.note(
+        fmt::format("sampling user space only, as kernel.perf_event_paranoid is {}", capture::paranoid_level()));
+  if (options_.sampling.ring_bytes > sampler_->ring_bytes())
+    console_.warn(fmt::format("each ring is {}: no more memory can be locked", format_size(sampler_->ring_bytes())),
+                  "raise 'ulimit -l' or kernel.perf_event_mlock_kb");
+  if (set.threads_in_doubt())
+    console_.warn(fmt::format("{} threads began while sonde attached, and may be missing", set.threads_in_doubt()),
+                  "start the program under sonde, or use -a");
+  console_.debug(fmt::format("{} descriptors, {} rings of {}", set.counters().size(), sampler_->ring_count(),
+                             format_size(sampler_->ring_bytes())));
+  for (const capture::Event& event : set.events())
+    console_.debug(fmt::format("{}: type {}, config {:#x}, {} {}, sample_type {:#x}, stack window {}", event.name,
+                               event.attr.type, event.attr.config, event.attr.freq ? "frequency" : "period",
+                               event.attr.sample_period, event.attr.sample_type, event.attr.sample_stack_user));
+}
+
+std::vector<perfdata::Event> Recorder::events_as_opened() const {
+  std::vector<perfdata::Event> events;
+  for (const capture::Event& event : sampler_->events())
+    events.push_back({event.attr, event.name, sampler_->ids(events.size())});
+  return events;
+}
+
+Status Recorder::describe() {
+  const std::vector<capture::Event>& opened = sampler_->events();
+  std::vector<perfdata::Event>& listed = metadata_.events;
+  std::vector<perfdata::Event> all = events_as_opened();
+  for (size_t index = 0; index < all.size(); ++index) {
+    perfdata::Event& event = all[index];
+    if (options_.stacks == Stacks::kAuto) event.attr = attr_after_unwinding(event.attr);
+    if (index == off_cpu_event_) event.attr.config = PERF_COUNT_SW_BPF_OUTPUT;  // as perf has it
+    if (!opened[index].hidden) {
+      listed.push_back(std::move(event));
+      continue;
+    }
+    // Hidden events come last. Their records, which are never samples, pass for the first event's.
+    perfdata::Event& first = listed.front();
+    first.ids.insert(first.ids.end(), event.ids.begin(), event.ids.end());
+    if (opened[index].tracking) capture::copy_tracking(event.attr, first.attr);
+  }
+  listed.front().attr.context_switch = options_.sampling.switch_events;
+  describe_groups(opened, metadata_);
+
+  capture::TracingData tracing = SONDE_TRY(capture::read_tracing_data(opened, options_.sources));
+  if (options_.feed) options_.feed->describe(metadata_, tracing);
+  if (!tracing.formats.empty()) metadata_.tracing_data = tracing.encode();
+  capture::describe_host(options_.sources, metadata_);
+  if (options_.sampling.clock) capture::describe_clock(*options_.sampling.clock, metadata_);
+  metadata_.version = fmt::format("sonde {}", options_.version);
+  metadata_.command_line = options_.command_line;
+  return {};
+}
+
+}  // namespace sonde::record

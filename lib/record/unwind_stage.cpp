@@ -1,0 +1,147 @@
+#include "sonde/record/unwind_stage.h"
+
+#include <algorithm>
+#include <atomic>
+#include <span>
+
+#include "sonde/base/progress.h"
+#include "sonde/base/text.h"
+#include "sonde/unwind/unwinder.h"
+
+namespace sonde::record {
+namespace {
+
+constexpr size_t kRecordsPerSlice = 32;
+// Starting a thread costs about as much as unwinding ten stacks.
+constexpr size_t kStacksPerThread = 128;
+constexpr size_t kGatheredStacksPerThread = 512;
+// A batch keeps its stack copies in memory, beyond what the queue counts.
+constexpr size_t kMostBatchBytes = size_t{16} << 20;
+constexpr size_t kMostBatchRecords = 16384;
+constexpr uint64_t kEvictionPeriod = kNanosPerSecond;
+
+}  // namespace
+
+uint64_t unwinding_registers() {
+  const auto arch = unwind::host_arch();
+  return arch ? unwind::register_mask(*arch) : 0;
+}
+
+perf_event_attr attr_after_unwinding(perf_event_attr opened) {
+  if (!replay::carries_stack(opened)) return opened;
+  opened.sample_type &= ~uint64_t{PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER};
+  opened.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  opened.sample_regs_user = 0;
+  opened.sample_stack_user = 0;
+  opened.exclude_callchain_user = false;
+  return opened;
+}
+
+UnwindStage::UnwindStage(capture::RecordSink& next, Setup setup)
+    : Stage(next),
+      setup_(std::move(setup)),
+      metadata_{setup_.events},
+      events_(metadata_.events),
+      orderer_(events_, 0),
+      machine_(metadata_, {}) {}
+
+Status UnwindStage::write(std::string_view records) {
+  const auto copy = std::make_shared<const std::string>(records);
+  return adopt({*copy, copy});
+}
+
+Status UnwindStage::adopt(const perfdata::Chunk& chunk) {
+  orderer_.push(chunk);
+  return gather();
+}
+
+Status UnwindStage::end_round() {
+  SONDE_TRY(adopt({perfdata::finished_round_record(), nullptr}));
+  // What comes out is in order throughout, so the next sink loses nothing by having fewer rounds.
+  const bool can_share = setup_.unwinds && setup_.most_threads > 1;
+  const bool is_small = batch_stacks_ > 0 && batch_stacks_ < kGatheredStacksPerThread * setup_.most_threads;
+  if (can_share && is_small && is_behind_ && is_behind_()) return {};
+  SONDE_TRY(pass_batch_on());
+  if (const uint64_t now = monotonic_nanos(); now - evicted_at_ >= kEvictionPeriod) {
+    machine_.forget_unused();
+    evicted_at_ = now;
+  }
+  return next_.end_round();
+}
+
+Status UnwindStage::snapshot() {
+  SONDE_TRY(pass_batch_on());
+  return next_.snapshot();
+}
+
+Status UnwindStage::finish() {
+  orderer_.finish();
+  SONDE_TRY(gather());
+  SONDE_TRY(pass_batch_on());
+  return next_.finish();
+}
+
+Status UnwindStage::gather() {
+  while (const std::optional<perfdata::Record> record = orderer_.pop(&owners_)) {
+    add_to_batch(*record);
+    if (batch_bytes_ >= kMostBatchBytes || batch_.size() >= kMostBatchRecords) SONDE_TRY(pass_batch_on());
+  }
+  return {};
+}
+
+void UnwindStage::add_to_batch(perfdata::Record record) {
+  batch_.push_back({record});
+  batch_bytes_ += record.size();
+  if (!setup_.unwinds) return;
+  if (record.type() != PERF_RECORD_SAMPLE) {
+    machine_.apply(record);  // a malformed record is passed on as it is, and its reader counts it
+    return;
+  }
+  const uint32_t event = events_.event_of(record);
+  if (event == perfdata::EventTable::kNoEvent) return;
+  const perfdata::SampleLayout& layout = events_.layout(event);
+  if (!replay::carries_stack(layout.attr())) return;
+  const auto [pid, tid] = layout.task_of(record);
+  batch_.back().layout = &layout;
+  batch_.back().space = *machine_.thread(pid, tid).space;
+  ++batch_stacks_;
+}
+
+void UnwindStage::rewrite_slice(size_t slice, replay::SampleUnwinder& unwinder) {
+  std::string& out = slices_[slice];
+  out.clear();
+  const size_t first = slice * kRecordsPerSlice;
+  std::vector<uint64_t> chain;
+  perfdata::Sample sample;
+  for (const Item& item : std::span(batch_).subspan(first, std::min(kRecordsPerSlice, batch_.size() - first))) {
+    if (!item.layout || !item.layout->decode(item.record, sample)) {
+      out.append(item.record.bytes());
+      continue;
+    }
+    const perfdata::StackEnd end = unwinder.unwind(sample, item.layout->attr(), item.space, chain);
+    perfdata::append_with_chain(out, item.record, sample, chain, end);
+  }
+}
+
+Status UnwindStage::pass_batch_on() {
+  if (batch_.empty()) return {};
+  const size_t slice_count = align_up(batch_.size(), kRecordsPerSlice) / kRecordsPerSlice;
+  const size_t threads = std::clamp<size_t>(batch_stacks_ / kStacksPerThread, 1, setup_.most_threads);
+  if (slices_.size() < slice_count) slices_.resize(slice_count);
+  while (unwinders_.size() < threads)
+    unwinders_.push_back(std::make_unique<replay::SampleUnwinder>(unwind::host_arch()));
+
+  std::atomic<size_t> next_slice = 0;
+  parallel_for(threads, [&](size_t thread) {
+    for (size_t slice = next_slice.fetch_add(1); slice < slice_count; slice = next_slice.fetch_add(1))
+      rewrite_slice(slice, *unwinders_[thread]);
+  });
+  batch_.clear();
+  owners_.clear();
+  batch_bytes_ = 0;
+  batch_stacks_ = 0;
+  for (const std::string& records : std::span(slices_).first(slice_count)) SONDE_TRY(next_.write(records));
+  return {};
+}
+
+}  // namespace sonde::record

@@ -1,0 +1,1 @@
+sonde_library(stat USES base capture)

@@ -1,0 +1,1 @@
+sonde_library(top USES base replay record profile report tui)
