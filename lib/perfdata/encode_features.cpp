@@ -7,7 +7,7 @@ namespace {
 constexpr size_t kStringAlignment = 64;
 constexpr size_t kLongestStoredPath = 4096;
 constexpr int32_t kHostMachine = -1;  // as opposed to a guest's pid
-constexpr uint32_t kClockDataVersion = 1;
+constexpr uint32_t kWrittenClockDataVersion = 1;
 constexpr uint32_t kCompressionVersion = 0;
 constexpr uint32_t kZstdCompression = 1;
 
@@ -99,8 +99,12 @@ std::map<unsigned, std::string> encode_features(const Metadata& metadata) {
   if (metadata.clock_resolution_nanos)
     put(kFeatureClockResolution, FeatureBody().u64(metadata.clock_resolution_nanos).bytes);
   if (const auto& clock = metadata.clock)
-    put(kFeatureClockData,
-        FeatureBody().u32(kClockDataVersion).u32(clock->clock_id).u64(clock->wall_nanos).u64(clock->clock_nanos).bytes);
+    put(kFeatureClockData, FeatureBody()
+                               .u32(kWrittenClockDataVersion)
+                               .u32(clock->clock_id)
+                               .u64(clock->wall_nanos)
+                               .u64(clock->clock_nanos)
+                               .bytes);
   if (const auto& zstd = metadata.compression)
     put(kFeatureCompressed, FeatureBody()
                                 .u32(kCompressionVersion)
