@@ -75,7 +75,8 @@ static __always_inline enum Call call_numbered(long number) {
 // Null for a task that is not traced.
 static __always_inline struct TaskMark* traced(struct task_struct* task) {
   struct TaskMark* own = mark_of(task);
-  return !is_traced(task, own) ? 0 : own ? own : start_tracing(task);
+  if (!is_traced(task, own)) return 0;
+  return own ? own : start_tracing(task);
 }
 
 // A path is built backwards from kPathEnd, as the walk goes from the file up to the root.
@@ -98,25 +99,33 @@ static __always_inline int prepend(struct Walk* walk, const void* text, __u64 le
   return 1;
 }
 
+// What a step of the walk tells bpf_loop().
+enum { kWalkOn = 0, kStopWalking = 1 };
+
+static __always_inline long stop_at_root(struct Walk* walk) {
+  walk->is_whole = 1;
+  return kStopWalking;
+}
+
 static long walk_up(__u32 step, struct Walk* walk) {
   struct dentry* dentry = walk->dentry;
   if (dentry == walk->mount_root) {
     struct mount* mount = walk->mount;
     struct mount* parent = FIELD(mount, mount, mnt_parent);
-    if (parent == mount) return walk->is_whole = 1;
+    if (parent == mount) return stop_at_root(walk);
     walk->dentry = FIELD(mount, mount, mnt_mountpoint);
     walk->mount_root = FIELD(mount, parent, mnt.mnt_root);
     walk->mount = parent;
-    return 0;
+    return kWalkOn;
   }
   struct dentry* parent = FIELD(dentry, dentry, d_parent);
   // It is its own parent yet no mount's root: a memfd or the like, which has a name but no folder.
   const int is_loose = parent == dentry;
-  if (is_loose && step > 0) return walk->is_whole = 1;
+  if (is_loose && step > 0) return stop_at_root(walk);
   if (!prepend(walk, FIELD(dentry, dentry, d_name.name), FIELD(dentry, dentry, d_name.len), is_loose ? 0 : '/'))
-    return 1;
+    return kStopWalking;
   walk->dentry = parent;
-  return walk->is_whole = is_loose;
+  return is_loose ? stop_at_root(walk) : kWalkOn;
 }
 
 // Returns where the path starts in `path->bytes`. It is the path from the root of the task's mount namespace.
@@ -189,7 +198,8 @@ static __noinline int report(void* context, struct task_struct* task, const stru
   if (start < sizeof(struct DirectHeader) || start > kPathEnd - sizeof(struct FileIoRecord)) return 0;
   const __u64 size = kPathEnd + 1 - start;
 
-  const enum FileIoKind kind = transfer->result < 0 ? kFileFailure : transfer->is_write ? kFileWrite : kFileRead;
+  enum FileIoKind kind = transfer->is_write ? kFileWrite : kFileRead;
+  if (transfer->result < 0) kind = kFileFailure;
   struct FileIoRecord record = {
       .type = kFirstFileIoId + kind,
       .tid = task->pid,
@@ -204,7 +214,10 @@ static __noinline int report(void* context, struct task_struct* task, const stru
     record.failure.is_write = transfer->is_write;
   }
   *(struct FileIoRecord*)(space->bytes + start) = record;
-  if (!settings.direct) return emit(context, kind, space->bytes + start, size), 0;
+  if (!settings.direct) {
+    emit(context, kind, space->bytes + start, size);
+    return 0;
+  }
   struct DirectHeader* header = (struct DirectHeader*)(space->bytes + start) - 1;
   *header =
       (struct DirectHeader){transfer->time, transfer->caller, task->tgid, task->pid, bpf_get_smp_processor_id(), kind};

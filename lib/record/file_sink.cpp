@@ -32,17 +32,18 @@ FileSink::FileSink(FileOptions options, perfdata::Metadata metadata, uint64_t fl
   if (options_.makes_many_files()) ledger_.emplace(perfdata::SampleLayout(metadata_.events.front().attr));
 }
 
-// PATH.YYYYMMDDhhmmss and hundredths, as perf names them; never that of the file before, which may have been removed.
-std::string FileSink::next_timestamped_path() const {
+// PATH.YYYYMMDDhhmmss and hundredths, as perf names them; always later than the one before, and never a name in use.
+std::string FileSink::next_timestamped_path() {
   constexpr uint64_t kPerSecond = 100;
-  for (uint64_t hundredths = capture::clock_nanos(CLOCK_REALTIME) / (kNanosPerSecond / kPerSecond);; ++hundredths) {
-    const auto seconds = static_cast<time_t>(hundredths / kPerSecond);
+  const uint64_t now = capture::clock_nanos(CLOCK_REALTIME) / (kNanosPerSecond / kPerSecond);
+  for (;;) {
+    last_timestamp_ = std::max(now, last_timestamp_ + 1);
+    const auto seconds = static_cast<time_t>(last_timestamp_ / kPerSecond);
     tm local{};
     char text[32];
     ::strftime(text, sizeof text, "%Y%m%d%H%M%S", ::localtime_r(&seconds, &local));
-    std::string name = fmt::format("{}.{}{:02}", options_.path, text, hundredths % kPerSecond);
-    const bool was_just_used = !kept_paths_.empty() && name == kept_paths_.back();
-    if (!was_just_used && !path_exists(name)) return name;
+    std::string name = fmt::format("{}.{}{:02}", options_.path, text, last_timestamp_ % kPerSecond);
+    if (!path_exists(name)) return name;
   }
 }
 

@@ -46,6 +46,21 @@ void OffCpuStage::take_wakeup(perfdata::Record record, uint64_t time) {
   woken->second.runnable = true;
 }
 
+void OffCpuStage::take_switch(perfdata::Record record, const perfdata::Origin& origin) {
+  const auto found = absent_.find(origin.tid);
+  if (found == absent_.end()) return;
+  Absence& absence = found->second;
+  if (!(record.misc() & PERF_RECORD_MISC_SWITCH_OUT)) {
+    account(absence, origin.time);
+    absent_.erase(found);
+  } else if (absence.switched_out) {
+    absent_.erase(found);  // it has run since, so both its return and its next sample were lost
+  } else {
+    absence.switched_out = true;
+    absence.runnable = record.misc() & kWaitsForCpu;
+  }
+}
+
 bool OffCpuStage::take_sample(perfdata::Record record, const perfdata::Origin& origin) {
   if (switch_ids_.contains(origin.id)) {
     take_departure(record, origin);
@@ -65,14 +80,7 @@ bool OffCpuStage::take_other(perfdata::Record record, const perfdata::Origin& or
   switch (record.type()) {
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
-      if (const auto found = absent_.find(origin.tid); found != absent_.end()) {
-        if (record.misc() & PERF_RECORD_MISC_SWITCH_OUT) {
-          found->second.runnable = record.misc() & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-        } else {
-          account(found->second, origin.time);
-          absent_.erase(found);
-        }
-      }
+      take_switch(record, origin);
       return !setup_.keep_switch_records;
     case PERF_RECORD_EXIT:
       // Its last switch is still to come, and it will never return from that.

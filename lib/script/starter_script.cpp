@@ -44,6 +44,16 @@ def trace_unhandled(event_name, context, event_fields_dict, perf_sample_dict):
     print(event_name, event_fields_dict)
 )";
 
+// It takes the function's name, its own parameters, and a line for each of their values.
+constexpr std::string_view kHandler = R"(
+
+def {}(
+        event_name, context, common_cpu, common_secs, common_nsecs, common_pid, common_comm, common_callchain,
+        {}perf_sample_dict):
+    show(event_name, common_cpu, common_secs, common_nsecs, common_pid, common_comm, common_callchain, {{
+{}    }})
+)";
+
 // The names come from a file, and must not be able to become code.
 std::string identifier(std::string name) {
   std::replace_if(
@@ -53,13 +63,14 @@ std::string identifier(std::string name) {
 
 std::string handler_for(const tracefs::EventFormat& format) {
   const auto reserved = split(
-      "False None True and as assert async await break class continue def del elif else except finally for from global "
-      "if "
-      "import in is lambda nonlocal not or pass raise return try while with yield show flag_str symbol_str event_name "
-      "context common_cpu common_secs common_nsecs common_pid common_comm common_callchain perf_sample_dict",
+      "False None True and as assert async await break class continue def del elif else except finally for from "
+      "global if import in is lambda nonlocal not or pass raise return try while with yield "
+      "show flag_str symbol_str event_name context common_cpu common_secs common_nsecs common_pid common_comm "
+      "common_callchain perf_sample_dict",
       ' ');
   std::set<std::string, std::less<>> taken(reserved.begin(), reserved.end());
-  std::string parameters, values;
+  std::string parameters;
+  std::string values;
   for (const tracefs::Field& field : format.own_fields()) {
     const std::string name = identifier(field.name);
     std::string parameter = name;
@@ -73,13 +84,7 @@ std::string handler_for(const tracefs::EventFormat& format) {
           fmt::format("{}(event_name, \"{}\", {})", table->is_flags ? "flag_str" : "symbol_str", name, parameter);
     values += fmt::format("        \"{}\": {},\n", name, parameter);
   }
-  return fmt::format(
-      "\n\ndef {}(\n        event_name, context, common_cpu, common_secs, common_nsecs, common_pid, common_comm, "
-      "common_callchain,\n"
-      "        {}perf_sample_dict):\n"
-      "    show(event_name, common_cpu, common_secs, common_nsecs, common_pid, common_comm, common_callchain, {{\n{}   "
-      " }})\n",
-      identifier(format.system + "__" + format.name), parameters, values);
+  return fmt::format(kHandler, identifier(format.system + "__" + format.name), parameters, values);
 }
 
 }  // namespace

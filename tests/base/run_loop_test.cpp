@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "sonde/base/progress.h"
+#include "sonde/base/wake_flag.h"
 #include "test_support.h"
 
 namespace sonde {
@@ -114,6 +116,17 @@ TEST(RunLoop, EndsWithWatchedProcesses) {
   must(watched.start());
   run_to_end(loop);
   EXPECT_EQ(watched.wait(), 0);
+}
+
+TEST(RunLoop, AnotherThreadWakesItWithAFlag) {
+  RunLoop loop = must(RunLoop::create());
+  WakeFlag flag = must(WakeFlag::create());
+  EXPECT_FALSE(flag.is_raised());
+  const std::jthread other([&] { flag.raise(); });
+  EXPECT_TRUE(must(loop.wait({flag.fd()})));
+  EXPECT_TRUE(flag.is_raised());
+  flag.lower();
+  EXPECT_FALSE(flag.is_raised());
 }
 
 TEST(RunLoop, KeepsASnapshotRequest) {

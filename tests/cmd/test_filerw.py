@@ -183,6 +183,12 @@ def test_attaching_covers_open_files_and_children_but_no_one_else(scratch):
             assert files(tracing.communicate(timeout=30)[0], scratch) == {("write", "early"): (2, 7)}
 
 
+@pytest.mark.thread_sanitizer
+def test_a_live_run_needs_no_temporary_file(scratch):
+    done = sonde("script", "filerw", "--", "sh", "-c", "echo > written", env={**os.environ, "TMPDIR": "/absent"})
+    assert f"{scratch}/written" in done.stdout
+
+
 def test_ctrl_c_prints(scratch):
     with background(SONDE, "script", "filerw", "--", "sh", "-c", "echo > begun; exec sleep 99",
                     stdout=subprocess.PIPE) as live:

@@ -170,6 +170,12 @@ def test_a_signal_reaches_the_command_and_the_file_is_finished():
     assert "cmdline" in perf("report", "--header-only").stdout
 
 
+@pytest.mark.parametrize("tool, ending", [("record", "nothing lost"), ("stat", "seconds time elapsed")])
+def test_sigquit_ends_it_in_good_order(tool, ending):
+    done = sonde(tool, "--", "sh", "-c", "kill -QUIT $PPID; exec sleep 99", status=128 + signal.SIGTERM)
+    assert ending in done.stderr
+
+
 def test_a_hangup_ends_the_recording_unless_it_is_ignored():
     command = (SONDE, "record", "--", "sh", "-c", "kill -HUP $PPID; sleep 1; exit 5")
     run("nohup", *command, status=5)

@@ -4,11 +4,13 @@ import re
 import resource
 import shutil
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
 import workloads
-from harness import needs_root, perf, run, sonde, sonde_as_user
+from harness import SONDE, needs_root, perf, run, sonde, sonde_as_user
 from recordings import background, let_run, recorder, samples, share, summary
 
 # User space only: the kernel's part of starting and ending a process has no user stack to speak of.
@@ -60,6 +62,7 @@ def test_frame_pointers_go_on_past_a_small_window():
     assert share(samples(), lambda sample: sample.stack[:len(DEEP)] == DEEP) > 97
 
 
+@pytest.mark.thread_sanitizer
 def test_attaching():
     with background(plain("truth.c"), "deep", "100") as target:
         let_run(target.pid, 0.05)
@@ -114,3 +117,22 @@ def test_falling_behind_is_reported_with_what_to_change():
     script = f"kill -STOP $PPID; {plain('detours.c')} spin 0.2; kill -CONT $PPID"
     done = sonde(*RECORD, "-m", "256K", "--", "sh", "-c", script)
     assert "could not keep up" in done.stderr and "--call-graph fp" in done.stderr and summary(done.stderr)[1] > 100
+
+
+def test_a_stalled_pipe_costs_stack_copies_and_no_samples():
+    # Each copy has over 25 KB, so 7,000 of them are well past the 128 MB at which shedding starts.
+    command = (SONDE, "record", "--call-graph", "dwarf,32K", "-e", "cpu-clock:u", "-F", "5000", "-o", "-")
+    with background(plain("truth.c"), "deep", "100") as target, \
+            background(*command, "-p", target.pid, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as recording:
+        assert os.read(recording.stdout.fileno(), 8) == b"PERFILE2"
+        let_run(target.pid, 1.4)
+        recording.send_signal(signal.SIGINT)
+        with open("piped.data", "wb") as file:
+            file.write(b"PERFILE2")
+            shutil.copyfileobj(recording.stdout.buffer, file)
+        messages = recording.stderr.read()
+    closing = r"dropped the stack copies of ([\d,]+) samples, 0 whole samples and 0 map and task records; \S+ lost$"
+    shed = re.search(closing, messages)[1]
+    assert shed != "0" and f"{shed} samples" in sonde("report", "-i", "piped.data", "--stdio", "-g", "none").stderr
+    assert len(perf("script", "-i", "piped.data", "-G", "-F", "time").stdout.split()) == summary(messages)[0]
+    Path("piped.data").unlink()

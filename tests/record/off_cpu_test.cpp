@@ -73,6 +73,13 @@ TEST_F(OffCpu, DropsAnIntervalWhoseEndWasLost) {
   EXPECT_EQ(finish(900), Intervals{});
 }
 
+TEST_F(OffCpu, DoesNotJoinTwoAbsencesOverRecordsThatWereShed) {
+  leave(5, 100);
+  must(stage_.write(make_record(PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT, "", {5, 5, 800})));
+  enter(5, 810);
+  EXPECT_EQ(finish(900), Intervals{});
+}
+
 TEST_F(OffCpu, TellsALongSleepInParts) {
   leave(5, 1);
   must(stage_.write(make_sample({6, 6, 1'500'000'000, 0, kClock})));

@@ -41,7 +41,7 @@ class FileSink : public capture::RecordSink {
   Status write_within_limit(std::string_view records);
   void remember(std::string_view records);
   Status write_remembered(const std::string& path);
-  std::string next_timestamped_path() const;
+  std::string next_timestamped_path();
   Status close_file(bool add_timestamp);
   Status switch_file();
 
@@ -51,6 +51,7 @@ class FileSink : public capture::RecordSink {
   std::unique_ptr<OutputFile> file_;
   std::optional<TaskLedger> ledger_;  // of what precedes the next file
   uint64_t opened_at_ = 0;
+  uint64_t last_timestamp_ = 0;  // in hundredths of a second
   std::atomic<bool> full_ = false;
 
   std::deque<Block> flight_;

@@ -53,13 +53,15 @@ class OffCpuStage : public capture::Stage {
     std::string sample;
     uint64_t since = 0;
     bool runnable = false;
-    bool in_doubt = false;  // records were lost since it began
+    bool switched_out = false;  // the record of that follows the sample
+    bool in_doubt = false;      // records were lost since it began
   };
 
   // These two return whether the record has served its purpose, and is to be dropped.
   bool take_sample(perfdata::Record record, const perfdata::Origin& origin);
   bool take_other(perfdata::Record record, const perfdata::Origin& origin);
   void take_departure(perfdata::Record record, const perfdata::Origin& origin);
+  void take_switch(perfdata::Record record, const perfdata::Origin& origin);
   void take_wakeup(perfdata::Record record, uint64_t time);
   void account(Absence& absence, uint64_t until);
   Status pass_on();

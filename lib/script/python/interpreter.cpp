@@ -9,7 +9,9 @@ namespace {
 
 // Extension modules expect Python's symbols to be global. The library stays loaded, since they may keep threads.
 void* load_libpython() {
-  constexpr int kFlags = RTLD_NOW | RTLD_GLOBAL, kNewestMinor = 20, kOldestMinor = 9;
+  constexpr int kFlags = RTLD_NOW | RTLD_GLOBAL;
+  constexpr int kNewestMinor = 20;
+  constexpr int kOldestMinor = 9;
   if (const std::string chosen = environment("SONDE_LIBPYTHON"); !chosen.empty())
     return ::dlopen(chosen.c_str(), kFlags);
   void* library = ::dlopen(fmt::format("libpython3.{}.so.1.0", PY_MINOR_VERSION).c_str(), kFlags);

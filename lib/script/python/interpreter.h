@@ -40,7 +40,11 @@ class PyRef {
   ~PyRef();
 
   PyObject* get() const { return object_; }
-  PyObject* release() { return std::exchange(object_, nullptr); }
+  PyObject* release() {
+    PyObject* const owned = object_;
+    object_ = nullptr;
+    return owned;
+  }
   explicit operator bool() const { return object_; }
 
  private:
@@ -59,9 +63,13 @@ class Interpreter {
 #undef SONDE_DECLARE
 
   PyRef own(PyObject* object) const { return {*this, object}; }
-  PyRef share(PyObject* object) const { return Py_IncRef(object), own(object); }
+  PyRef share(PyObject* object) const {
+    Py_IncRef(object);
+    return own(object);
+  }
   PyRef integer(int64_t value) const { return own(PyLong_FromLongLong(value)); }
   PyRef natural(uint64_t value) const { return own(PyLong_FromUnsignedLongLong(value)); }
+  PyRef truth(bool value) const { return own(PyBool_FromLong(value)); }
   PyRef key(const char* name) const { return own(PyUnicode_InternFromString(name)); }
   // Bytes that are not UTF-8 become \xNN.
   PyRef text(std::string_view value) const {
@@ -86,8 +94,10 @@ class Interpreter {
   PyRef tuple(Items&& items) const {
     PyRef all = own(PyTuple_New(std::ssize(items)));
     Py_ssize_t index = 0;
-    for (PyRef& item : items)
-      if (!all || !item || PyTuple_SetItem(all.get(), index++, item.release()) != 0) return {};
+    for (PyRef& item : items) {
+      if (!all || !item || PyTuple_SetItem(all.get(), index, item.release()) != 0) return {};
+      ++index;
+    }
     return all;
   }
   PyRef call(const PyRef& function, const PyRef& arguments) const {

@@ -1,6 +1,7 @@
 // Calls a script's handlers for each sample. host.py does the parts that are not done per sample.
 #include <unistd.h>
 
+#include <climits>
 #include <csignal>
 
 #include "sample_objects.h"
@@ -36,7 +37,9 @@ class ScriptRunner : public replay::Consumer {
     const PyRef code =
         python_.own(python_.Py_CompileString(std::string(embedded::python_host()).c_str(), "<sonde>", Py_file_input));
     host_ = python_.own(code ? python_.PyImport_ExecCodeModule("_sonde", code.get()) : nullptr);
-    const PyRef argv = python_.list(), modules = python_.dict(), syscalls = python_.dict();
+    const PyRef argv = python_.list();
+    const PyRef modules = python_.dict();
+    const PyRef syscalls = python_.dict();
     for (const std::string& argument : arguments) python_.append(argv, python_.bytes(argument));
     python_.set(modules, "Core", python_.text(embedded::python_Core()));
     python_.set(modules, "EventClass", python_.text(embedded::python_EventClass()));
@@ -72,14 +75,17 @@ class ScriptRunner : public replay::Consumer {
   enum Form : long { kCalled = 1, kCallchain = 2, kSampleDict = 4, kFieldsAsDict = 8 };
   struct Handler {
     const tracefs::EventFormat* format = nullptr;
-    PyRef name, function;
+    PyRef name;
+    PyRef function;
     long form = 0;
   };
 
   // After a failure, lets host.py print the traceback and choose the exit status.
   bool check(const PyRef& result) {
     if (result && !python_.PyErr_Occurred()) return true;
-    PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
+    PyObject* type = nullptr;
+    PyObject* value = nullptr;
+    PyObject* traceback = nullptr;
     python_.PyErr_Fetch(&type, &value, &traceback);
     python_.PyErr_NormalizeException(&type, &value, &traceback);
     const PyRef owned_type = python_.own(type);
@@ -117,10 +123,11 @@ class ScriptRunner : public replay::Consumer {
   void add_tracepoint_arguments(const Handler& handler, const replay::Sample& sample, const PyRef& callchain) {
     // The context is the payload's common_flags and common_preempt_count, which perf_trace_context unpacks.
     ByteReader common(sample.raw);
-    common.skip(2);
-    const uint64_t flags = common.u8(), preempt_count = common.u8();
+    common.skip(sizeof(uint16_t));  // common_type
+    const uint64_t flags = common.u8();
+    const uint64_t preempt_count = common.u8();
     arguments_.push_back(handler.name);
-    arguments_.push_back(python_.natural(flags | preempt_count << 8));
+    arguments_.push_back(python_.natural(flags | (preempt_count << CHAR_BIT)));
     const PyRef fields = handler.form & kFieldsAsDict ? python_.dict() : PyRef();
     const auto add = [&](const char* name, PyRef value) {
       if (fields)
@@ -161,6 +168,7 @@ Result<int> play_through(const Interpreter& python, const std::vector<std::strin
 }  // namespace
 
 Result<int> run_python_script(const std::vector<std::string>& arguments, replay::Recording& recording, bool inlined) {
+  // Scripts written for perf find its modules through this, and Python reads the environment as it starts.
   ::setenv("PERF_EXEC_PATH", installed_modules_root().c_str(), 1);
   // Ctrl-C stops the recorder at the pipe's other end, and the script then gets its trace_end.
   if (recording.reader().facts().size == 0) std::signal(SIGINT, SIG_IGN);

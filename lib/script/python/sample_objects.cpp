@@ -5,13 +5,28 @@
 #include "sonde/base/text.h"
 
 namespace sonde::script {
+namespace {
+
+unsigned elf_binding(symbols::Symbol::Binding binding) {
+  if (binding == symbols::Symbol::Binding::kLocal) return STB_LOCAL;
+  return binding == symbols::Symbol::Binding::kWeak ? STB_WEAK : STB_GLOBAL;
+}
+
+}  // namespace
 
 SampleObjects::SampleObjects(const Interpreter& python, replay::Replay& replay, bool inlined)
-    : python_(python), replay_(replay), inlined_(inlined), keys_{python.key("sample"),    python.key("comm"),
-                                                                 python.key("callchain"), python.key("raw_buf"),
-                                                                 python.key("brstack"),   python.key("ip"),
-                                                                 python.key("time"),      python.key("period"),
-                                                                 python.key("addr"),      python.key("weight")} {}
+    : python_(python), replay_(replay), inlined_(inlined) {
+  keys_.sample = python.key("sample");
+  keys_.comm = python.key("comm");
+  keys_.callchain = python.key("callchain");
+  keys_.raw = python.key("raw_buf");
+  keys_.branches = python.key("brstack");
+  keys_.ip = python.key("ip");
+  keys_.time = python.key("time");
+  keys_.period = python.key("period");
+  keys_.address = python.key("addr");
+  keys_.weight = python.key("weight");
+}
 
 PyRef SampleObjects::comm(const replay::Sample& sample) {
   PyRef& name = comms_[sample.thread->comm];
@@ -35,15 +50,12 @@ PyRef SampleObjects::chain_entry(replay::FrameId id, uint64_t address) const {
   PyRef entry = python_.dict();
   python_.set(entry, keys_.ip, python_.natural(address));
   if (const symbols::Symbol* symbol = function.symbol) {
-    using Binding = symbols::Symbol::Binding;
-    const uint64_t into = frame.address - symbol->address, start = frame.object->shown_offset(frame.offset) - into;
+    const uint64_t into = frame.address - symbol->address;
+    const uint64_t start = frame.object->shown_offset(frame.offset) - into;
     const PyRef facts = python_.dict();
     python_.set(facts, "start", python_.natural(start));
     python_.set(facts, "end", python_.natural(start + symbol->size));
-    python_.set(facts, "binding",
-                python_.natural(symbol->binding == Binding::kLocal  ? STB_LOCAL
-                                : symbol->binding == Binding::kWeak ? STB_WEAK
-                                                                    : STB_GLOBAL));
+    python_.set(facts, "binding", python_.natural(elf_binding(symbol->binding)));
     python_.set(facts, "name", python_.text(function.name));
     python_.set(entry, "sym", facts);
     python_.set(entry, "sym_off", python_.natural(into));
@@ -69,15 +81,16 @@ PyRef SampleObjects::callchain(const replay::Sample& sample) {
 
 PyRef SampleObjects::branches(const replay::Sample& sample) const {
   PyRef all = python_.list();
-  for (size_t word = 0; word < sample.branches.size(); word += 3) {
+  for (size_t offset = 0; offset < sample.branches.bytes.size(); offset += sizeof(perf_branch_entry)) {
+    const auto entry = load<perf_branch_entry>(&sample.branches.bytes[offset]);
     const PyRef branch = python_.dict();
-    uint64_t flags = sample.branches[word + 2];
-    python_.set(branch, "from", python_.natural(sample.branches[word]));
-    python_.set(branch, "to", python_.natural(sample.branches[word + 1]));
-    for (const char* name : {"mispred", "predicted", "in_tx", "abort"})
-      python_.set(branch, name,
-                  python_.own(python_.PyBool_FromLong(static_cast<long>(std::exchange(flags, flags >> 1) & 1))));
-    python_.set(branch, "cycles", python_.natural(flags & 0xffff));
+    python_.set(branch, "from", python_.natural(entry.from));
+    python_.set(branch, "to", python_.natural(entry.to));
+    python_.set(branch, "mispred", python_.truth(entry.mispred));
+    python_.set(branch, "predicted", python_.truth(entry.predicted));
+    python_.set(branch, "in_tx", python_.truth(entry.in_tx));
+    python_.set(branch, "abort", python_.truth(entry.abort));
+    python_.set(branch, "cycles", python_.natural(entry.cycles));
     python_.append(all, branch);
   }
   return all;
