@@ -76,11 +76,9 @@ void InputOptions::declare_symbols(OptionTable& options) {
   options.attached_value(
       {0, "debuginfod", "URLS", "download missing files (default: from DEBUGINFOD_URLS)"},
       [&search](std::optional<std::string_view> urls) -> Status {
-        // The client library takes its settings from the environment alone.
-        if (urls) ::setenv("DEBUGINFOD_URLS", std::string(*urls).c_str(), 1);
-        ::setenv("DEBUGINFOD_TIMEOUT", "10", 0);
         search.debuginfod = true;
-        if (!environment("DEBUGINFOD_URLS").empty()) return {};
+        search.debuginfod_urls = urls ? std::string(*urls) : environment("DEBUGINFOD_URLS");
+        if (!search.debuginfod_urls.empty()) return {};
         return fail("no server is named").with_hint("write --debuginfod=URL, or set DEBUGINFOD_URLS");
       });
   options.flag({0, "demangle", "", "show C++ and Rust names as in the source (the default)"}, search.demangle);

@@ -1,6 +1,4 @@
 // elfutils' client brings in libcurl and dozens of libraries more, so it is loaded only when asked for.
-#include "sonde/symbols/debuginfod.h"
-
 #include <dlfcn.h>
 
 #include <cerrno>
@@ -14,12 +12,13 @@ namespace sonde::symbols {
 
 Status configure_debuginfod(const std::string& urls) {
   constexpr const char* kSecondsToAnswer = "10";  // the client's own default is 90
-  if (!urls.empty() && ::setenv("DEBUGINFOD_URLS", urls.c_str(), /*replace=*/1) != 0)
+  // Only the first store of a process finds anything to change.
+  if (!urls.empty() && urls != environment("DEBUGINFOD_URLS") &&
+      ::setenv("DEBUGINFOD_URLS", urls.c_str(), /*replace=*/1) != 0)
     return system_error(errno, "cannot set DEBUGINFOD_URLS");
   if (::setenv("DEBUGINFOD_TIMEOUT", kSecondsToAnswer, /*replace=*/0) != 0)
     return system_error(errno, "cannot set DEBUGINFOD_TIMEOUT");
-  if (!environment("DEBUGINFOD_URLS").empty()) return {};
-  return fail("no server is named").with_hint("write --debuginfod=URL, or set DEBUGINFOD_URLS");
+  return {};
 }
 
 #ifdef SONDE_STATIC

@@ -23,6 +23,9 @@ std::unique_ptr<ElfFile> find_debug_file(const SearchOptions& options, const std
 // damaged: either way the program is reported as stripped.
 std::unique_ptr<ElfFile> mini_debug_info(const ElfFile& binary);
 
+// Names the servers; with no `urls`, those in DEBUGINFOD_URLS stay. The client reads only the environment.
+Status configure_debuginfod(const std::string& urls);
+
 enum class Artifact { kExecutable, kDebugInfo };
 // Asks the servers in DEBUGINFOD_URLS, and returns the path of the downloaded file.
 Result<std::string> fetch_from_debuginfod(Artifact artifact, std::string_view build_id, std::string_view name);

@@ -56,6 +56,13 @@ struct StoredObject {
   std::shared_ptr<Object> marked_jit;  // a jitdump's marker can be mapped before any of its JIT's code is
 };
 
+std::shared_ptr<const SearchOptions> ready_to_search(SearchOptions options) {
+  // That fails only for lack of memory. Missing files are then reported as without debuginfod, and no other server is
+  // asked.
+  if (options.debuginfod && !configure_debuginfod(options.debuginfod_urls)) options.debuginfod = false;
+  return std::make_shared<const SearchOptions>(std::move(options));
+}
+
 }  // namespace
 
 struct ObjectStore::State {
@@ -69,7 +76,7 @@ struct ObjectStore::State {
 
 ObjectStore::ObjectStore(const perfdata::Metadata& metadata, SearchOptions options)
     : metadata_(metadata),
-      options_(std::make_shared<const SearchOptions>(std::move(options))),
+      options_(ready_to_search(std::move(options))),
       state_(new State{RecordedFiles(metadata, *options_), std::make_shared<KernelImage>(options_)}) {
   const std::string& elf = options_->elf;
   if (elf.empty())

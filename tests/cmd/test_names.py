@@ -132,6 +132,8 @@ def test_debuginfod_is_asked_only_on_request_and_not_for_ever(stripped):
     record(stripped, "split", "0.3")
     assert "heavy" not in shares(env=settings) and requests == []
     expect_spinning_named("--debuginfod", env=settings)
+    expect_spinning_named(f"--debuginfod={settings['DEBUGINFOD_URLS']}",
+                          env={"HOME": os.getcwd(), "DEBUGINFOD_CACHE_PATH": "by-option"})
     hang.set()
     impatient = {**settings, "DEBUGINFOD_TIMEOUT": "1", "DEBUGINFOD_RETRY_LIMIT": "0", "DEBUGINFOD_CACHE_PATH": "other"}
     assert "download failed" in problem_with(stripped, "--debuginfod", "--no-children", env=impatient)["reason"]

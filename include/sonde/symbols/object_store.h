@@ -24,6 +24,7 @@ struct SearchOptions {
   std::string elf;              // names the addresses that no mapping covers
   int64_t recorded_before = 0;  // nanoseconds since 1970, where known
   bool debuginfod = false;
+  std::string debuginfod_urls;  // "" for those in DEBUGINFOD_URLS
   bool demangle = true;
   bool this_machine = true;  // false for a bundle: use only what it holds
 };
@@ -33,7 +34,8 @@ class ObjectStore {
   // How many objects that nobody holds survive evict_unused().
   static constexpr size_t kUnusedObjectsKept = 128;
 
-  // `metadata` must outlive the store, and may grow.
+  // `metadata` must outlive the store, and may grow. With debuginfod this sets environment variables, which no other
+  // thread may be reading.
   ObjectStore(const perfdata::Metadata& metadata, SearchOptions options);
   ObjectStore(const ObjectStore&) = delete;
   ~ObjectStore();
