@@ -23,7 +23,7 @@ struct FileIdentity {
   bool is_inode_of(const FileStatus& file) const;
   // Also compares the change time, where there is one.
   bool matches(const FileStatus& file) const;
-  // Stands in for a build id, in a bundle.
+  // Stands in for a build id, in the build-id cache and in a bundle.
   std::string cache_key() const;
 
   bool operator==(const FileIdentity&) const = default;

@@ -79,12 +79,9 @@ Status FileObject::check_recorded_path(const ElfFile& file) const {
 }
 
 FileObject::Opened FileObject::open_recorded_path() const {
-  // A bundle may hold several builds from one path.
-  if (!options().this_machine && identity_.changed_at) {
-    const std::string bundled = cached_path(options(), identity_.cache_key(), "elf");
-    if (bundled.empty()) return fail("the bundle does not have this build of {}", path()).with_hint("record again");
-    return ElfFile::open(bundled);
-  }
+  // What a bundle has at the path is another build: these it keeps in its cache.
+  if (!options().this_machine && identity_.changed_at)
+    return fail("the bundle does not have this build of {}", path()).with_hint("record again");
   auto file = ElfFile::open(options().symfs + path());
   if (!file && !options().symfs.empty()) {
     if (auto flat = ElfFile::open(options().symfs + '/' + name())) file = std::move(flat);
@@ -119,6 +116,9 @@ FileObject::Opened FileObject::find_binary() const {
   if (recorded || (build_id().empty() && identity_.inode == 0)) return recorded;
   if (auto cached = open_with_build_id(cached_path(options(), build_id(), vdso ? "vdso" : "elf"), build_id()))
     return cached;
+  if (identity_.changed_at) {
+    if (auto cached = ElfFile::open(cached_path(options(), identity_.cache_key(), "elf"))) return cached;
+  }
   if (options().this_machine && !vdso) {
     if (auto live = find_through_processes()) return live;
   }

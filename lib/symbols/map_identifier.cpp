@@ -47,11 +47,27 @@ MappedFile find_mapped_file(const perfdata::MapRecord& map) {
   return found;
 }
 
+// GNU ld leaves symbols' names out of the build id, so renaming a function can give another build with the same id.
+bool shares_its_id_with_another_build(const ElfFile& mapped, const std::string& path) {
+  const std::string_view names = mapped.section(".strtab");
+  if (names.empty()) return false;
+  const auto present = ElfFile::open(path);
+  if (!present || (*present)->build_id() != mapped.build_id()) return false;
+  const FileStatus& status = (*present)->status();
+  if (status.device == mapped.status().device && status.inode == mapped.status().inode) return false;
+  return (*present)->section(".strtab") != names;
+}
+
 int64_t wall_clock_nanos() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
 }  // namespace
+
+std::string cache_key_by_change_time(const perfdata::MapRecord& map) {
+  const FileIdentity identity = FileIdentity::of(map);
+  return identity.changed_at > FileIdentity::kLost ? identity.cache_key() : "";
+}
 
 // A record was made before it was seen, so each gives a bound on the lead. The tightest is kept, less the drift.
 void MapIdentifier::note_record_time(uint64_t time) {
@@ -80,9 +96,10 @@ bool MapIdentifier::append_identified(perfdata::MapRecord map, const perfdata::S
   if (!file.fd || changed_after(file.status, origin.time)) {
     map.inode_generation = FileIdentity::field_for(FileIdentity::kLost);
   } else {
-    const auto elf = ElfFile::from_descriptor(file.fd.get(), std::string(map.path));
+    const std::string path(without_deleted_mark(map.path));
+    const auto elf = ElfFile::from_descriptor(file.fd.get(), path);
     if (!elf) return false;  // then it has no names to lend
-    build_id = (*elf)->build_id().substr(0, kRecordedBuildIdSize);
+    if (!shares_its_id_with_another_build(**elf, path)) build_id = (*elf)->build_id().substr(0, kRecordedBuildIdSize);
     map.build_id = build_id;
     map.inode_generation = FileIdentity::field_for(file.status.changed_at);
   }

@@ -21,7 +21,7 @@ constexpr uint64_t kFunctionSize = 16;
 // A library whose functions lie end to end. The size of `build_id` is a multiple of 4.
 inline std::string elf_with(const std::vector<std::string>& functions, const std::string& build_id = "") {
   enum SectionIndex : uint16_t { kNull, kText, kNote, kSymbols, kStrings, kSectionCount };
-  std::string strings(1, '\0');
+  std::string strings = '\0' + std::string(".strtab") + '\0';  // the one section that has a name
   std::string symbols(sizeof(Elf64_Sym), '\0');
   uint64_t address = kCodeAddress;
   for (const std::string& name : functions) {
@@ -49,7 +49,7 @@ inline std::string elf_with(const std::vector<std::string>& functions, const std
       std::string(address - kCodeAddress, '\0'));
   add({.sh_type = SHT_NOTE, .sh_addralign = sizeof(uint32_t)}, note);
   add({.sh_type = SHT_SYMTAB, .sh_link = kStrings, .sh_entsize = sizeof(Elf64_Sym)}, symbols);
-  add({.sh_type = SHT_STRTAB}, strings);
+  add({.sh_name = 1, .sh_type = SHT_STRTAB}, strings);
 
   std::string headers;
   append_bytes(headers, Elf64_Ehdr{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},

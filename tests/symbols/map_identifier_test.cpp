@@ -111,6 +111,23 @@ TEST_F(Identifier, NoticesAFileReplacedBeforeItsRecordIsSeen) {
   EXPECT_EQ(name_at(*object_of(identified(record))), "");
 }
 
+TEST_F(Identifier, AReplacedFileKeepsItsBuildIdUnlessThatCouldMeanOtherNames) {
+  const std::string id = id_of('a');
+  folder.write("app", elf_with({"old_version"}, id));
+  const Mapping mapped = must(Mapping::of_file(app));
+  perfdata::MapRecord map = map_by_inode(app);
+  map.pid = ::getpid();
+  map.start = reinterpret_cast<uint64_t>(mapped.data());
+  map.length = ::getpagesize();
+  if (!open_regular_file(paths_through_process(map.pid, app, map.start, map.start + map.length).at(1)))
+    GTEST_SKIP() << "following /proc/PID/map_files needs root";
+
+  std::filesystem::rename(folder.write("next", elf_with({"old_version"}, id)), app);
+  EXPECT_EQ(object_of(identified(encode(map)))->build_id(), id);
+  std::filesystem::rename(folder.write("next", elf_with({"new_version"}, id)), app);
+  EXPECT_EQ(name_at(*object_of(identified(encode(map)))), "old_version");
+}
+
 TEST_F(Identifier, ABundleHoldsEachBuildUnderItsOwnKey) {
   const std::string first = identified(encode(map_by_inode(app)));
   let_file_time_pass();

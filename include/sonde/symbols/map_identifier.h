@@ -2,8 +2,8 @@
 //
 // Records made from /proc, those of older kernels, and those of files without a build id have only an inode. That says
 // too little later, when the path may hold another build and the inode other contents. So this looks at the file at
-// once, and writes into the record its build id or, where it has none, its change time. The time takes the place of the
-// inode's generation, which perf only compares between records.
+// once, and writes into the record its build id. Where it has none, or shares it with another build that now has
+// its path, it gets its change time. That takes the place of the inode's generation, which perf only compares.
 #pragma once
 
 #include <cstdint>
@@ -32,5 +32,8 @@ class MapIdentifier {
   uint64_t lead_measured_at_ = 0;
   std::string copy_;
 };
+
+// Where readers look in the build-id cache for a file that its record knows by its change time. "" for any other.
+std::string cache_key_by_change_time(const perfdata::MapRecord& map);
 
 }  // namespace sonde::symbols
