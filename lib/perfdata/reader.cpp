@@ -11,26 +11,20 @@
 #include "page_releaser.h"
 #include "simpleperf.h"
 #include "sonde/base/compression.h"
+#include "sonde/base/prefetch.h"
 #include "sonde/base/text.h"
 #include "window.h"
 
 namespace sonde::perfdata {
 namespace {
 
-constexpr size_t kChunkSize = size_t{256} << 10;  // stays in the cache between the passes over it
+constexpr size_t kChunkSize = size_t{128} << 10;  // stays in the cache between the passes over it
+constexpr size_t kPrefetchDistance = 4096;
 constexpr size_t kRecordHeaderSize = sizeof(perf_event_header);
 constexpr uint32_t kHighestRecordType = 65535;
 constexpr uint64_t kEventUpdateName = 2;
 
 bool passes_through(uint32_t type) { return type < kRecordAttr || type == kRecordFinishedRound; }
-
-// Each record's place depends on the size of the one before, so the processor would wait for memory at every step.
-void prefetch_ahead(const char* record, size_t size) {
-  constexpr size_t kLine = 64, kDistance = 4096, kMostBytes = 512;
-  const auto ahead = reinterpret_cast<uintptr_t>(record) + (size <= kMostBytes ? kDistance : 4 * size);
-  for (size_t offset = 0; offset < std::min(size, kMostBytes); offset += kLine)
-    __builtin_prefetch(reinterpret_cast<const void*>(ahead + offset));
-}
 
 bool is_plain_text(std::string_view bytes) {
   return std::all_of(bytes.begin(), bytes.end(),
@@ -124,7 +118,7 @@ class Reader::State {
       const size_t size = swapped ? byte_swap(record.size()) : record.size();
       if (!passes_through(type) || size < kRecordHeaderSize || size > bytes.size() - length) break;
       if (swapped) append_swapped(bytes.substr(length, size), events_, *native);
-      prefetch_ahead(record.data, size);
+      prefetch_ahead(record.data, size, kPrefetchDistance);
       ++common_counts_[type];
       length += size;
     }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 #include "record_fields.h"
 
@@ -62,23 +63,20 @@ SampleLayout::SampleLayout(const perf_event_attr& attr) : attr_(attr) {
   if (last_identifier) id_from_end_ = last_identifier;
 }
 
-bool SampleLayout::decode(Record record, Sample& sample) const {
+// Each field is set just once, since clearing the whole sample first would take as long as all the rest.
+[[gnu::flatten]] bool SampleLayout::decode(Record record, Sample& sample) const {
   if (record.size() < fixed_size_) return false;
   const auto word = [&](uint16_t offset, uint64_t absent) {
     return offset ? load<uint64_t>(record.data + offset) : absent;
   };
-  sample = {};
   sample.misc = record.misc();
   sample.ip = word(ip_, 0);
   sample.time = word(time_, 0);
   sample.address = word(address_, 0);
   sample.id = word(id_, 0);
   sample.period = word(period_, attr_.sample_period ? attr_.sample_period : 1);
-  if (tid_) {
-    sample.pid = load<int32_t>(record.data + tid_);
-    sample.tid = load<int32_t>(record.data + tid_ + sizeof sample.pid);
-  }
-  if (cpu_) sample.cpu = load<int32_t>(record.data + cpu_);
+  std::tie(sample.pid, sample.tid) = task_of(record);
+  sample.cpu = cpu_ ? load<int32_t>(record.data + cpu_) : -1;
   return decode_variable_fields(ByteReader(record.bytes().substr(fixed_size_)), sample);
 }
 
@@ -90,12 +88,13 @@ bool SampleLayout::decode_variable_fields(ByteReader reader, Sample& sample) con
     const uint64_t counters = shape.grouped ? reader.u64() : 1;
     reader.skip(shape.times * kWord);
     reader.array(counters, shape.per_counter * kWord);
-    sample.read = {between(mark, reader.rest())};
-    mark = reader.rest();
   }
-  if (type & PERF_SAMPLE_CALLCHAIN) sample.callchain = {reader.array(reader.u64(), kWord)};
+  sample.read = {between(mark, reader.rest())};
+  mark = reader.rest();
+  sample.callchain = type & PERF_SAMPLE_CALLCHAIN ? Words{reader.array(reader.u64(), kWord)} : Words{};
   sample.callchain_field = between(mark, reader.rest());
-  if (type & PERF_SAMPLE_RAW) sample.raw = reader.bytes(reader.u32());
+  sample.raw = type & PERF_SAMPLE_RAW ? reader.bytes(reader.u32()) : std::string_view();
+  sample.branches = {};
   if (type & PERF_SAMPLE_BRANCH_STACK) {
     const uint64_t count = reader.u64();
     if (attr_.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) reader.skip(kWord);
@@ -103,14 +102,21 @@ bool SampleLayout::decode_variable_fields(ByteReader reader, Sample& sample) con
     if (attr_.branch_sample_type & kBranchCounters) reader.array(count, kWord);
   }
   mark = reader.rest();
-  if (type & PERF_SAMPLE_REGS_USER) sample.registers_abi = reader.u64();
+  sample.registers_abi = type & PERF_SAMPLE_REGS_USER ? reader.u64() : uint64_t{PERF_SAMPLE_REGS_ABI_NONE};
+  sample.registers = {};
   if (sample.registers_abi != PERF_SAMPLE_REGS_ABI_NONE)
     sample.registers = {reader.array(std::popcount<uint64_t>(attr_.sample_regs_user), kWord)};
+  sample.stack = {};
   if (type & PERF_SAMPLE_STACK_USER) {
     const std::string_view window = reader.bytes(reader.u64());
     if (!window.empty()) sample.stack = window.substr(0, reader.u64());
   }
   sample.user_state_fields = between(mark, reader.rest());
+  sample.weight = 0;
+  sample.data_source = 0;
+  sample.transaction = 0;
+  sample.physical_address = 0;
+  sample.cgroup = 0;
   if (type < PERF_SAMPLE_WEIGHT || reader.at_end()) return reader.ok();
 
   if (type & PERF_SAMPLE_WEIGHT_TYPE)

@@ -21,11 +21,9 @@ void BatchCounts::clear() {
 // bounds are looked up at once. Leaves alone are few either way, and counting them waits for no symbols to load.
 // Inlined calls are found by address, so with them the addresses stay until they have been named.
 BatchCounter::BatchCounter(const ProfileOptions& options)
-    : options_(options),
-      leaves_by_function_(options.stacks && !options.leaf_addresses),
-      stacks_by_function_(!options.stack_addresses && !options.inlined) {}
+    : options_(options), stacks_by_function_(!options.stack_addresses && !options.inlined) {}
 
-uint64_t BatchCounter::address_key(const replay::Place& place, BatchCounts& counts) {
+inline uint64_t BatchCounter::address_key(const replay::Place& place, BatchCounts& counts) {
   given_addresses_.get(place.key, [&] {
     counts.places.push_back(place);
     return true;
@@ -34,7 +32,7 @@ uint64_t BatchCounter::address_key(const replay::Place& place, BatchCounts& coun
 }
 
 // The first place to come stands for its whole function.
-uint64_t BatchCounter::function_key(const replay::Place& place, BatchCounts& counts) {
+inline uint64_t BatchCounter::function_key(const replay::Place& place, BatchCounts& counts) {
   return function_keys_.get(place.key, [&] {
     const symbols::Symbol* symbol = replay::code_at(place).symbol;
     const replay::Place start(*place.object, symbol ? symbol->address : place.offset, place.kernel);
@@ -42,6 +40,17 @@ uint64_t BatchCounter::function_key(const replay::Place& place, BatchCounts& cou
     counts.places.back().key = extend_hash(start.key, symbol != nullptr);
     return counts.places.back().key;
   });
+}
+
+// Appends the keys of the places, and extends the hash by them.
+uint64_t BatchCounter::add_stack(std::span<const replay::Place> stack, uint64_t hash, BatchCounts& counts) {
+  counts.keys.resize(counts.keys.size() + stack.size());
+  const std::span<uint64_t> keys = std::span(counts.keys).last(stack.size());
+  for (size_t index = 0; index < stack.size(); ++index) {
+    keys[index] = stacks_by_function_ ? function_key(stack[index], counts) : address_key(stack[index], counts);
+    hash = extend_hash(hash, keys[index]);
+  }
+  return hash;
 }
 
 inline void BatchCounter::count_sample(const replay::Sample& sample, replay::BatchReader& reader, BatchCounts& counts) {
@@ -58,19 +67,18 @@ inline void BatchCounter::count_sample(const replay::Sample& sample, replay::Bat
   }
 
   const replay::Place leaf_place = reader.leaf(sample);
-  const uint64_t leaf = leaves_by_function_ ? function_key(leaf_place, counts) : address_key(leaf_place, counts);
-  uint64_t hash = extend_hash(context_hash, leaf);
   const size_t stack_begin = counts.keys.size();
+  uint64_t leaf = leaf_place.key;
+  uint64_t hash = context_hash;
   if (options_.stacks) {
-    for (const replay::Place& place : reader.stack(sample)) {
-      const uint64_t key = stacks_by_function_ ? function_key(place, counts) : address_key(place, counts);
-      counts.keys.push_back(key);
-      hash = extend_hash(hash, key);
-    }
+    leaf = options_.leaf_addresses ? address_key(leaf_place, counts) : function_key(leaf_place, counts);
+    hash = add_stack(reader.stack(sample), hash, counts);
   }
+  hash = extend_hash(hash, leaf);
 
   const uint32_t id = entry_ids_.find_or_add(hash, counts.entries.size());
   if (id == counts.entries.size()) {
+    if (!options_.stacks) counts.places.push_back(leaf_place);
     counts.entries.push_back({.hash = hash,
                               .context_hash = context_hash,
                               .leaf = leaf,

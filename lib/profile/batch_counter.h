@@ -45,11 +45,12 @@ class BatchCounter {
   static constexpr unsigned kPlaceCacheBits = 15;
 
   void count_sample(const replay::Sample& sample, replay::BatchReader& reader, BatchCounts& counts);
+  uint64_t add_stack(std::span<const replay::Place> stack, uint64_t hash, BatchCounts& counts);
   uint64_t address_key(const replay::Place& place, BatchCounts& counts);
   uint64_t function_key(const replay::Place& place, BatchCounts& counts);
 
   const ProfileOptions options_;
-  const bool leaves_by_function_, stacks_by_function_;
+  const bool stacks_by_function_;
   HashCache<bool> given_addresses_{kPlaceCacheBits};
   HashCache<uint64_t> function_keys_{kPlaceCacheBits};  // by place
   HashIndex entry_ids_;

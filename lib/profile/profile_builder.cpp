@@ -31,7 +31,11 @@ std::string command_of(const perfdata::Metadata& metadata) {
 ProfileBuilder::ProfileBuilder(const ProfileOptions& options, bool demangle, PipelineSize size)
     : size_(size), counters_(size.workers), counts_(size.slots), profile_(options, demangle) {}
 
-uint64_t ProfileBuilder::batch_bytes() const { return uint64_t{256} << 10; }
+// Leaves alone are so quickly counted that it pays to add up more of them before they are merged.
+uint64_t ProfileBuilder::batch_bytes() const {
+  constexpr uint64_t kWithStacks = uint64_t{256} << 10, kWithout = uint64_t{512} << 10;
+  return profile_.options().stacks ? kWithStacks : kWithout;
+}
 
 void ProfileBuilder::work(const replay::Batch& batch, replay::BatchReader& reader, unsigned slot, unsigned worker) {
   if (!counters_[worker]) counters_[worker] = std::make_unique<BatchCounter>(profile_.options());

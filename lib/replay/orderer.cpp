@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "sonde/base/prefetch.h"
+
 namespace sonde::replay {
 namespace {
 
 // Without rounds nothing says when a record is safe to let out. Past these, the earliest go regardless.
 constexpr uint64_t kMostBytesHeld = uint64_t{32} << 20;
 constexpr size_t kMostRuns = size_t{1} << 17;
+// The records were last touched a megabyte ago, so they have left the nearer caches.
+constexpr size_t kPrefetchDistance = 1024;
 
 constexpr auto kLater = [](const auto& a, const auto& b) {
   return a.time != b.time ? a.time > b.time : a.sequence > b.sequence;
@@ -67,7 +71,7 @@ void Orderer::end_round() {
   has_rounds_ = true;
 }
 
-void Orderer::retire_first_run(std::vector<std::shared_ptr<const void>>* owners) {
+void Orderer::retire_first_run(Owners* owners) {
   if (const auto holding = holdings_.find(runs_.front().sequence); holding != holdings_.end()) {
     bytes_held_ -= holding->second.bytes;
     if (owners)
@@ -80,9 +84,7 @@ void Orderer::retire_first_run(std::vector<std::shared_ptr<const void>>* owners)
   runs_.pop_back();
 }
 
-// Restores the heap once the first run's time has risen.
-inline void Orderer::sink_first_run() {
-  const Run sinking = runs_.front();
+inline void Orderer::replace_first_run(const Run& sinking) {
   const size_t count = runs_.size();
   size_t place = 0;
   for (size_t child = 1; child < count; child = 2 * place + 1) {
@@ -94,22 +96,22 @@ inline void Orderer::sink_first_run() {
   runs_[place] = sinking;
 }
 
-std::optional<perfdata::Record> Orderer::pop(std::vector<std::shared_ptr<const void>>* owners) {
-  if (runs_.empty()) return std::nullopt;
-  Run& run = runs_.front();
-  if (run.time > limit_ && runs_.size() < kMostRuns && (has_rounds_ || bytes_held_ < kMostBytesHeld))
-    return std::nullopt;
+bool Orderer::can_hold_more() const {
+  return runs_.size() < kMostRuns && (has_rounds_ || bytes_held_ < kMostBytesHeld);
+}
+
+perfdata::Record Orderer::take_first(Owners* owners) {
+  const Run& run = runs_.front();
   const perfdata::Record record{run.next};
   if (run.time != 0 && run.time < latest_popped_) ++late_;
   latest_popped_ = std::max(latest_popped_, run.time);
 
-  run.next += record.size();
-  if (run.next == run.end) {
+  prefetch_ahead(record.data, record.size(), kPrefetchDistance);
+  const char* next = record.data + record.size();
+  if (next == run.end)
     retire_first_run(owners);
-  } else if (timed_) {
-    run.time = time_of({run.next});
-    sink_first_run();
-  }
+  else
+    replace_first_run({timed_ ? time_of({next}) : run.time, run.sequence, next, run.end});
   return record;
 }
 

@@ -106,7 +106,7 @@ void Sequencer::push(const perfdata::Chunk& chunk) {
   needs_tidying_ = options_.live;
 }
 
-uint32_t Sequencer::task_of(int32_t pid, int32_t tid, Batch& batch) {
+inline uint32_t Sequencer::task_of(int32_t pid, int32_t tid, Batch& batch) {
   RecentTask& recent = recent_tasks_[static_cast<uint32_t>(tid) % kRecentTasks];
   if (recent.epoch == epoch_ && recent.tid == tid && recent.pid == pid) return recent.index;
   const Thread& thread = machine_.thread(pid, tid);

@@ -31,7 +31,7 @@ class HashIndex {
     return new_id;
   }
   // Starts to fetch the memory that a lookup will need.
-  void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[hash >> shift_]); }
+  [[gnu::always_inline]] void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[hash >> shift_]); }
   // Keeps the memory.
   void clear();
   size_t size() const { return count_; }
@@ -65,24 +65,32 @@ class HashCache {
 
   // What `make()` gave when it was last called for this hash. Valid until the next call.
   template <typename Make>
-  const T& get(uint64_t hash, const Make& make) {
-    if (slots_.empty()) [[unlikely]]
-      clear();
-    Slot& slot = slots_[hash >> shift_];
-    if (slot.hash != hash) [[unlikely]]
-      slot = {hash, make()};
-    return slot.value;
+  [[gnu::always_inline]] const T& get(uint64_t hash, const Make& make) {
+    if (!slots_.empty()) [[likely]] {
+      const Slot& slot = slots_[hash >> shift_];
+      if (slot.hash == hash) [[likely]]
+        return slot.value;
+    }
+    return put(hash, make);
   }
-  void clear() {
-    slots_.assign(size_t{1} << (64 - shift_), {});
-    slots_[0].hash = UINT64_MAX;  // an empty slot holds a hash that belongs in another
-  }
+  void clear() { slots_.clear(); }
 
  private:
   struct Slot {
     uint64_t hash = 0;
     T value{};
   };
+
+  template <typename Make>
+  [[gnu::noinline]] const T& put(uint64_t hash, const Make& make) {
+    if (slots_.empty()) {
+      slots_.resize(size_t{1} << (64 - shift_));
+      slots_[0].hash = UINT64_MAX;  // an empty slot holds a hash that belongs in another
+    }
+    Slot& slot = slots_[hash >> shift_];
+    slot = {hash, make()};
+    return slot.value;
+  }
 
   unsigned shift_;
   std::vector<Slot> slots_;  // empty until first used

@@ -28,8 +28,7 @@ class BatchReader {
     auto reading = batch.readings.begin();
     for (size_t index = 0; index < batch.items.size(); ++index) {
       const Batch::Item& item = batch.items[index];
-      if (index + kPrefetchDistance < batch.items.size())
-        __builtin_prefetch(batch.items[index + kPrefetchDistance].record.data);
+      if (index + kPrefetchDistance < batch.items.size()) prefetch(batch.items[index + kPrefetchDistance].record);
       if (!decode(batch, item)) continue;
       if (item.record.type() != PERF_RECORD_SAMPLE) {
         on_record(item.record, sample_);
@@ -72,6 +71,12 @@ class BatchReader {
   const AddressSpace& space_of(uint16_t mode, const Sample& sample) const {
     if (mode == PERF_RECORD_MISC_USER) return sample.thread->user;
     return mode == PERF_RECORD_MISC_KERNEL ? sample.thread->kernel : nowhere_;
+  }
+  // Its fixed fields, and the length of its chain, may lie across two lines.
+  [[gnu::always_inline]] static void prefetch(perfdata::Record record) {
+    constexpr size_t kUsualFixedSize = 56;
+    __builtin_prefetch(record.data);
+    __builtin_prefetch(record.data + kUsualFixedSize);
   }
   void begin(const Batch& batch);
   bool decode(const Batch& batch, const Batch::Item& item);

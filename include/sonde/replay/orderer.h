@@ -18,6 +18,8 @@ namespace sonde::replay {
 
 class Orderer {
  public:
+  using Owners = std::vector<std::shared_ptr<const void>>;
+
   // Records are held until `slack` further bytes have come, on top of what FINISHED_ROUND promises, because some
   // files break that promise. Live use passes 0.
   Orderer(const perfdata::EventTable& events, uint64_t slack) : events_(events), slack_(slack) {}
@@ -27,7 +29,10 @@ class Orderer {
   void finish() { limit_ = UINT64_MAX; }
   // The next record whose turn has come. It is valid until the next call, or else for as long as the caller keeps what
   // this call and all later ones append to `owners`.
-  std::optional<perfdata::Record> pop(std::vector<std::shared_ptr<const void>>* owners = nullptr);
+  std::optional<perfdata::Record> pop(Owners* owners = nullptr) {
+    if (runs_.empty() || (runs_.front().time > limit_ && can_hold_more())) return std::nullopt;
+    return take_first(owners);
+  }
 
   // The first that is still waiting, of those without an owner.
   const char* oldest_mapped_record() const;
@@ -51,8 +56,10 @@ class Orderer {
   uint64_t time_of(perfdata::Record record) const;
   void add_run(const char* begin, const char* end, const perfdata::Chunk& chunk);
   void end_round();
-  void retire_first_run(std::vector<std::shared_ptr<const void>>* owners);
-  void sink_first_run();
+  bool can_hold_more() const;
+  perfdata::Record take_first(Owners* owners);
+  void retire_first_run(Owners* owners);
+  void replace_first_run(const Run& sinking);
 
   const perfdata::EventTable& events_;
   uint64_t slack_;
