@@ -4,6 +4,7 @@
 #include "sonde/report/header.h"
 #include "sonde/script/python.h"
 #include "sonde/script/script_text.h"
+#include "sonde/script/user_scripts.h"
 #include "support/analyses.h"
 #include "support/command.h"
 #include "support/input.h"
@@ -48,7 +49,7 @@ class Script : public Command {
   Result<int> run(Invocation& invocation) override {
     Console& console = invocation.console;
     if (list_) {
-      list_analyses(console.out());
+      script::list_analyses(console.out());
       return 0;
     }
     if (!starter_language_.empty()) return write_starter_script(invocation);
@@ -67,7 +68,7 @@ class Script : public Command {
   // A user's own script is run by name, as `script NAME` or `script report NAME`, with -i anywhere after it.
   Status take_script_from(std::vector<std::string>& operands) {
     const auto name = operands.begin() + (operands[0] == "report" && operands.size() > 1);
-    if (find_user_script(*name).empty() && !(name->ends_with(".py") && path_exists(*name))) return {};
+    if (script::find_user_script(*name).empty() && !(name->ends_with(".py") && path_exists(*name))) return {};
     python_script_ = *name;
     operands.erase(operands.begin(), name + 1);
     const auto input = std::find(operands.begin(), operands.end(), "-i");
@@ -83,7 +84,7 @@ class Script : public Command {
       if (python_script_.starts_with(prefix)) python_script_.erase(0, prefix.size());
     if (python_script_.ends_with(".pl"))
       return usage_error("sonde does not run Perl scripts").with_hint("stock perf can, on the same file");
-    const std::string path = path_exists(python_script_) ? python_script_ : find_user_script(python_script_);
+    const std::string path = path_exists(python_script_) ? python_script_ : script::find_user_script(python_script_);
     if (path.empty())
       return fail("cannot find the script {}", python_script_).with_hint("'sonde script -l' lists your scripts");
     std::vector<std::string> arguments = invocation.operands;

@@ -2,7 +2,6 @@
 // live.
 #pragma once
 
-#include "sonde/script/user_scripts.h"  // SHIM
 #include "support/command.h"
 #include "support/input.h"
 
@@ -10,8 +9,5 @@ namespace sonde::cmd {
 
 // `invocation.operands` starts with "record", "report" or the name. `input` has the options that stood before it.
 Result<int> run_analysis(Invocation& invocation, InputOptions input);
-
-using script::find_user_script;  // SHIM
-using script::list_analyses;     // SHIM
 
 }  // namespace sonde::cmd
