@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include "sonde/web/flame_graph.h"
+#include "sonde/flamegraph/flame_graph.h"
 #include "support/command.h"
-#include "support/digest_input.h"
+#include "support/profile_input.h"
 
 namespace sonde::cmd {
 namespace {
@@ -27,35 +27,38 @@ class Flamegraph : public Command {
   }
 
   Result<int> run(Invocation& invocation) override {
-    const bool records = !invocation.operands.empty(), picture = output_.ends_with(".svg") || output_.ends_with(".SVG");
-    if (width_ && !picture) return usage_error("--width is for a .svg output: a page fills its window");
-    if (width_ && (width_ < 200 || width_ > 100'000)) return usage_error("--width is from 200 to 100000");
+    Console& console = invocation.console;
+    const bool records = !invocation.operands.empty();
+    SONDE_TRY(settle_medium());
     if (!records && !record_arguments_.empty())
       return usage_error("{} needs a command to record", record_arguments_[0]);
     const std::vector<std::string> paths = records ? std::vector<std::string>{"perf.data"} : input_.chosen_paths();
     SONDE_TRY(check_result_path(output_, paths));
     const int status = records ? SONDE_TRY(record(invocation)) : 0;
 
-    const digest::Digest digest = SONDE_TRY(input_.load(paths, {.timeline = !picture}, invocation.console));
-    if (!event_.empty() && !records) flame_.event = SONDE_TRY(digest.find_event(event_));
-    if (flame_.title.empty()) flame_.title = digest.title();
-    if (width_) flame_.width = width_;
-    if (picture && digest.events.size() > 1 && event_.empty())
-      invocation.console.note(fmt::format("drawing {}; -e chooses another event", digest.events[0].name));
-    if (is_flat(digest)) invocation.console.warn("there are no call stacks, so the graph is flat", "record with -g");
-    const digest::FlameTree tree(digest, digest::Matching::kCode);
-    SONDE_TRY(write_result(output_, invocation.console, [&](Output& out) -> Status {
-      picture ? web::write_flame_svg(digest, tree, flame_, out) : web::write_flame_page(digest, tree, flame_, {}, out);
-      return {};
+    const profile::Profile profile = SONDE_TRY(input_.load(paths, flamegraph::keep_for(flame_.medium), console));
+    if (!event_.empty() && !records) flame_.event = SONDE_TRY(profile.find_event(event_));
+    if (flame_.medium == flamegraph::Medium::kPicture && profile.events().size() > 1 && event_.empty())
+      console.note(fmt::format("drawing {}; -e chooses another event", profile.events()[0].name));
+    if (flamegraph::is_flat(profile)) console.warn("there are no call stacks, so the graph is flat", "record with -g");
+    SONDE_TRY(write_result(output_, console, [&](Output& out) {
+      flamegraph::write_flame_graph(profile, flame_, out);
+      return Status();
     }));
     return status;
   }
 
  private:
-  static bool is_flat(const digest::Digest& digest) {
-    for (digest::StackId stack = 1; stack < digest.stacks.size(); ++stack)
-      if (digest.stacks.parent(stack) != profile::kEmptyStack) return false;
-    return true;
+  Status settle_medium() {
+    using flamegraph::FlameOptions;
+    flame_.medium = flamegraph::medium_of(output_);
+    if (!width_) return {};
+    if (flame_.medium != flamegraph::Medium::kPicture)
+      return usage_error("--width is for a .svg output: a page fills its window");
+    if (width_ < FlameOptions::kNarrowest || width_ > FlameOptions::kWidest)
+      return usage_error("--width is from {} to {}", FlameOptions::kNarrowest, FlameOptions::kWidest);
+    flame_.width = width_;
+    return {};
   }
 
   Result<int> record(Invocation& invocation) const {
@@ -73,8 +76,8 @@ class Flamegraph : public Command {
     return run_command(SONDE_TRY(find_command("record")), arguments, invocation.console, invocation.command_line);
   }
 
-  DigestInput input_;
-  web::FlameOptions flame_;
+  ProfileInput input_;
+  flamegraph::FlameOptions flame_;
   std::string output_ = "flamegraph.html", event_;
   uint32_t width_ = 0;
   std::vector<std::string> record_arguments_;

@@ -1,1 +1,1 @@
-sonde_library(tui USES annotate digest LINKS ncursesw tinfo)
+sonde_library(tui USES base replay profile annotate flamegraph LINKS ncursesw tinfo)

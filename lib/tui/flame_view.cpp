@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sonde/digest/flame_tree.h"
+#include "sonde/flamegraph/flame_tree.h"
 #include "view.h"
 
 namespace sonde::tui {
@@ -17,19 +17,17 @@ class FlameView : public View {
     const profile::Profile& profile = session_.profile();
     const std::vector<bool> in_view = session_.contexts_in_view();
     const replay::Filter filter = session_.filter();
-    digest::Digest digest;
-    digest.add(profile, "", [&](const profile::Bucket& bucket) {
+    tree_.emplace(profile, flamegraph::Matching::kCode, [&](const profile::Bucket& bucket) {
       return in_view[bucket.context] && filter.admits_function(profile.frames().function_of(bucket.leaf));
     });
-    tree_.emplace(digest, digest::Matching::kCode);
-    totals_ = tree_->totals(digest, digest.entries.empty() ? 0 : digest.entries[0].event);
+    totals_ = tree_->totals(profile, session_.event());
     const bool counted = session_.event() < profile.totals().size();
     whole_ = session_.options.relative || !counted ? totals_[0].period : profile.totals()[session_.event()].period;
     selected_ = follow(selected);
     zoomed_ = follow(zoomed);
 
     matches_.clear();
-    for (const digest::Label& label : tree_->labels())
+    for (const flamegraph::Label& label : tree_->labels())
       matches_.push_back(!matches_.empty() && !session_.search.empty() &&
                          contains_ignoring_case(label.name, session_.search));
     matched_ = 0;
@@ -51,16 +49,16 @@ class FlameView : public View {
       for (const Box& box : rows_[depth]) {
         const std::string& name = tree_->label_of(box.node).name;
         const int width = box.right - box.left;
-        screen.put(bottom - row, box.left, width > 2 ? digest::without_scopes(name, width - 1) : "", style_of(box.node),
-                   width - (width > 2));
+        screen.put(bottom - row, box.left, width > 2 ? flamegraph::without_scopes(name, width - 1) : "",
+                   style_of(box.node), width - (width > 2));
       }
     });
-    const digest::Label& label = tree_->label_of(selected_);
+    const flamegraph::Label& label = tree_->label_of(selected_);
     std::string line = session_.search.empty() ? "" : fmt::format(" Matched {:.2f}% |", percent(matched_));
     line += fmt::format(" {:.2f}%  {}", percent(totals_[selected_].period), label.name);
     const int column = screen.put(bottom + 1, 0, line, Style::kHeading);
     if (!label.module.empty())
-      screen.put(bottom + 1, column + 2, fmt::format("{} ({})", label.module, digest::kind_name(label.kind)),
+      screen.put(bottom + 1, column + 2, fmt::format("{} ({})", label.module, flamegraph::kind_name(label.kind)),
                  Style::kFaint);
   }
 
@@ -105,13 +103,13 @@ class FlameView : public View {
   }
 
  private:
-  using Path = std::vector<digest::Label>;
+  using Path = std::vector<flamegraph::Label>;
   struct Box {
     uint32_t node;
     int left, right;
   };
 
-  const digest::FlameTree::Node& node(uint32_t id) const { return (*tree_)[id]; }
+  const flamegraph::FlameTree::Node& node(uint32_t id) const { return (*tree_)[id]; }
   double percent(uint64_t period) const { return whole_ ? 100.0 * period / whole_ : 0; }
 
   Path path_to(uint32_t id) const {
@@ -124,7 +122,7 @@ class FlameView : public View {
   // As far along the path as the tree goes.
   uint32_t follow(const Path& path) const {
     uint32_t id = 0;
-    for (const digest::Label& label : path) {
+    for (const flamegraph::Label& label : path) {
       uint32_t child = id + 1;
       while (child < node(id).end && tree_->label_of(child) != label) child = node(child).end;
       if (child >= node(id).end) break;
@@ -175,7 +173,7 @@ class FlameView : public View {
   Style style_of(uint32_t id) const {
     if (id == selected_) return Style::kSelected;
     if (matches_[node(id).label]) return Style::kMatch;
-    const digest::Label& label = tree_->label_of(id);
+    const flamegraph::Label& label = tree_->label_of(id);
     const size_t shade = std::hash<std::string>()(label.name);
     const Style user[] = {Style::kUser1, Style::kUser2, Style::kUser3};
     const Style by_kind[] = {user[shade % 3], shade % 2 ? Style::kKernel1 : Style::kKernel2, Style::kInlined,
@@ -184,18 +182,18 @@ class FlameView : public View {
   }
 
   void open_function(void (*open)(Session&, const replay::Function&)) {
-    const digest::Label& label = tree_->label_of(selected_);
+    const flamegraph::Label& label = tree_->label_of(selected_);
     const replay::Frames& frames = session_.profile().frames();
     for (replay::FunctionId id = 0; id < frames.function_count(); ++id) {
       const replay::Function& function = frames.function(id);
       if (function.name == label.name && function.object->name() == label.module &&
-          function.inlined() == (label.kind == digest::CodeKind::kInlined))
+          function.inlined() == (label.kind == flamegraph::CodeKind::kInlined))
         return open(session_, function);
     }
     session_.say("This frame is not a function with a name");
   }
 
-  std::optional<digest::FlameTree> tree_;
+  std::optional<flamegraph::FlameTree> tree_;
   std::vector<profile::Totals> totals_;
   std::vector<bool> matches_;  // by label
   uint64_t whole_ = 0, matched_ = 0;

@@ -1,21 +1,24 @@
-// Folded text, through to everything that is made from it.
+// Folded text, and every writer on the profile that it gives.
 #include <cstdlib>
 
-#include "sonde/digest/folded.h"
-#include "sonde/formats/formats.h"
-#include "sonde/web/flame_graph.h"
+#include "sonde/export/export.h"
+#include "sonde/flamegraph/flame_graph.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace sonde;
-  digest::Digest digest;
-  if (!digest::add_folded({reinterpret_cast<const char*>(data), size}, "input", digest)) return 0;
-  const digest::FlameTree tree(digest, digest::Matching::kCode);
-  if (tree.totals(digest, 0)[0].period != digest.totals()[0].period) std::abort();
+  using exporters::Format;
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  profile::Profile profile;
+  if (!exporters::add_folded(text, "input", profile)) return 0;
+  const flamegraph::FlameTree tree(profile, flamegraph::Matching::kCode);
+  if (tree.totals(profile, 0)[flamegraph::FlameTree::kRoot].period != profile.totals()[0].period) std::abort();
   Output out;
-  digest::write_folded(digest, 0, digest::Weight::kPeriod, out);
-  web::write_flame_svg(digest, tree, {}, out);
-  web::write_flame_page(digest, tree, {}, {}, out);
-  for (const auto write : {formats::write_pprof, formats::write_speedscope, formats::write_firefox})
-    write(digest, "", out);
+  for (const flamegraph::Medium medium : {flamegraph::Medium::kPage, flamegraph::Medium::kPicture})
+    flamegraph::write_flame_graph(profile, {.medium = medium}, out);
+  for (const Format format : {Format::kFolded, Format::kPprof, Format::kSpeedscope, Format::kFirefox}) {
+    profile::Profile kept(exporters::keep_for(format));
+    if (!exporters::add_folded(text, "input", kept)) std::abort();
+    if (!exporters::write_profile(std::move(kept), {.format = format}, out)) std::abort();
+  }
   return 0;
 }

@@ -1,0 +1,37 @@
+// What a frame is called in a picture, a comparison or an export.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "sonde/replay/frames.h"
+
+namespace sonde::flamegraph {
+
+// A thread's name stands below its stacks as if it were a frame.
+enum class CodeKind : uint8_t { kUser, kKernel, kInlined, kJit, kThread };
+constexpr CodeKind kCodeKinds[] = {CodeKind::kUser, CodeKind::kKernel, CodeKind::kInlined, CodeKind::kJit,
+                                   CodeKind::kThread};
+
+std::string_view kind_name(CodeKind kind);
+// Its place in kCodeKinds, for files that list the kinds and refer to them by number.
+uint32_t kind_number(CodeKind kind);
+
+struct Label {
+  std::string name, module;
+  CodeKind kind = CodeKind::kUser;
+
+  bool operator==(const Label&) const = default;
+};
+
+// All of a module's code that has no symbol gets one name, such as "[libc.so.6]".
+Label label_of(const replay::Function& function);
+
+// Without the endings that compilers give to copies and parts of a function, such as ".isra.0" and ".cold",
+// and without a symbol version.
+std::string_view stable_name(std::string_view name);
+// Drops a name's leading scopes until it fits, since the last part says most.
+std::string_view without_scopes(std::string_view name, size_t room);
+
+}  // namespace sonde::flamegraph

@@ -1,0 +1,1 @@
+sonde_library(diff USES base profile flamegraph)

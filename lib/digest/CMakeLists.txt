@@ -1,1 +1,0 @@
-sonde_library(digest USES profile)

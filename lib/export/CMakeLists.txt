@@ -1,0 +1,1 @@
+sonde_library(export USES base symbols profile flamegraph)

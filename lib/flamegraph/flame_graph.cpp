@@ -1,0 +1,33 @@
+#include "sonde/flamegraph/flame_graph.h"
+
+#include "writers.h"
+
+namespace sonde::flamegraph {
+
+Medium medium_of(std::string_view path) {
+  return path.ends_with(".svg") || path.ends_with(".SVG") ? Medium::kPicture : Medium::kPage;
+}
+
+profile::ProfileOptions keep_for(Medium medium) { return {.timeline = medium == Medium::kPage}; }
+
+bool is_flat(const profile::Profile& profile) {
+  for (profile::StackId stack = 1; stack < profile.stacks().size(); ++stack)
+    if (profile.stacks().parent(stack) != profile::kEmptyStack) return false;
+  return true;
+}
+
+void write_flame_graph(const profile::Profile& profile, FlameOptions options, Output& out) {
+  if (options.title.empty()) options.title = profile.title();
+  const FlameTree tree(profile, Matching::kCode);
+  if (options.medium == Medium::kPicture)
+    write_flame_svg(profile, tree, options, out);
+  else
+    write_flame_page(profile, tree, options, {}, out);
+}
+
+void write_differential_page(const profile::Profile& profile, const FlameTree& tree, std::string title,
+                             std::span<const ComparedEvent> events, Output& out) {
+  write_flame_page(profile, tree, {.title = std::move(title), .event = events.front().event}, events, out);
+}
+
+}  // namespace sonde::flamegraph

@@ -1,0 +1,56 @@
+#include "palette.h"
+
+#include <fmt/core.h>
+
+namespace sonde::flamegraph {
+namespace {
+
+constexpr unsigned kFull = 255;
+
+struct Rgb {
+  unsigned red, green, blue;
+};
+struct Gradient {
+  Rgb from, to;
+};
+
+Gradient gradient_of(CodeKind kind) {
+  switch (kind) {
+    case CodeKind::kUser:
+      return {{0xf4, 0x91, 0x5e}, {0xfc, 0xd0, 0x6b}};  // orange
+    case CodeKind::kKernel:
+      return {{0x7f, 0xb2, 0xf0}, {0xa9, 0xd1, 0xf7}};  // blue
+    case CodeKind::kInlined:
+      return {{0xdc, 0xc1, 0xe8}, {0xec, 0xd9, 0xef}};  // violet
+    case CodeKind::kJit:
+      return {{0x7f, 0xcf, 0x8f}, {0xb5, 0xe0, 0x8c}};  // green
+    case CodeKind::kThread:
+      break;
+  }
+  return {{0xcc, 0xd1, 0xd9}, {0xd8, 0xdc, 0xe2}};  // grey
+}
+
+// `place` runs from 0 to kFull along the kind's gradient.
+std::string shade(CodeKind kind, unsigned place) {
+  const auto [from, to] = gradient_of(kind);
+  const auto mix = [place](unsigned start, unsigned end) { return (start * (kFull - place) + end * place) / kFull; };
+  return fmt::format("#{:02x}{:02x}{:02x}", mix(from.red, to.red), mix(from.green, to.green), mix(from.blue, to.blue));
+}
+
+}  // namespace
+
+// FNV-1a, since library hashes differ from run to run. Its top byte is poorly mixed until it has been multiplied.
+std::string frame_colour(const Label& label) {
+  constexpr uint32_t kFnvBasis = 2166136261, kFnvPrime = 16777619, kGoldenRatio = 0x9e3779b1;
+  constexpr int kBelowTopByte = 24;
+  uint32_t hash = kFnvBasis;
+  for (const unsigned char byte : label.name) hash = (hash ^ byte) * kFnvPrime;
+  return shade(label.kind, (hash * kGoldenRatio) >> kBelowTopByte);
+}
+
+std::string kind_colour(CodeKind kind) {
+  constexpr unsigned kLegendPlace = 96;
+  return shade(kind, kLegendPlace);
+}
+
+}  // namespace sonde::flamegraph

@@ -1,1 +1,0 @@
-sonde_library(formats USES digest LINKS z)

@@ -1,6 +1,0 @@
-sonde_library(web USES digest)
-sonde_embed(sonde_web flame_html flame/page.html)
-sonde_embed(sonde_web flame_css flame/page.css)
-foreach(module dom names figures model trees graph strip table main)
-  sonde_embed(sonde_web flame_${module}_js flame/${module}.js)
-endforeach()
