@@ -5,45 +5,43 @@
 
 #include "sonde/annotate/disassembler.h"
 #include "sonde/base/text.h"
+#include "sonde/symbols/object.h"
 #include "source_files.h"
 
 namespace sonde::annotate {
 namespace {
 
-void add_weight(profile::Totals& sum, const profile::Totals& more) {
-  sum.period += more.period;
-  sum.samples += more.samples;
-}
-
 template <typename Visit>
 void for_each_bucket(const profile::Profile& profile, uint32_t event, const replay::Filter& filter,
                      const Visit& visit) {
   for (const profile::Bucket& bucket : profile.buckets()) {
-    const profile::Context& context = profile.contexts()[bucket.context];
+    const profile::Context& context = profile.context_of(bucket);
     if (context.event == event && filter.admits_thread(context.pid, context.tid, profile.text(context.comm)))
       visit(bucket);
   }
 }
 
+std::string where_to_get_code(const symbols::Object& object) {
+  switch (object.kind()) {
+    case symbols::ObjectKind::kKernel:
+    case symbols::ObjectKind::kModule:
+      return "the kernel's own functions need its image: give it with --vmlinux";
+    case symbols::ObjectKind::kJit:
+      return "a JIT's symbol map has names but no code";
+    default:
+      return fmt::format("put {} back, or name the folder that stands for / with --symfs", object.path());
+  }
+}
+
 Result<std::string_view> code_of(const replay::Function& function) {
-  symbols::Object& object = *function.object;
+  const symbols::Object& object = *function.object;
   if (!function.symbol)
     return fail("{} in {} has no symbol: {}", function.name, object.name(), object.problem().message)
         .with_hint(object.problem().hint);
   const std::string_view code =
       object.elf() ? object.elf()->bytes_at(function.symbol->address, function.symbol->size) : "";
   if (!code.empty()) return code;
-  const Error error = fail("the code of {} in {} is not at hand", function.name, object.name());
-  switch (object.kind()) {
-    case symbols::ObjectKind::kKernel:
-    case symbols::ObjectKind::kModule:
-      return Error(error).with_hint("the kernel's own functions need its image: give it with --vmlinux");
-    case symbols::ObjectKind::kJit:
-      return Error(error).with_hint("a JIT's symbol map has names but no code");
-    default:
-      return Error(error).with_hint(
-          fmt::format("put {} back, or name the folder that stands for / with --symfs", object.path()));
-  }
+  return fail("the code of {} in {} is not at hand", function.name, object.name()).with_hint(where_to_get_code(object));
 }
 
 class Lister {
@@ -57,46 +55,27 @@ class Lister {
 
   std::string name_of(const symbols::Symbol& symbol) const { return replay::display_name(symbol.name, demangle_); }
 
+  // Walks the instructions and the samples together, both in the order of their addresses.
   void list(const std::vector<Instruction>& instructions, const std::map<uint64_t, profile::Totals>& samples,
             Annotation& annotation) {
     symbols::DebugInfo* debug_info = options_.source ? object_.debug_info() : nullptr;
     std::vector<Line>& listing = annotation.listing;
-    std::map<std::pair<std::string_view, uint32_t>, Line> source_lines;
-    symbols::SourceLocation current;
-    size_t run = 0;  // where the current source line is in the listing
-    bool any_source = false;
     auto sample = samples.begin();
     for (const Instruction& instruction : instructions) {
       Line line = describe(instruction);
       for (; sample != samples.end() && sample->first < instruction.address + instruction.bytes.size(); ++sample)
-        add_weight(line.weight, sample->second);
-      const symbols::SourceLocation where = debug_info ? debug_info->location(instruction.address) : current;
-      if (!where.file.empty()) {
-        if (where.file != current.file || where.line != current.line) {
-          const std::optional<std::string> text = sources_.text(where);
-          any_source |= text.has_value();
-          run = listing.size();
-          listing.push_back({true,
-                             {},
-                             fmt::format("{}:{}", base_name(where.file), where.line),
-                             text.value_or(""),
-                             instruction.address});
-          source_lines.try_emplace({where.file, where.line}, listing.back());
-        }
-        add_weight(listing[run].weight, line.weight);
-        add_weight(source_lines[{where.file, where.line}].weight, line.weight);
-      }
-      current = where;
+        line.weight += sample->second;
+      if (debug_info) add_to_source_line(debug_info->location(instruction.address), line, listing);
       listing.push_back(std::move(line));
     }
-    if (!any_source) std::erase_if(listing, [](const Line& line) { return line.is_source; });
+    if (!found_any_source_) std::erase_if(listing, [](const Line& line) { return line.is_source; });
 
-    for (const auto& [where, line] : source_lines)
+    for (const auto& [where, line] : source_lines_)
       if (line.weight.period) annotation.hot_lines.push_back(line);
     std::stable_sort(annotation.hot_lines.begin(), annotation.hot_lines.end(),
                      [](const Line& a, const Line& b) { return a.weight.period > b.weight.period; });
     annotation.notes = sources_.notes();
-    if (options_.source && source_lines.empty())
+    if (options_.source && source_lines_.empty())
       annotation.notes.push_back(fmt::format(
           "no source lines: found no DWARF for this function in {} or a debug file of it; build with -g, or install "
           "its debug package",
@@ -104,17 +83,39 @@ class Lister {
   }
 
  private:
+  // Starts a new run in the listing where the source line is not the last instruction's.
+  void add_to_source_line(symbols::SourceLocation where, const Line& instruction, std::vector<Line>& listing) {
+    const bool is_new_run = where.file != last_place_.file || where.line != last_place_.line;
+    last_place_ = where;
+    if (where.file.empty()) return;
+    if (is_new_run) {
+      Line source{.is_source = true,
+                  .place = fmt::format("{}:{}", base_name(where.file), where.line),
+                  .address = instruction.address};
+      if (std::optional<std::string> text = sources_.text(where)) {
+        source.text = std::move(*text);
+        found_any_source_ = true;
+      }
+      source_lines_.try_emplace({where.file, where.line}, source);
+      run_start_ = listing.size();
+      listing.push_back(std::move(source));
+    }
+    listing[run_start_].weight += instruction.weight;
+    source_lines_[{where.file, where.line}].weight += instruction.weight;
+  }
+
   Line describe(const Instruction& instruction) const {
-    Line line{false, {}, fmt::format("{:x}", instruction.address), "", instruction.address};
+    Line line{.place = fmt::format("{:x}", instruction.address), .address = instruction.address};
     if (options_.raw_bytes) line.text = fmt::format("{:<22} ", to_hex(instruction.bytes));
     if (instruction.mnemonic.empty()) {
       line.text += "(unknown) " + to_hex(instruction.bytes);
       return line;
     }
-    line.text += instruction.mnemonic;
-    if (instruction.operands.empty() && !instruction.target) return line;
-    line.text +=
-        fmt::format("{:{}} {}", "", 7 - std::min<size_t>(7, instruction.mnemonic.size()), instruction.operands);
+    if (instruction.operands.empty() && !instruction.target) {
+      line.text += instruction.mnemonic;
+      return line;
+    }
+    line.text += fmt::format("{:<7} {}", instruction.mnemonic, instruction.operands);
     if (!instruction.target) return line;
     const uint64_t target = *instruction.target;
     line.text += fmt::format("{:x}", target);
@@ -127,11 +128,15 @@ class Lister {
     return line;
   }
 
-  symbols::Object& object_;
+  const symbols::Object& object_;
   const symbols::Symbol& symbol_;
   const bool demangle_;
   const AnnotationOptions& options_;
   SourceFiles sources_;
+  std::map<std::pair<std::string_view, uint32_t>, Line> source_lines_;  // each with the weight of all of its runs
+  symbols::SourceLocation last_place_;
+  size_t run_start_ = 0;  // where the last source line is in the listing
+  bool found_any_source_ = false;
 };
 
 }  // namespace
@@ -154,8 +159,8 @@ Result<Annotation> annotate(const profile::Profile& profile, uint32_t event, con
   std::map<uint64_t, profile::Totals> samples;
   for_each_bucket(profile, event, threads, [&](const profile::Bucket& bucket) {
     if (frames.function_of(bucket.leaf).symbol != function.symbol) return;
-    add_weight(samples[frames[bucket.leaf].address], {bucket.period, bucket.samples});
-    add_weight(annotation.total, {bucket.period, bucket.samples});
+    samples[frames[bucket.leaf].address] += {bucket.period, bucket.samples};
+    annotation.total += {bucket.period, bucket.samples};
   });
   lister.list(instructions, samples, annotation);
   return annotation;

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "sonde/base/text.h"
+#include "vector_length.h"
 
 namespace sonde::annotate {
 namespace {
@@ -28,7 +29,8 @@ Result<Capstone> load_capstone() {
   Capstone api{};
   void* library = dlopen(name.c_str(), RTLD_LAZY);  // stays loaded
   const auto find = [&]<typename T>(T& function, const char* symbol) {
-    return (function = reinterpret_cast<T>(dlsym(library, symbol))) != nullptr;
+    function = reinterpret_cast<T>(dlsym(library, symbol));
+    return function != nullptr;
   };
   if (library && find(api.open, "cs_open") && find(api.close, "cs_close") && find(api.option, "cs_option") &&
       find(api.next, "cs_disasm_iter"))
@@ -38,21 +40,19 @@ Result<Capstone> load_capstone() {
 #endif
 }
 
-// Capstone lacks many AVX-512 instructions, which the C library's string functions are full of. VEX and EVEX encodings
-// are regular enough to measure without knowing them, and that keeps the instructions that follow right.
-// Returns 0 for any other encoding.
-size_t vector_instruction_length(std::string_view code) {
-  const auto byte = [&](size_t at) -> unsigned { return at < code.size() ? static_cast<uint8_t>(code[at]) : 0; };
-  const size_t prefix = byte(0) == 0x62 ? 4 : byte(0) == 0xc4 ? 3 : byte(0) == 0xc5 ? 2 : 0;
-  if (!prefix) return 0;
-  const unsigned map = prefix == 2 ? 1 : byte(1) & (prefix == 4 ? 7 : 31);
-  const unsigned opcode = byte(prefix), mode = byte(prefix + 1) >> 6, operand = byte(prefix + 1) & 7;
-  const bool indexed = mode != 3 && operand == 4;
-  const bool absolute = mode == 0 && (indexed ? byte(prefix + 2) & 7 : operand) == 5;
-  const size_t displacement = mode == 1 ? 1 : mode == 2 || absolute ? 4 : 0;
-  const bool immediate =
-      map == 3 || (map == 1 && ((opcode & 0xfc) == 0x70 || opcode == 0xc2 || (opcode >= 0xc4 && opcode <= 0xc6)));
-  return prefix + 2 + indexed + displacement + immediate;
+cs_mode mode_of(uint16_t machine) {
+  if (machine == EM_AARCH64) return CS_MODE_ARM;
+  return machine == EM_386 ? CS_MODE_32 : CS_MODE_64;
+}
+
+// `decoded` is null where Capstone does not know the instruction. It also misjudges the length of some vector ones.
+size_t instruction_length(uint16_t machine, std::string_view code, const cs_insn* decoded) {
+  constexpr size_t kAarch64Length = 4;
+  const bool lacks_operand_byte = decoded && std::string_view(decoded->mnemonic).starts_with("vzero");
+  if (machine == EM_X86_64 && !lacks_operand_byte)
+    if (const std::optional<size_t> length = vector_instruction_length(code)) return *length;
+  if (decoded) return decoded->size;
+  return machine == EM_AARCH64 ? kAarch64Length : 1;
 }
 
 bool is_branch(uint16_t machine, std::string_view mnemonic) {
@@ -82,8 +82,7 @@ Result<std::vector<Instruction>> disassemble(uint16_t machine, std::string_view 
   const Capstone api = SONDE_TRY(load_capstone());
   const bool arm = machine == EM_AARCH64;
   csh handle = 0;
-  const cs_mode mode = arm ? CS_MODE_ARM : machine == EM_386 ? CS_MODE_32 : CS_MODE_64;
-  if (const cs_err error = api.open(arm ? CS_ARCH_ARM64 : CS_ARCH_X86, mode, &handle))
+  if (const cs_err error = api.open(arm ? CS_ARCH_ARM64 : CS_ARCH_X86, mode_of(machine), &handle))
     return fail("cannot start the disassembler: Capstone error {}", static_cast<int>(error));
   const std::unique_ptr<csh, decltype(api.close)> cleanup(&handle, api.close);
   if (!arm && !intel_syntax && api.option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT))
@@ -96,10 +95,7 @@ Result<std::vector<Instruction>> disassemble(uint16_t machine, std::string_view 
     uint64_t place = address;
     cs_insn decoded{};
     const bool known = api.next(handle, &bytes, &size, &place, &decoded);
-    // Capstone also misjudges the length of some vector instructions. vzeroupper has no operand byte.
-    const bool measurable = machine == EM_X86_64 && !(known && std::string_view(decoded.mnemonic).starts_with("vzero"));
-    size_t length = measurable ? vector_instruction_length(code) : 0;
-    if (!length) length = known ? decoded.size : arm ? 4 : 1;
+    const size_t length = instruction_length(machine, code, known ? &decoded : nullptr);
     Instruction& instruction = instructions.emplace_back(Instruction{address, code.substr(0, length)});
     if (known && decoded.size == length) {
       instruction.mnemonic = decoded.mnemonic;

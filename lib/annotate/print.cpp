@@ -4,22 +4,25 @@
 namespace sonde::annotate {
 namespace {
 
-constexpr double kLeastHotPercent = 0.5;
+constexpr std::string_view kHotColour = "\x1b[31m", kWarmColour = "\x1b[32m", kSourceColour = "\x1b[36m";
+
+std::string_view heat_colour(double percent) {
+  if (percent >= kHotPercent) return kHotColour;
+  return percent >= kWarmPercent ? kWarmColour : "";
+}
 
 void print_line(const Annotation& annotation, const Line& line, const PrintOptions& options, Output& out) {
   const double percent = annotation.percent(line);
   const auto painted = [&](std::string_view colour, const std::string& text) {
-    return options.colour && !colour.empty() ? fmt::format("\x1b[{}m{}\x1b[m", colour, text) : text;
+    return options.colour && !colour.empty() ? fmt::format("{}{}\x1b[m", colour, text) : text;
   };
   const auto figure = [&](auto value) { return line.weight.period ? fmt::format("{}", value) : ""; };
-  out.write(painted(percent >= 5                  ? "31"
-                    : percent >= kLeastHotPercent ? "32"
-                                                  : "",
-                    fmt::format("{:>8}", figure(fmt::format("{:.2f}%", percent)))));
+  out.write(painted(heat_colour(percent), fmt::format("{:>8}", figure(fmt::format("{:.2f}%", percent)))));
   if (options.samples) out.print(" {:>9}", figure(line.weight.samples));
   if (options.periods) out.print(" {:>14}", figure(line.weight.period));
   if (line.is_source)
-    out.print("  {}\n", painted("36", printable(line.text.empty() ? line.place : line.place + "  " + line.text)));
+    out.print("  {}\n",
+              painted(kSourceColour, printable(line.text.empty() ? line.place : line.place + "  " + line.text)));
   else
     out.print("  {:>10}:  {}\n", line.place, printable(line.text));
 }
@@ -35,7 +38,7 @@ void print_annotation(const Annotation& annotation, const PrintOptions& options,
   };
   if (!annotation.hot_lines.empty()) print_heading("Hottest source lines");
   for (const Line& line : annotation.hot_lines)
-    if (annotation.percent(line) >= kLeastHotPercent) print_line(annotation, line, options, out);
+    if (annotation.percent(line) >= kWarmPercent) print_line(annotation, line, options, out);
   print_heading("Listing");
   for (const Line& line : annotation.listing) print_line(annotation, line, options, out);
   out.write("\n");

@@ -15,7 +15,7 @@ std::vector<std::string> SourceFiles::candidates(std::string_view path) const {
   for (const std::string& directory : directories_)
     for (std::string_view rest = path; !rest.empty(); take_until(rest, '/'))
       if (!rest.starts_with('/')) paths.push_back(fmt::format("{}/{}", directory, rest));
-  if (!symfs_.empty()) paths.push_back(fmt::format("{}/{}", symfs_, path.substr(path.starts_with('/'))));
+  if (!symfs_.empty()) paths.push_back(fmt::format("{}{}{}", symfs_, path.starts_with('/') ? "" : "/", path));
   paths.emplace_back(path);
   if (!path.starts_with('/')) paths.push_back(fmt::format("{}/{}", directory_name(program_), path));
   return paths;
@@ -26,8 +26,7 @@ SourceFiles::File SourceFiles::read(std::string_view path) const {
   File file;
   for (const std::string& candidate : candidates(path)) {
     file.tried.push_back(candidate);
-    struct stat source {
-    }, program{};
+    struct stat source {};
     // The path comes from the program, and could name a device or a pipe.
     if (stat(candidate.c_str(), &source) != 0 || !S_ISREG(source.st_mode) || source.st_size > kLargestSource) continue;
     const Result<Mapping> content = Mapping::of_file(candidate);
@@ -40,6 +39,7 @@ SourceFiles::File SourceFiles::read(std::string_view path) const {
       std::replace(line.begin(), line.end(), '\t', ' ');
     }
     file.found = true;
+    struct stat program {};
     file.newer = stat(program_.c_str(), &program) == 0 && source.st_mtime > program.st_mtime;
     break;
   }
@@ -62,7 +62,7 @@ std::vector<std::string> SourceFiles::notes() const {
       notes.push_back(fmt::format("no source for {}: looked for {}", base_name(path), join(file.tried, ", ")));
     if (file.newer)
       notes.push_back(fmt::format("{} is newer than the program, so its lines may have moved", file.tried.back()));
-    missing |= !file.found;
+    if (!file.found) missing = true;
   }
   if (missing) notes.emplace_back("name the folder that has the source with --source-dir");
   return notes;

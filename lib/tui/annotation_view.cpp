@@ -7,6 +7,11 @@
 namespace sonde::tui {
 namespace {
 
+std::string_view jump_arrow(const annotate::Line& line) {
+  if (!line.jump) return "  ";
+  return *line.jump <= line.address ? "^ " : "v ";
+}
+
 class AnnotationView : public View {
  public:
   AnnotationView(Session& session, const replay::Function& function) : View(session), function_(function) {}
@@ -31,34 +36,10 @@ class AnnotationView : public View {
   }
 
   void draw(Screen& screen) override {
-    int top = 1;
-    // A long name gives way to the figures.
-    const std::string figures = annotation_.figures();
-    const int room = std::max(16, screen.columns() - Screen::width_of(figures) - 1);
-    const int name_end = screen.put(top, 1, annotation_.function, Style::kHeading,
-                                    std::min(room, Screen::width_of(annotation_.function)));
-    screen.put(top++, name_end, figures);
-    if (!annotation_.notes.empty()) {
-      screen.put(top, 0, ' ' + annotation_.notes[0], Style::kWarning, screen.columns());
-      screen.put(top++, screen.columns() - 9, " N: more ", Style::kBar);
-    }
-    const std::optional<uint64_t> target = current().jump;
-    scroller_.draw(lines().size(), screen.rows() - top - 1, [&](size_t index, int row) {
-      const annotate::Line& line = lines()[index];
-      const double percent = annotation_.percent(line);
-      const auto put = [&](int column, std::string_view text, Style style, int width = -1) {
-        return screen.put(top + row, column, text, index == scroller_.cursor ? Style::kSelected : style, width);
-      };
-      put(0, "", Style::kPlain, screen.columns());
-      const std::string figure =
-          session_.options.show_samples ? std::to_string(line.weight.samples) : fmt::format("{:.2f}%", percent);
-      int column = put(-scroller_.shift, fmt::format("{:>8}  ", line.weight.period ? figure : ""),
-                       line.is_source ? Style::kSource : heat(percent));
-      if (line.is_source) return void(put(column, line.place + "  " + line.text, Style::kSource));
-      column = put(column, line.address == target ? "->" : "  ", Style::kHeading);
-      column = put(column, fmt::format("{:>8}: ", line.place), Style::kFaint);
-      column = put(column, !line.jump ? "  " : *line.jump <= line.address ? "^ " : "v ", Style::kHeading);
-      put(column, line.text, heat(percent));
+    const int heading_rows = draw_heading(screen);
+    scroller_.draw(lines().size(), rows_for_view(screen) - heading_rows, [&](size_t index, int row) {
+      Pen pen(screen, kFirstViewRow + heading_rows + row, scroller_, index);
+      draw_line(lines()[index], pen);
     });
   }
 
@@ -73,10 +54,16 @@ class AnnotationView : public View {
         go_to_hot(hot_ + (key == kTab ? 1 : hottest_.size() - 1));
         return true;
       case kEnter:
-        current().jump ? go_to(*current().jump) : session_.say("This is not a jump within the function");
+        if (current().jump)
+          go_to(*current().jump);
+        else
+          session_.say("This is not a jump within the function");
         return true;
       case '/':
-        open_prompt(session_, "Find", [this](const std::string& text) { find(sought_ = text); });
+        open_prompt(session_, "Find", [this](const std::string& text) {
+          sought_ = text;
+          find(text);
+        });
         return true;
       case 'n':
         find(sought_);
@@ -89,8 +76,11 @@ class AnnotationView : public View {
                   annotation_.notes.empty() ? "All of it was found." : join(annotation_.notes, "\n"));
         return true;
       case 's':
+        session_.options.annotation.source = !session_.options.annotation.source;
+        session_.changed();
+        return true;
       case 't':
-        (key == 's' ? session_.options.annotation.source : session_.options.show_samples) ^= true;
+        session_.options.show_samples = !session_.options.show_samples;
         session_.changed();
         return true;
       default:
@@ -113,8 +103,41 @@ class AnnotationView : public View {
   const std::vector<annotate::Line>& lines() const { return annotation_.listing; }
   const annotate::Line& current() const { return lines()[std::min(scroller_.cursor, lines().size() - 1)]; }
 
+  // Returns how many rows it took.
+  int draw_heading(Screen& screen) const {
+    constexpr int kLeastRoomForName = 16;
+    constexpr std::string_view kMoreNotes = " N: more ";
+    // A long name gives way to the figures.
+    const std::string figures = annotation_.figures();
+    const int room = std::max(kLeastRoomForName, screen.columns() - Screen::width_of(figures) - 1);
+    const int name_end = screen.put(kFirstViewRow, 1, annotation_.function, Style::kHeading,
+                                    std::min(room, Screen::width_of(annotation_.function)));
+    screen.put(kFirstViewRow, name_end, figures);
+    if (annotation_.notes.empty()) return 1;
+    screen.put(kFirstViewRow + 1, 0, ' ' + annotation_.notes[0], Style::kWarning, screen.columns());
+    screen.put(kFirstViewRow + 1, screen.columns() - Screen::width_of(kMoreNotes), kMoreNotes, Style::kBar);
+    return 2;
+  }
+
+  void draw_line(const annotate::Line& line, Pen& pen) const {
+    const double percent = annotation_.percent(line);
+    const std::string figure =
+        session_.options.show_samples ? std::to_string(line.weight.samples) : fmt::format("{:.2f}%", percent);
+    pen.put(fmt::format("{:>8}  ", line.weight.period ? figure : ""), line.is_source ? Style::kSource : heat(percent));
+    if (line.is_source) {
+      pen.put(line.place + "  " + line.text, Style::kSource);
+      return;
+    }
+    pen.put(line.address == current().jump ? "->" : "  ", Style::kHeading);
+    pen.put(fmt::format("{:>8}: ", line.place), Style::kFaint);
+    pen.put(jump_arrow(line), Style::kHeading);
+    pen.put(line.text, heat(percent));
+  }
+
   void go_to_hot(size_t rank) {
-    if (!hottest_.empty()) scroller_.jump(hottest_[hot_ = rank % hottest_.size()]);
+    if (hottest_.empty()) return;
+    hot_ = rank % hottest_.size();
+    scroller_.jump(hottest_[hot_]);
   }
 
   void go_to(uint64_t address) {
@@ -125,7 +148,9 @@ class AnnotationView : public View {
   void find(const std::string& text) {
     for (size_t step = 1; step <= lines().size(); ++step) {
       const size_t index = (scroller_.cursor + step) % lines().size();
-      if (contains_ignoring_case(lines()[index].place + "  " + lines()[index].text, text)) return scroller_.jump(index);
+      if (!contains_ignoring_case(lines()[index].place + "  " + lines()[index].text, text)) continue;
+      scroller_.jump(index);
+      return;
     }
     session_.say("Not found: " + text);
   }
@@ -136,8 +161,10 @@ class AnnotationView : public View {
     for (const annotate::Line& line : annotation_.hot_lines)
       items.push_back({fmt::format("{:6.2f}%  {}  {}", annotation_.percent(line), line.place, line.text),
                        [this, address = line.address] { go_to(address); }});
-    items.empty() ? session_.say("No source line has samples")
-                  : open_menu(session_, "Hottest source lines", std::move(items));
+    if (items.empty())
+      session_.say("No source line has samples");
+    else
+      open_menu(session_, "Hottest source lines", std::move(items));
   }
 
   HeldFunction function_;
@@ -152,9 +179,10 @@ class AnnotationView : public View {
 
 void open_annotation(Session& session, const replay::Function& function) {
   auto view = std::make_unique<AnnotationView>(session, function);
-  if (const Status loaded = view->load(); !loaded)
-    return open_text(session, "Cannot annotate", loaded.error().message + "\nhint: " + loaded.error().hint);
-  session.push(std::move(view));
+  if (const Status loaded = view->load())
+    session.push(std::move(view));
+  else
+    open_text(session, "Cannot annotate", loaded.error().message + "\nhint: " + loaded.error().hint);
 }
 
 }  // namespace sonde::tui

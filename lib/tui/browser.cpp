@@ -5,20 +5,22 @@
 namespace sonde::tui {
 
 void keep_for_browser(profile::ProfileOptions& options) {
-  options.leaf_addresses = options.threads = options.cpus = true;
+  options.leaf_addresses = true;
+  options.threads = true;
+  options.cpus = true;
 }
 
 Result<Browser> Browser::open(const profile::Profile& profile, BrowserOptions options) {
-  std::unique_ptr<Screen> screen = SONDE_TRY(Screen::open());
-  return Browser(std::make_unique<Session>(std::move(screen), profile, std::move(options)));
+  return Browser(SONDE_TRY(open_terminal()), profile, std::move(options));
 }
 
-Browser::Browser(std::unique_ptr<Session> session) : session_(std::move(session)) {}
+Browser::Browser(std::unique_ptr<Screen> screen, const profile::Profile& profile, BrowserOptions options)
+    : session_(std::make_unique<Session>(std::move(screen), profile, std::move(options))) {}
 Browser::Browser(Browser&&) noexcept = default;
 Browser::~Browser() = default;
 
 void Browser::set_profile(const profile::Profile& profile) { session_->set_profile(profile); }
-void Browser::set_notices(std::vector<perfdata::Notice> notices) { session_->notices = std::move(notices); }
+void Browser::set_notices(std::vector<Notice> notices) { session_->notices = std::move(notices); }
 void Browser::set_status(std::string status) { session_->status = std::move(status); }
 void Browser::annotate(replay::FunctionId function) {
   open_annotation(*session_, session_->profile().frames().function(function));

@@ -14,12 +14,14 @@ namespace sonde::tui {
 
 class Outline {
  public:
+  static constexpr char kFolded = '+', kUnfolded = '-', kNoMark = ' ';
+
   struct Line {
     uint64_t key;
     uint32_t row;
     const profile::CallNode* node;  // null on the row's own line
     int depth;
-    char mark;         // '+' folded, '-' unfolded, or ' '
+    char mark;
     bool has_percent;  // not where a chain just goes on
   };
 
@@ -27,7 +29,7 @@ class Outline {
 
   const profile::Histogram& histogram() const { return *histogram_; }
   const std::vector<Line>& lines() const { return lines_; }
-  double percent(uint64_t period) const { return total_ ? 100.0 * period / total_ : 0; }
+  double percent(uint64_t period) const { return percent_of(period, total_); }
   profile::CallOrder order() const { return order_; }
   std::optional<size_t> find(uint64_t key) const;
 
@@ -37,6 +39,8 @@ class Outline {
   void set_all(bool unfolded);
 
  private:
+  uint64_t choose_rows(const Session& session);
+  uint64_t key_of_row(uint32_t row) const;
   void list();
   void list_chains(const profile::CallNode& parent, const Line& above, bool deeply);
   bool is_unfolded(uint64_t key, bool otherwise) const;

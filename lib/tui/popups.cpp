@@ -2,10 +2,14 @@
 #include <algorithm>
 
 #include "sonde/base/text.h"
+#include "sonde/base/utf8.h"
 #include "view.h"
 
 namespace sonde::tui {
 namespace {
+
+// What a popup's border and margins add to its content, on each side.
+constexpr int kBorderRows = 1, kBorderColumns = 2;
 
 struct Area {
   int top, left, rows, columns;
@@ -13,12 +17,14 @@ struct Area {
 
 // A titled frame in the middle of the screen. Returns the room in it, which may be less than was asked for.
 Area draw_popup_frame(Screen& screen, std::string_view title, int rows, int columns) {
-  rows = std::max(1, std::min(rows, screen.rows() - 4));
-  columns = std::max(1, std::min(std::max(columns, Screen::width_of(title) + 2), screen.columns() - 4));
+  const std::string heading = fmt::format(" {} ", title);
+  const int heading_width = Screen::width_of(heading);
+  rows = std::max(1, std::min(rows, rows_for_view(screen) - 2 * kBorderRows));
+  columns = std::max(1, std::min(std::max(columns, heading_width), screen.columns() - 2 * kBorderColumns));
   const Area area{(screen.rows() - rows) / 2, (screen.columns() - columns) / 2, rows, columns};
-  screen.frame(area.top - 1, area.left - 2, rows + 2, columns + 4);
-  screen.put(area.top - 1, area.left, fmt::format(" {} ", title), Style::kHeading,
-             std::min(columns, Screen::width_of(title) + 2));
+  const int top = area.top - kBorderRows;
+  screen.draw_border(top, area.left - kBorderColumns, rows + 2 * kBorderRows, columns + 2 * kBorderColumns);
+  screen.put(top, area.left, heading, Style::kHeading, std::min(columns, heading_width));
   return area;
 }
 
@@ -66,18 +72,21 @@ class PromptPopup : public Popup {
       : Popup(session, std::move(question)), answer_(std::move(answer)) {}
 
   void draw(Screen& screen) override {
-    const Area area = draw_popup_frame(screen, title_, 1, std::max(50, Screen::width_of(text_) + 1));
-    const int overflow = std::max(0, Screen::width_of(text_) + 1 - area.columns);
-    screen.put(area.top, screen.put(area.top, area.left - overflow, text_), " ", Style::kSelected);
+    constexpr int kLeastColumns = 50;
+    const int width = Screen::width_of(text_) + 1;  // with the cursor
+    const Area area = draw_popup_frame(screen, title_, 1, std::max(kLeastColumns, width));
+    const int overflow = std::max(0, width - area.columns);
+    const int cursor = screen.put(area.top, area.left - overflow, text_);
+    screen.put(area.top, cursor, " ", Style::kSelected);
   }
 
   bool on_key(int key) override {
     closed_ = key == kEnter || key == kEscape;
     if (key == kEnter) answer_(text_);
     if (key == kBackspace) {
-      while (!text_.empty() && (text_.back() & 0xc0) == 0x80) text_.pop_back();
+      while (!text_.empty() && is_utf8_continuation(text_.back())) text_.pop_back();
       if (!text_.empty()) text_.pop_back();
-    } else if (key >= ' ' && key < 256) {
+    } else if (key >= ' ' && key <= kLastByteKey) {
       text_ += static_cast<char>(key);
     }
     return true;
@@ -96,7 +105,9 @@ class TextPopup : public Popup {
       : Popup(session, std::move(title)), text_(std::move(text)) {}
 
   void draw(Screen& screen) override {
-    const std::vector<std::string_view> lines = wrapped(std::clamp(screen.columns() - 4, 8, 110));
+    constexpr int kNarrowest = 8, kWidest = 110;
+    const std::vector<std::string_view> lines =
+        wrapped(std::clamp(screen.columns() - 2 * kBorderColumns, kNarrowest, kWidest));
     int width = 0;
     for (const std::string_view line : lines) width = std::max(width, Screen::width_of(line));
     const Area area = draw_popup_frame(screen, title_, lines.size(), width);
@@ -116,14 +127,22 @@ class TextPopup : public Popup {
   std::string hints() const override { return "Up and Down scroll  any other key closes"; }
 
  private:
+  // At a space, unless that would leave half of the line empty; then between two characters.
+  static size_t place_to_break(std::string_view line, size_t width) {
+    constexpr size_t kMostContinuations = 3;
+    const size_t space = line.rfind(' ', width);
+    if (space != std::string_view::npos && space >= width / 2) return space;
+    size_t end = width;
+    while (end > width - kMostContinuations && is_utf8_continuation(line[end])) --end;
+    return end;
+  }
+
   std::vector<std::string_view> wrapped(size_t width) const {
     std::vector<std::string_view> lines;
     for (std::string_view rest = text_; !rest.empty();) {
       std::string_view line = take_until(rest, '\n');
       while (line.size() > width) {
-        size_t end = line.rfind(' ', width);
-        if (end == std::string_view::npos || end < width / 2)
-          for (end = width; end > width - 3 && (line[end] & 0xc0) == 0x80;) --end;
+        const size_t end = place_to_break(line, width);
         lines.push_back(line.substr(0, end));
         line = trim(line.substr(end));
       }

@@ -1,5 +1,8 @@
 // One function between its direct callers and its direct callees.
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
+#include <tuple>
 
 #include "view.h"
 
@@ -11,7 +14,8 @@ class FunctionSums {
  public:
   void add(replay::FunctionId function, const profile::Bucket& bucket) {
     Sum& sum = sums_[function];
-    if (std::exchange(sum.last, &bucket) != &bucket) sum.period += bucket.period;
+    if (sum.last != &bucket) sum.period += bucket.period;
+    sum.last = &bucket;
   }
 
   std::vector<annotate::SampledFunction> heaviest_first() const {
@@ -31,62 +35,66 @@ class FunctionSums {
   absl::flat_hash_map<replay::FunctionId, Sum> sums_;
 };
 
+struct Relatives {
+  FunctionSums callers, callees;
+  uint64_t total = 0, self = 0;
+  uint64_t in_view = 0;  // the period of all of the threads in view
+};
+
+// A live profile may no longer have the function.
+Relatives find_relatives(const Session& session, std::optional<replay::FunctionId> centre) {
+  const profile::Profile& profile = session.profile();
+  const std::vector<bool> in_view = session.contexts_in_view();
+  Relatives found;
+  for (const profile::Bucket& bucket : profile.buckets()) {
+    if (!in_view[bucket.context]) continue;
+    found.in_view += bucket.period;
+    const bool is_leaf = profile.frames()[bucket.leaf].function == centre;
+    bool present = is_leaf;
+    std::optional<replay::FunctionId> callee;
+    for (profile::StackId stack = bucket.stack; stack != profile::kEmptyStack; stack = profile.stacks().parent(stack)) {
+      const replay::FunctionId function = profile.frames()[profile.stacks().frame(stack)].function;
+      if (function == centre) present = true;
+      if (callee && function == centre) found.callees.add(*callee, bucket);
+      if (callee && callee == centre) found.callers.add(function, bucket);
+      callee = function;
+    }
+    if (present) found.total += bucket.period;
+    if (is_leaf) found.self += bucket.period;
+  }
+  return found;
+}
+
 class RelativesView : public View {
  public:
   RelativesView(Session& session, const replay::Function& function) : View(session), history_{HeldFunction(function)} {}
 
   void rebuild() override {
-    const profile::Profile& profile = session_.profile();
-    const std::vector<bool> in_view = session_.contexts_in_view();
-    const std::optional<replay::FunctionId> centre = profile.frames().find_function(history_.back().key);
-    FunctionSums callers, callees;
-    uint64_t total = 0, self = 0, in_threads = 0;
-    for (const profile::Bucket& bucket : profile.buckets()) {
-      if (!in_view[bucket.context]) continue;
-      in_threads += bucket.period;
-      const bool is_leaf = profile.frames()[bucket.leaf].function == centre;
-      bool present = is_leaf;
-      std::optional<replay::FunctionId> callee;
-      for (profile::StackId stack = bucket.stack; stack != profile::kEmptyStack;
-           stack = profile.stacks().parent(stack)) {
-        const replay::FunctionId function = profile.frames()[profile.stacks().frame(stack)].function;
-        present |= function == centre;
-        if (function == centre && callee) callees.add(*callee, bucket);
-        if (callee && callee == centre) callers.add(function, bucket);
-        callee = function;
-      }
-      total += present ? bucket.period : 0;
-      self += is_leaf ? bucket.period : 0;
-    }
-    const bool counted = session_.event() < profile.totals().size();
-    whole_ = session_.options.relative || !counted ? in_threads : profile.totals()[session_.event()].period;
-
+    const Relatives relatives =
+        find_relatives(session_, session_.profile().frames().find_function(history_.back().key));
+    whole_ = session_.whole(relatives.in_view);
     const size_t old_centre = centre_line_;
     lines_ = {{"Called by"}};
-    for (const auto& [id, period] : callers.heaviest_first())
-      lines_.push_back({"", HeldFunction(profile.frames().function(id)), period});
-    lines_.insert(lines_.end(), {Item{}, Item{fmt::format("Function ({:.2f}% self)", percent(self))}});
+    list(relatives.callers);
+    lines_.insert(lines_.end(), {Item{}, Item{fmt::format("Function ({:.2f}% self)", percent(relatives.self))}});
     centre_line_ = lines_.size();
-    lines_.insert(lines_.end(), {Item{"", history_.back(), total}, Item{}, Item{"Calls"}});
-    for (const auto& [id, period] : callees.heaviest_first())
-      lines_.push_back({"", HeldFunction(profile.frames().function(id)), period});
+    lines_.insert(lines_.end(), {Item{"", history_.back(), relatives.total}, Item{}, Item{"Calls"}});
+    list(relatives.callees);
     if (scroller_.cursor == old_centre || scroller_.cursor >= lines_.size() || !lines_[scroller_.cursor].function)
       scroller_.jump(centre_line_);
   }
 
   void draw(Screen& screen) override {
-    scroller_.draw(lines_.size(), screen.rows() - 2, [&](size_t index, int row) {
+    scroller_.draw(lines_.size(), rows_for_view(screen), [&](size_t index, int row) {
       const Item& item = lines_[index];
-      if (!item.function) return void(screen.put(row + 1, 1, item.heading, Style::kHeading));
-      const bool selected = index == scroller_.cursor;
-      const auto styled = [&](Style style) { return selected ? Style::kSelected : style; };
-      const replay::Function& function = *item.function;
-      screen.put(row + 1, 0, "", styled(Style::kPlain), screen.columns());
-      int column = screen.put(row + 1, -scroller_.shift, fmt::format("{:9.2f}%  ", percent(item.period)),
-                              styled(heat(percent(item.period))));
-      column = screen.put(row + 1, column, function.name, styled(Style::kPlain));
-      screen.put(row + 1, column + 2, function.object->name() + (function.inlined() ? " (inlined)" : ""),
-                 styled(Style::kFaint));
+      if (!item.function) {
+        screen.put(kFirstViewRow + row, 1, item.heading, Style::kHeading);
+        return;
+      }
+      Pen pen(screen, kFirstViewRow + row, scroller_, index);
+      pen.put(fmt::format("{:9.2f}%  ", percent(item.period)), heat(percent(item.period)));
+      pen.put(item.function->name + "  ");
+      pen.put(item.function->object->name() + (item.function->inlined() ? " (inlined)" : ""), Style::kFaint);
     });
   }
 
@@ -96,11 +104,12 @@ class RelativesView : public View {
       skip_headings(before);
     } else if (key == 'a') {
       open_annotation(session_, *lines_[before].function);
-    } else if (key == kEnter || (key == kEscape && history_.size() > 1)) {
-      if (key == kEscape) history_.pop_back();
-      if (key == kEnter && before != centre_line_) history_.push_back(*lines_[before].function);
-      scroller_.cursor = centre_line_;
-      rebuild();
+    } else if (key == kEnter) {
+      if (before != centre_line_) history_.push_back(*lines_[before].function);
+      recentre();
+    } else if (key == kEscape && history_.size() > 1) {
+      history_.pop_back();
+      recentre();
     } else {
       return false;
     }
@@ -121,14 +130,30 @@ class RelativesView : public View {
     uint64_t period = 0;
   };
 
-  double percent(uint64_t period) const { return whole_ ? 100.0 * period / whole_ : 0; }
+  double percent(uint64_t period) const { return percent_of(period, whole_); }
+
+  void list(const FunctionSums& functions) {
+    for (const auto& [id, period] : functions.heaviest_first())
+      lines_.push_back({"", HeldFunction(session_.profile().frames().function(id)), period});
+  }
+
+  void recentre() {
+    scroller_.cursor = centre_line_;
+    rebuild();
+  }
 
   // Goes on in the direction of the move, and turns round at either end.
   void skip_headings(size_t from) {
     size_t& cursor = scroller_.cursor;
-    for (bool down = cursor > from; !lines_[cursor].function; down ? ++cursor : --cursor) {
-      if (cursor == 0) scroller_.top = 0;
-      if (cursor == 0 || cursor + 1 == lines_.size()) down = cursor == 0;
+    bool down = cursor > from;
+    while (!lines_[cursor].function) {
+      if (cursor == 0) {
+        scroller_.top = 0;
+        down = true;
+      } else if (cursor + 1 == lines_.size()) {
+        down = false;
+      }
+      cursor = down ? cursor + 1 : cursor - 1;
     }
   }
 
@@ -142,8 +167,10 @@ class RelativesView : public View {
 }  // namespace
 
 void open_relatives(Session& session, const replay::Function& function) {
-  if (!session.has_stacks()) return session.say("This event has no call stacks: sample with -g");
-  session.push(std::make_unique<RelativesView>(session, function));
+  if (session.has_stacks())
+    session.push(std::make_unique<RelativesView>(session, function));
+  else
+    session.say("This event has no call stacks: sample with -g");
 }
 
 }  // namespace sonde::tui

@@ -13,12 +13,15 @@ constexpr std::string_view kSharedHelp =
     "q, Ctrl-C       leave this view, leave the browser\n";
 constexpr std::string_view kLiveHelp = "f, z            freeze the display, start each update from zero\n";
 
-std::string notices_text(const std::vector<perfdata::Notice>& notices) {
+std::string notices_text(const std::vector<Notice>& notices) {
+  if (notices.empty()) return "None.";
   std::string text;
-  for (const perfdata::Notice& notice : notices)
-    text +=
-        (text.empty() ? "" : "\n") + notice.message + '\n' + (notice.hint.empty() ? "" : "hint: " + notice.hint + '\n');
-  return text.empty() ? "None." : text;
+  for (const Notice& notice : notices) {
+    if (!text.empty()) text += '\n';
+    text += notice.message + '\n';
+    if (!notice.hint.empty()) text += "hint: " + notice.hint + '\n';
+  }
+  return text;
 }
 
 }  // namespace
@@ -57,13 +60,16 @@ std::vector<bool> Session::contexts_in_view() const {
 
 View& Session::fresh(size_t index) {
   View& view = *views_[index];
-  if (std::exchange(view.stale_, false)) view.rebuild();
+  if (view.stale_) {
+    view.stale_ = false;
+    view.rebuild();
+  }
   return view;
 }
 
 void Session::draw_title() {
   const auto& totals = profile().totals();
-  const profile::Totals total = event() < totals.size() ? totals[event()] : profile::Totals{};
+  const profile::Totals total = totals[event()];
   std::string title = fmt::format(" Event '{}'", profile().events()[event()].name);
   const auto sampled = [](const profile::Totals& t) { return t.period > 0; };
   if (const auto count = std::count_if(totals.begin(), totals.end(), sampled); count > 1 && sampled(total))
@@ -71,8 +77,8 @@ void Session::draw_title() {
   title += options.live
                ? ": " + status
                : fmt::format(": {} samples, count {}", format_count(total.samples), format_count(total.period));
-  if (zoom.tid || !zoom.comm.empty())
-    title += " | Thread: " + zoom.comm + (zoom.tid ? fmt::format("({})", *zoom.tid) : "");
+  if (zoom.in_thread()) title += " | Thread: " + zoom.comm;
+  if (zoom.tid) title += fmt::format("({})", *zoom.tid);
   if (!zoom.object.empty()) title += " | DSO: " + zoom.object;
   if (!search.empty()) title += " | Search: " + search;
   if (options.relative) title += " | relative";
@@ -81,48 +87,52 @@ void Session::draw_title() {
   screen_->put(0, 0, title, Style::kBar, screen_->columns());
 }
 
-void Session::draw() {
+// A message takes the place of the hints, and of the count of notices.
+void Session::draw_hints() {
   Screen& screen = *screen_;
-  screen.begin_frame();
-  size_t lowest = views_.size() - 1;
-  while (views_[lowest]->is_popup()) --lowest;
-  for (size_t index = lowest; index < views_.size(); ++index) fresh(index).draw(screen);
-  draw_title();
-  const int last = screen.rows() - 1;
-  screen.put(last, 0, ' ' + (message_.empty() ? views_.back()->hints() : message_),
-             message_.empty() ? Style::kBar : Style::kWarning, screen.columns());
-  const auto warnings = std::count_if(notices.begin(), notices.end(), [](const auto& n) { return n.is_warning; });
-  if (!notices.empty() && message_.empty()) {
-    const size_t count = warnings ? warnings : notices.size();
-    const std::string badge = fmt::format(" w: {} {}{} ", count, warnings ? "warning" : "note", count > 1 ? "s" : "");
-    screen.put(last, screen.columns() - badge.size(), badge, warnings ? Style::kWarning : Style::kBar);
+  const int row = screen.rows() - 1;
+  if (!message_.empty()) {
+    screen.put(row, 0, ' ' + message_, Style::kWarning, screen.columns());
+    return;
   }
-  screen.end_frame();
+  screen.put(row, 0, ' ' + views_.back()->hints(), Style::kBar, screen.columns());
+  if (notices.empty()) return;
+  const size_t warnings = std::count_if(notices.begin(), notices.end(), std::mem_fn(&Notice::is_warning));
+  const size_t count = warnings ? warnings : notices.size();
+  const std::string badge = fmt::format(" w: {} {}{} ", count, warnings ? "warning" : "note", count > 1 ? "s" : "");
+  screen.put(row, screen.columns() - Screen::width_of(badge), badge, warnings ? Style::kWarning : Style::kBar);
 }
 
-void Session::next_event(int direction) {
+void Session::draw() {
+  needs_drawing_ = false;
+  screen_->begin_frame();
+  size_t lowest = views_.size() - 1;
+  while (views_[lowest]->is_popup()) --lowest;
+  for (size_t index = lowest; index < views_.size(); ++index) fresh(index).draw(*screen_);
+  draw_title();
+  draw_hints();
+  screen_->end_frame();
+}
+
+void Session::next_event(bool forwards) {
   const auto& totals = profile().totals();
-  for (size_t step = 1; step <= totals.size(); ++step) {
-    const size_t next = (event() + (direction > 0 ? step : totals.size() - step)) % totals.size();
-    if (next == event() || !totals[next].period) continue;
+  for (size_t step = 1; step < totals.size(); ++step) {
+    const size_t next = (event() + (forwards ? step : totals.size() - step)) % totals.size();
+    if (!totals[next].period) continue;
     options.histogram.event = next;
-    return changed();
+    changed();
+    return;
   }
   say("No other event has samples");
 }
 
-bool Session::on_key(int key) {
-  if (key == kInterrupt) return false;
-  message_.clear();
-  View& view = fresh(views_.size() - 1);
-  if (view.on_key(key) || view.is_popup()) {
-    // The view has dealt with it.
-  } else if (key == 'q' || key == kEscape || (key == kLeft && views_.size() > 1)) {
+void Session::on_shared_key(int key, View& view) {
+  if (key == 'q' || key == kEscape || (key == kLeft && views_.size() > 1)) {
     view.closed_ = true;
   } else if (key == '?' || key == 'h' || key == kHelp) {
     open_text(*this, "Keys", fmt::format("{}{}{}", view.help(), options.live ? kLiveHelp : "", kSharedHelp));
   } else if (key == kTab || key == kBackTab) {
-    next_event(key == kTab ? 1 : -1);
+    next_event(key == kTab);
   } else if (key >= '0' && key <= '9' && static_cast<size_t>(key - '0') < profile().totals().size()) {
     options.histogram.event = key - '0';
     changed();
@@ -130,17 +140,26 @@ bool Session::on_key(int key) {
     open_text(*this, "Recording", options.information);
   } else if (key == 'w') {
     open_text(*this, "Warnings and notes", notices_text(notices));
-  } else if (options.live && (key == 'f' || key == 'z')) {
-    (key == 'f' ? options.frozen : options.zeroing) ^= true;
+  } else if (options.live && key == 'f') {
+    options.frozen = !options.frozen;
+  } else if (options.live && key == 'z') {
+    options.zeroing = !options.zeroing;
   } else if (key != kLeft) {
     say("That key does nothing here: ? lists the keys");
   }
+}
+
+bool Session::on_key(int key) {
+  if (key == kInterrupt) return false;
+  message_.clear();
+  View& view = fresh(views_.size() - 1);
+  if (!view.on_key(key) && !view.is_popup()) on_shared_key(key, view);
   std::erase_if(views_, [](const auto& each) { return each->closed_; });
   return !views_.empty();
 }
 
 bool Session::step(int wait_millis) {
-  if (std::exchange(needs_drawing_, false)) draw();
+  if (needs_drawing_) draw();
   for (int key = screen_->read_key(wait_millis); key != kNoKey; key = screen_->read_key(0)) {
     if (key != kRedraw && !on_key(key)) return false;
     draw();

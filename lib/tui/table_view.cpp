@@ -1,6 +1,7 @@
 // The first view: the histogram, with perf's keys.
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "outline.h"
 #include "sonde/base/text.h"
@@ -27,31 +28,24 @@ class TableView : public View {
     for (const Outline::Line& line : outline_.lines())
       for (size_t column = 0; !line.node && column < keys.size(); ++column)
         widths_[column] = std::max(widths_[column], std::min(Screen::width_of(cell(line, column)), kWidestColumn));
-    widths_.back() = -1;
+    widths_.back() = Screen::kOwnWidth;
   }
 
   void draw(Screen& screen) override {
-    const profile::HistogramOptions& options = outline_.histogram().options();
-    std::string heading = options.children ? "  Children      Self" : "  Overhead";
-    if (session_.options.show_samples) heading += "     Samples";
-    if (session_.options.show_periods) heading += "          Period";
-    int column = screen.put(1, -scroller_.shift, heading, Style::kHeading);
-    for (size_t index = 0; index < options.keys.size(); ++index)
-      column =
-          screen.put(1, column + 2, profile::sort_key_heading(options.keys[index]), Style::kHeading, widths_[index]);
-    if (outline_.lines().empty())
-      screen.put(
-          3, 2,
-          outline_.histogram().total().period ? "Nothing matches. Esc undoes a search or a zoom." : "No samples yet.",
-          Style::kFaint);
-    scroller_.draw(outline_.lines().size(), screen.rows() - 3, [&](size_t index, int row) {
+    constexpr int kFirstRow = kFirstViewRow + 1;
+    draw_heading(screen);
+    if (outline_.lines().empty()) {
+      const bool has_samples = outline_.histogram().total().period > 0;
+      screen.put(kFirstRow + 1, kColumnGap,
+                 has_samples ? "Nothing matches. Esc undoes a search or a zoom." : "No samples yet.", Style::kFaint);
+    }
+    scroller_.draw(outline_.lines().size(), rows_for_view(screen) - 1, [&](size_t index, int row) {
       const Outline::Line& line = outline_.lines()[index];
-      const bool selected = index == scroller_.cursor;
-      if (selected) screen.put(row + 2, 0, "", Style::kSelected, screen.columns());
-      const auto put = [&](int at, std::string_view text, Style style, int width) {
-        return screen.put(row + 2, at, text, selected ? Style::kSelected : style, width);
-      };
-      line.node ? draw_chain_line(line, put) : draw_row(line, put);
+      Pen pen(screen, kFirstRow + row, scroller_, index);
+      if (line.node)
+        draw_chain_line(line, pen);
+      else
+        draw_row(line, pen);
     });
   }
 
@@ -79,8 +73,7 @@ class TableView : public View {
   }
 
  private:
-  static constexpr int kWidestColumn = 48;
-  using Put = std::function<int(int, std::string_view, Style, int)>;
+  static constexpr int kWidestColumn = 48, kColumnGap = 2;
 
   const Outline::Line* current() const {
     return scroller_.cursor < outline_.lines().size() ? &outline_.lines()[scroller_.cursor] : nullptr;
@@ -99,28 +92,41 @@ class TableView : public View {
     return (frames()[row.frame].kernel ? "[k] " : "[.] ") + text;
   }
 
-  void draw_row(const Outline::Line& line, const Put& put) const {
-    const profile::Row& row = row_of(line);
-    int column = put(-scroller_.shift, {&line.mark, 1}, Style::kPlain, -1);
-    const auto put_percent = [&](uint64_t period, int width) {
-      column =
-          put(column, fmt::format("{:{}.2f}%", outline_.percent(period), width), heat(outline_.percent(period)), -1);
-    };
-    put_percent(row.children, 8);
-    if (outline_.histogram().options().children) put_percent(row.self, 9);
-    if (session_.options.show_samples) column = put(column, fmt::format("{:12}", row.samples), Style::kPlain, -1);
-    if (session_.options.show_periods) column = put(column, fmt::format("{:16}", row.self), Style::kPlain, -1);
-    for (size_t index = 0; index < widths_.size(); ++index)
-      column = put(column + 2, cell(line, index), Style::kPlain, widths_[index]);
+  void draw_heading(Screen& screen) const {
+    const profile::HistogramOptions& options = outline_.histogram().options();
+    std::string figures = options.children ? "  Children      Self" : "  Overhead";
+    if (session_.options.show_samples) figures += "     Samples";
+    if (session_.options.show_periods) figures += "          Period";
+    int column = screen.put(kFirstViewRow, -scroller_.shift, figures, Style::kHeading);
+    for (size_t index = 0; index < options.keys.size(); ++index)
+      column = screen.put(kFirstViewRow, column + kColumnGap, profile::sort_key_heading(options.keys[index]),
+                          Style::kHeading, widths_[index]);
   }
 
-  void draw_chain_line(const Outline::Line& line, const Put& put) const {
+  void draw_row(const Outline::Line& line, Pen& pen) const {
+    const profile::Row& row = row_of(line);
+    const double children = outline_.percent(row.children);
+    const double self = outline_.percent(row.self);
+    pen.put({&line.mark, 1});
+    pen.put(fmt::format("{:8.2f}%", children), heat(children));
+    if (outline_.histogram().options().children) pen.put(fmt::format("{:9.2f}%", self), heat(self));
+    if (session_.options.show_samples) pen.put(fmt::format("{:12}", row.samples));
+    if (session_.options.show_periods) pen.put(fmt::format("{:16}", row.self));
+    for (size_t index = 0; index < widths_.size(); ++index) {
+      pen.skip(kColumnGap);
+      pen.put(cell(line, index), Style::kPlain, widths_[index]);
+    }
+  }
+
+  void draw_chain_line(const Outline::Line& line, Pen& pen) const {
+    constexpr int kIndent = 2, kPercentWidth = 9;
     const replay::Function& function = frames().function_of(line.node->frame);
     const double percent = outline_.percent(line.node->total.period);
-    int column = put(2 * line.depth + 1 - scroller_.shift, {&line.mark, 1}, Style::kPlain, -1);
-    column = put(column, line.has_percent ? fmt::format("{:7.2f}%", percent) : "", heat(percent), 9);
-    column = put(column, function.name, Style::kPlain, -1);
-    if (function.inlined()) put(column, " (inlined)", Style::kFaint, -1);
+    pen.skip(kIndent * line.depth + 1);
+    pen.put({&line.mark, 1});
+    pen.put(line.has_percent ? fmt::format("{:7.2f}%", percent) : "", heat(percent), kPercentWidth);
+    pen.put(function.name);
+    if (function.inlined()) pen.put(" (inlined)", Style::kFaint);
   }
 
   bool on_option_key(int key) {
@@ -154,13 +160,13 @@ class TableView : public View {
         break;
       }
       case 'x':
-        options.histogram.children ^= true;
+        options.histogram.children = !options.histogram.children;
         break;
       case 'n':
-        options.show_samples ^= true;
+        options.show_samples = !options.show_samples;
         break;
       case 'F':
-        options.relative ^= true;
+        options.relative = !options.relative;
         break;
       case 'k':
         zoom_to_object(session_.zoom.object.empty() ? "[kernel.kallsyms]" : "");
@@ -174,9 +180,9 @@ class TableView : public View {
     return true;
   }
 
+  // The line is a copy, since folding lists them anew.
   bool on_line_key(int key, Outline::Line line) {
-    const std::optional<replay::FunctionId> function = function_of(line);
-    if ((key == kEnter || key == '+') && line.mark != ' ') {
+    if ((key == kEnter || key == '+') && line.mark != Outline::kNoMark) {
       outline_.toggle(line);
     } else if (key == kEnter || key == 'm') {
       open_line_menu(line);
@@ -186,19 +192,31 @@ class TableView : public View {
       thread_zoomer(line)();
     } else if (key == 'd') {
       object_zoomer(line)();
-    } else if (key != 'a' && key != 'c') {
-      return key == '+';
-    } else if (!function) {
-      session_.say("This line is not a function: sort by symbol with s");
+    } else if (key == 'a') {
+      open_function(line, open_annotation);
+    } else if (key == 'c') {
+      open_function(line, open_relatives);
     } else {
-      (key == 'a' ? open_annotation : open_relatives)(session_, frames().function(*function));
+      return key == '+';
     }
     return true;
   }
 
-  std::optional<replay::FunctionId> function_of(const Outline::Line& line) const {
-    if (!line.node && !sorts_by(SortKey::kSymbol) && !sorts_by(SortKey::kSourceLine)) return std::nullopt;
-    return frames()[line.node ? line.node->frame : row_of(line).frame].function;
+  replay::FrameId frame_of(const Outline::Line& line) const {
+    return line.node ? line.node->frame : row_of(line).frame;
+  }
+
+  // Null where the line stands for several.
+  const replay::Function* function_of(const Outline::Line& line) const {
+    if (!line.node && !sorts_by(SortKey::kSymbol) && !sorts_by(SortKey::kSourceLine)) return nullptr;
+    return &frames().function_of(frame_of(line));
+  }
+
+  void open_function(const Outline::Line& line, FunctionOpener open) {
+    if (const replay::Function* function = function_of(line))
+      open(session_, *function);
+    else
+      session_.say("This line is not a function: sort by symbol with s");
   }
 
   void keeping_row(const std::function<void()>& refold) {
@@ -215,7 +233,7 @@ class TableView : public View {
       session_.search.clear();
     else if (!zoom.object.empty())
       zoom.object.clear();
-    else if (zoom.tid || !zoom.comm.empty())
+    else if (zoom.in_thread())
       zoom = {};
     else
       return false;
@@ -225,8 +243,12 @@ class TableView : public View {
 
   void set_limit(const std::string& text) {
     const std::optional<double> limit = parse_double(trim(text));
-    if (!limit || *limit < 0 || *limit > 100) return session_.say("Give a number from 0 to 100");
-    session_.options.row_limit = session_.options.chain_limit = *limit;
+    if (!limit || *limit < 0 || *limit > 100) {
+      session_.say("Give a number from 0 to 100");
+      return;
+    }
+    session_.options.row_limit = *limit;
+    session_.options.chain_limit = *limit;
     session_.changed();
   }
 
@@ -245,31 +267,19 @@ class TableView : public View {
     if (!session_.zoom.object.empty()) return [this] { zoom_to_object(""); };
     if (!function_of(line) && !sorts_by(SortKey::kObject))
       return [this] { session_.say("This line is not in one object: sort by dso with s"); };
-    const std::string name = frames()[line.node ? line.node->frame : row_of(line).frame].object->name();
+    const std::string name = frames()[frame_of(line)].object->name();
     return [this, name] { zoom_to_object(name); };
   }
 
   std::function<void()> thread_zoomer(const Outline::Line& line) {
-    if (session_.zoom.tid || !session_.zoom.comm.empty()) return [this] { zoom_to_thread("", std::nullopt); };
+    if (session_.zoom.in_thread()) return [this] { zoom_to_thread("", std::nullopt); };
     const profile::Profile& profile = session_.profile();
-    const profile::Context own = profile.contexts()[row_of(line).context];
-    const std::vector<bool> in_view = session_.contexts_in_view();
-    const bool one_thread = sorts_by(SortKey::kPid) || sorts_by(SortKey::kTid);
-    std::map<std::pair<profile::TextId, int>, uint64_t> periods;  // of the threads that the row can stand for
-    for (const profile::Bucket& bucket : profile.buckets()) {
-      const profile::Context& context = profile.contexts()[bucket.context];
-      if (in_view[bucket.context] && (!one_thread || context.tid == own.tid) &&
-          (!sorts_by(SortKey::kComm) || context.comm == own.comm) &&
-          (!sorts_by(SortKey::kTgid) || context.pid == own.pid))
-        periods[{context.comm, context.tid}] += bucket.period;
-    }
-    std::multimap<uint64_t, std::pair<profile::TextId, int>, std::greater<>> heaviest_first;
-    for (const auto& [thread, period] : periods) heaviest_first.emplace(period, thread);
+    const profile::Context& own = profile.contexts()[row_of(line).context];
     std::vector<MenuItem> items;
-    for (const auto& [period, thread] : heaviest_first) {
-      const std::string& comm = profile.text(thread.first);
-      items.push_back({fmt::format("{:6.2f}%  {} {}", outline_.percent(period), comm, thread.second),
-                       [this, comm, tid = thread.second] { zoom_to_thread(comm, tid); }});
+    for (const auto& [period, thread] : threads_of_row(own)) {
+      const std::string& comm = profile.text(thread.comm);
+      items.push_back({fmt::format("{:6.2f}%  {} {}", outline_.percent(period), comm, thread.tid),
+                       [this, comm, tid = thread.tid] { zoom_to_thread(comm, tid); }});
     }
     if (items.size() == 1) return items[0].choose;
     const std::string& comm = profile.text(own.comm);
@@ -277,29 +287,57 @@ class TableView : public View {
     return [this, items] { open_menu(session_, "Zoom to thread", items); };
   }
 
+  struct NamedThread {
+    profile::TextId comm;
+    int tid;
+
+    bool operator<(const NamedThread& other) const { return std::tie(comm, tid) < std::tie(other.comm, other.tid); }
+  };
+
+  // By their periods, heaviest first: those that the sort keys do not tell from the row's own.
+  std::multimap<uint64_t, NamedThread, std::greater<>> threads_of_row(const profile::Context& own) const {
+    const std::vector<bool> in_view = session_.contexts_in_view();
+    const bool by_thread = sorts_by(SortKey::kPid) || sorts_by(SortKey::kTid);
+    const bool by_comm = sorts_by(SortKey::kComm);
+    const bool by_process = sorts_by(SortKey::kTgid);
+    std::map<NamedThread, uint64_t> periods;
+    for (const profile::Bucket& bucket : session_.profile().buckets()) {
+      const profile::Context& context = session_.profile().context_of(bucket);
+      const bool differs = (by_thread && context.tid != own.tid) || (by_comm && context.comm != own.comm) ||
+                           (by_process && context.pid != own.pid);
+      if (in_view[bucket.context] && !differs) periods[{context.comm, context.tid}] += bucket.period;
+    }
+    std::multimap<uint64_t, NamedThread, std::greater<>> heaviest_first;
+    for (const auto& [thread, period] : periods) heaviest_first.emplace(period, thread);
+    return heaviest_first;
+  }
+
   void open_line_menu(const Outline::Line& line) {
     std::vector<MenuItem> items;
-    if (const std::optional<replay::FunctionId> id = function_of(line)) {
-      const HeldFunction function(frames().function(*id));
+    if (const replay::Function* found = function_of(line)) {
+      const HeldFunction function(*found);
       const std::string& name = function.name;
       items.push_back({"a  Annotate " + name, [this, function] { open_annotation(session_, function); }});
       items.push_back({"c  Callers and callees of " + name, [this, function] { open_relatives(session_, function); }});
     }
-    const bool in_thread = session_.zoom.tid || !session_.zoom.comm.empty();
-    items.push_back({in_thread ? "t  Zoom out of the thread" : "t  Zoom into the thread", thread_zoomer(line)});
+    const Session::Zoom& zoom = session_.zoom;
+    items.push_back({zoom.in_thread() ? "t  Zoom out of the thread" : "t  Zoom into the thread", thread_zoomer(line)});
     items.push_back(
-        {session_.zoom.object.empty() ? "d  Zoom into the object" : "d  Zoom out of the object", object_zoomer(line)});
+        {zoom.object.empty() ? "d  Zoom into the object" : "d  Zoom out of the object", object_zoomer(line)});
     items.push_back({"g  Flame graph", [this] { session_.push(make_flame_view(session_)); }});
     open_menu(session_, "Menu", std::move(items));
   }
 
   void sort_by(const std::string& text) {
     auto keys = profile::parse_sort_keys(text);
-    if (!keys) return session_.say(keys.error().message + "; " + keys.error().hint);
-    if (std::count(keys->begin(), keys->end(), SortKey::kTrace) && !session_.profile().options().payloads)
-      return session_.say("Tracepoints' fields were not kept: start report with --sort trace");
-    session_.options.histogram.keys = keys.take();
-    session_.changed();
+    if (!keys) {
+      session_.say(keys.error().message + "; " + keys.error().hint);
+    } else if (std::count(keys->begin(), keys->end(), SortKey::kTrace) && !session_.profile().options().payloads) {
+      session_.say("Tracepoints' fields were not kept: start report with --sort trace");
+    } else {
+      session_.options.histogram.keys = keys.take();
+      session_.changed();
+    }
   }
 
   void open_sort_menu() {

@@ -6,11 +6,13 @@
 namespace sonde::tui {
 namespace {
 
+constexpr size_t kLongestFarewell = 256;
+
 // A signal handler can reach nothing but static storage.
 struct {
   termios modes;
   bool has_modes;
-  char farewell[256];
+  char farewell[kLongestFarewell];
   size_t farewell_size;
 } saved_terminal;
 
@@ -42,9 +44,10 @@ TerminalGuard::~TerminalGuard() {
 }
 
 void TerminalGuard::add_farewell(std::string_view sequence) {
-  if (sequence.size() <= sizeof saved_terminal.farewell - saved_terminal.farewell_size)
-    saved_terminal.farewell_size +=
-        sequence.copy(saved_terminal.farewell + saved_terminal.farewell_size, sequence.size());
+  // Half of a sequence would be worse than none.
+  if (sequence.size() > kLongestFarewell - saved_terminal.farewell_size) return;
+  sequence.copy(saved_terminal.farewell + saved_terminal.farewell_size, sequence.size());
+  saved_terminal.farewell_size += sequence.size();
 }
 
 }  // namespace sonde::tui

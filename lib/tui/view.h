@@ -3,15 +3,19 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "screen.h"
+#include "sonde/symbols/object.h"
 #include "sonde/tui/browser.h"
 
 namespace sonde::tui {
 
 // Views draw between the title, on the first row, and the key hints, on the last.
+constexpr int kFirstViewRow = 1;
+inline int rows_for_view(const Screen& screen) { return screen.rows() - kFirstViewRow - 1; }
+
 class View {
  public:
   explicit View(Session& session) : session_(session) {}
@@ -56,23 +60,29 @@ class Session {
   replay::Filter filter() const;
   // By context: whether it is of this event and of the threads in view.
   std::vector<bool> contexts_in_view() const;
+  // The period that percentages are of, where the filters let `in_view` through.
+  uint64_t whole(uint64_t in_view) const { return options.relative ? in_view : profile().totals()[event()].period; }
 
   struct Zoom {
     std::optional<int> tid;
     std::string comm, object;
+
+    bool in_thread() const { return tid || !comm.empty(); }
   };
 
   BrowserOptions options;
   Zoom zoom;
   std::string search, status;
-  std::vector<perfdata::Notice> notices;
+  std::vector<Notice> notices;
 
  private:
   View& fresh(size_t index);
   void draw();
   void draw_title();
+  void draw_hints();
   bool on_key(int key);
-  void next_event(int direction);
+  void on_shared_key(int key, View& view);
+  void next_event(bool forwards);
 
   std::unique_ptr<Screen> screen_;
   const profile::Profile* profile_;
@@ -95,13 +105,28 @@ struct Scroller {
   bool centre = false;
 };
 
+// Writes one line of a scrolled list from left to right. The line under the cursor is all in one style.
+class Pen {
+ public:
+  Pen(Screen& screen, int row, const Scroller& scroller, size_t index);
+
+  void put(std::string_view text, Style style = Style::kPlain, int width = Screen::kOwnWidth);
+  void skip(int columns) { column_ += columns; }
+
+ private:
+  Screen& screen_;
+  int row_, column_;
+  bool selected_;
+};
+
+inline double percent_of(uint64_t part, uint64_t whole) { return whole ? 100.0 * part / whole : 0; }
 // perf's colours: red from 5% and green from 0.5%.
 Style heat(double percent);
 bool contains_ignoring_case(std::string_view text, std::string_view part);
 
 std::unique_ptr<View> make_table_view(Session& session);
 std::unique_ptr<View> make_flame_view(Session& session);
-// These explain instead, where the view cannot be had.
+
 // A function that a view keeps while a live profile is replaced, even by one in which it has no samples.
 struct HeldFunction : replay::Function {
   explicit HeldFunction(const replay::Function& function) : Function(function), hold(object->shared_from_this()) {}
@@ -109,8 +134,10 @@ struct HeldFunction : replay::Function {
   std::shared_ptr<symbols::Object> hold;
 };
 
+// These explain instead, where the view cannot be had.
 void open_relatives(Session& session, const replay::Function& function);
 void open_annotation(Session& session, const replay::Function& function);
+using FunctionOpener = void (*)(Session&, const replay::Function&);
 
 struct MenuItem {
   std::string text;

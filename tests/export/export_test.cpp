@@ -26,10 +26,11 @@ std::string unzipped(std::string_view bytes) { return testing::must(decompress(C
 struct WireFields {
   explicit WireFields(const std::string& bytes) {
     for (protozero::pbf_reader reader(bytes); reader.next();) {
+      const uint32_t field = reader.tag();
       if (reader.wire_type() == protozero::pbf_wire_type::varint)
-        numbers[reader.tag()] = reader.get_uint64();
+        numbers[field] = reader.get_uint64();
       else
-        texts[reader.tag()].push_back(reader.get_string());
+        texts[field].push_back(reader.get_string());
     }
   }
 

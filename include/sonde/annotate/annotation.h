@@ -11,6 +11,9 @@
 
 namespace sonde::annotate {
 
+// The shares from which perf shows a line in red, and in green.
+constexpr double kHotPercent = 5, kWarmPercent = 0.5;
+
 struct AnnotationOptions {
   bool source = true;
   bool intel_syntax = false;

@@ -8,8 +8,9 @@
 #include <vector>
 
 #include "sonde/annotate/annotation.h"
-#include "sonde/perfdata/reader.h"
+#include "sonde/base/notice.h"
 #include "sonde/profile/histogram.h"
+#include "sonde/tui/screen.h"
 
 namespace sonde::tui {
 
@@ -25,8 +26,6 @@ struct BrowserOptions {
   bool zeroing = false, frozen = false;  // for the owner of a live profile to obey
 };
 
-// Whether standard output is a terminal that can be drawn on, with keys to read.
-bool terminal_is_usable();
 // Turns on what a profile must keep for zooming, sorting and annotating.
 void keep_for_browser(profile::ProfileOptions& options);
 
@@ -36,11 +35,12 @@ class Browser {
  public:
   // Takes over the terminal until destroyed. A profile must live until the next one is set.
   static Result<Browser> open(const profile::Profile& profile, BrowserOptions options);
+  Browser(std::unique_ptr<Screen> screen, const profile::Profile& profile, BrowserOptions options);
   Browser(Browser&&) noexcept;
   ~Browser();
 
   void set_profile(const profile::Profile& profile);
-  void set_notices(std::vector<perfdata::Notice> notices);
+  void set_notices(std::vector<Notice> notices);
   // Stands in the title in place of the totals.
   void set_status(std::string status);
   void annotate(replay::FunctionId function);
@@ -54,8 +54,6 @@ class Browser {
   void run();
 
  private:
-  explicit Browser(std::unique_ptr<Session> session);
-
   std::unique_ptr<Session> session_;
 };
 
