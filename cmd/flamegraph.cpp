@@ -1,8 +1,10 @@
 #include <unistd.h>
 
 #include "sonde/flamegraph/flame_graph.h"
+#include "sonde/record/session.h"
 #include "support/command.h"
 #include "support/profile_input.h"
+#include "support/record_options.h"
 
 namespace sonde::cmd {
 namespace {
@@ -15,14 +17,16 @@ class Flamegraph : public Command {
     options.text({'e', "event", "EVENT", "the event to show, or with a command to record"}, event_);
     options.text({0, "title", "TEXT", "the heading (default: the recorded command)"}, flame_.title);
     options.number({0, "width", "PIXELS", "the width of a picture (default: 1200)"}, width_);
-    const auto pass_on = [&](char letter, const std::string& word, const char* value, const char* help) {
-      options.value({letter, word, value, help}, [this, word](std::string_view text) -> Status {
-        record_arguments_.push_back(fmt::format("--{}={}", word, text));
-        return {};
-      });
-    };
-    pass_on('F', "freq", "HZ", "with a command: samples a second");
-    pass_on(0, "call-graph", "MODE", "with a command: auto (the default), fp or dwarf");
+    options.value({'F', "freq", "HZ", "with a command: samples a second"}, [this](std::string_view text) -> Status {
+      recorder_.sampling.frequency = SONDE_TRY(record::parse_frequency(text));
+      recording_option_ = fmt::format("--freq={}", text);
+      return {};
+    });
+    options.value({0, "call-graph", "MODE", "with a command: auto (the default), fp or dwarf"},
+                  [this](std::string_view text) {
+                    recording_option_ = fmt::format("--call-graph={}", text);
+                    return record::parse_call_graph(text, recorder_);
+                  });
     input_.declare(options);
   }
 
@@ -30,11 +34,10 @@ class Flamegraph : public Command {
     Console& console = invocation.console;
     const bool records = !invocation.operands.empty();
     SONDE_TRY(settle_medium());
-    if (!records && !record_arguments_.empty())
-      return usage_error("{} needs a command to record", record_arguments_[0]);
-    const std::vector<std::string> paths = records ? std::vector<std::string>{"perf.data"} : input_.chosen_paths();
+    if (!records && !recording_option_.empty()) return usage_error("{} needs a command to record", recording_option_);
+    const std::vector<std::string> paths = records ? std::vector{file_.path} : input_.chosen_paths();
     SONDE_TRY(check_result_path(output_, paths));
-    const int status = records ? SONDE_TRY(record(invocation)) : 0;
+    const int status = records ? SONDE_TRY(record_operands(invocation)) : 0;
 
     const profile::Profile profile = SONDE_TRY(input_.load(paths, flamegraph::keep_for(flame_.medium), console));
     if (!event_.empty() && !records) flame_.event = SONDE_TRY(profile.find_event(event_));
@@ -61,26 +64,25 @@ class Flamegraph : public Command {
     return {};
   }
 
-  Result<int> record(Invocation& invocation) const {
+  Result<int> record_operands(Invocation& invocation) {
     const char* program = invocation.operands[0].c_str();
     if (!invocation.separator && path_exists(program) && ::access(program, X_OK) != 0)
       return invocation.refuse_operands().take_error();
     if (!input_.paths.empty()) return usage_error("give either -i or a command to record, not both");
     if (output_ == "-") return usage_error("the command has standard output, so -o must name a file");
-    std::vector<std::string> arguments = {"-g"};
-    arguments.insert(arguments.end(), record_arguments_.begin(), record_arguments_.end());
-    if (!event_.empty()) arguments.push_back("--event=" + event_);
-    if (input_.options.replay.wall_clock) arguments.emplace_back("--off-cpu");
-    arguments.emplace_back("--");
-    arguments.insert(arguments.end(), invocation.operands.begin(), invocation.operands.end());
-    return run_command(SONDE_TRY(find_command("record")), arguments, invocation.console, invocation.command_line);
+    if (!event_.empty()) recorder_.events.requests.push_back({event_});
+    recorder_.off_cpu = input_.options.replay.wall_clock;
+    sign_recording(invocation, recorder_);
+    return record::record_to_file(recorder_, file_, invocation.operands, invocation.console);
   }
 
   ProfileInput input_;
   flamegraph::FlameOptions flame_;
   std::string output_ = "flamegraph.html", event_;
   uint32_t width_ = 0;
-  std::vector<std::string> record_arguments_;
+  record::RecorderOptions recorder_{.stacks = record::Stacks::kAuto};
+  const record::FileOptions file_;
+  std::string recording_option_;  // one that was given and needs a command
 };
 
 }  // namespace

@@ -10,7 +10,7 @@
 #include "sonde/base/text.h"
 #include "sonde/export/folded.h"
 #include "sonde/replay/shortcomings.h"
-#include "support/trace_convert.h"
+#include "sonde/timeline/import.h"
 
 namespace sonde::cmd {
 namespace {
@@ -32,10 +32,10 @@ Status add_folded_input(const InputOptions& options, const Input& input, profile
 
 Status add_input(const ProfileInput& from, const std::string& path, const profile::ProfileOptions& keep,
                  profile::Profile& merged) {
-  if (is_trace_file(path))
-    return fail("{} is a kernel trace, and has no samples", path).with_hint("'sonde convert --to timeline' shows it");
-  const std::string name = path == "-" ? "standard input" : path;
   Input input = SONDE_TRY(open_input(path, from.accepts_folded ? Readable::kAnything : Readable::kRecordings));
+  const std::string name = input.name;
+  if (timeline::looks_like_trace(input.bytes))
+    return fail("{} is a kernel trace, and has no samples", name).with_hint("'sonde convert --to timeline' shows it");
   if (from.accepts_folded && is_text(input.kind)) return add_folded_input(from.options, input, merged);
   const auto recording = SONDE_TRY(from.options.open(std::move(input)));
   merged.merge(SONDE_TRY(from.options.load(*recording, keep, name)));
