@@ -81,7 +81,7 @@ class Flamegraph : public Command {
   std::string output_ = "flamegraph.html", event_;
   uint32_t width_ = 0;
   record::RecorderOptions recorder_{.stacks = record::Stacks::kAuto};
-  const record::FileOptions file_;
+  record::FileOptions file_;
   std::string recording_option_;  // one that was given and needs a command
 };
 

@@ -10,6 +10,7 @@
 #include "sonde/base/notice.h"
 #include "sonde/base/result.h"
 #include "sonde/flamegraph/flame_tree.h"
+#include "sonde/profile/profile.h"
 
 namespace sonde::diff {
 
