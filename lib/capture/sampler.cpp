@@ -1,6 +1,5 @@
 #include "sonde/capture/sampler.h"
 
-#include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -118,25 +117,9 @@ std::vector<uint64_t> Sampler::ids(size_t event) const {
   return ids;
 }
 
-Status Sampler::start() {
-  SONDE_TRY(set_.enable_tracking());
-  return options_.delayed ? Status() : enable();
-}
-
 Status Sampler::enable() {
   enabled_ = true;
   return set_.enable();
-}
-
-Status Sampler::wait(uint64_t timeout_nanos, std::span<const int> others) {
-  std::vector<pollfd> fds;
-  fds.reserve(rings_.size() + others.size());
-  for (const auto& [cpu, ring] : rings_) fds.push_back({ring.owner.get(), POLLIN});
-  for (const int fd : others) fds.push_back({fd, POLLIN});
-  const timespec timeout{static_cast<time_t>(timeout_nanos / kNanosPerSecond),
-                         static_cast<long>(timeout_nanos % kNanosPerSecond)};
-  if (::ppoll(fds.data(), fds.size(), &timeout, nullptr) >= 0 || errno == EINTR) return {};
-  return system_error(errno, "cannot wait for events");
 }
 
 std::vector<int> Sampler::descriptors() const {

@@ -1,1 +1,1 @@
-sonde_library(perfetto USES base capture tracefs unwind symbols replay timeline)
+sonde_library(perfetto USES base capture tracefs symbols replay record timeline)

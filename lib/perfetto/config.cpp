@@ -290,6 +290,19 @@ Result<std::vector<Entry>> binary_entries(std::string_view bytes, std::string_vi
 
 bool is_marker_event(std::string_view event) { return event == "ftrace/print" || event == "print"; }
 
+bool PerfConfig::admits(int pid, const std::vector<std::string>& command_line, std::string_view thread_name) const {
+  const std::string_view program = command_line.empty() ? thread_name : command_line[0];
+  // As in Perfetto, a pattern with a leading slash is for the program's whole path, and any other for its last part.
+  const auto matches = [&](const std::string& pattern) {
+    return glob_match(pattern, pattern.starts_with('/') ? program : base_name(program)) || pattern == thread_name;
+  };
+  const auto is_among = [&](const std::vector<int>& ids, const std::vector<std::string>& patterns) {
+    return std::find(ids.begin(), ids.end(), pid) != ids.end() || std::any_of(patterns.begin(), patterns.end(), matches);
+  };
+  const bool targeted = (pids.empty() && commands.empty()) || is_among(pids, commands);
+  return targeted && !is_among(excluded_pids, excluded_commands);
+}
+
 bool Config::records_anything() const {
   const bool polls =
       std::any_of(sys_stats.begin(), sys_stats.end(), [](const SysStatsConfig& s) { return !s.periods_ms.empty(); });

@@ -31,7 +31,7 @@ class SourceRunner {
     for (const ProcessStatsConfig& stats : config_.process_stats)
       processes_.emplace_back(stats, store_, ftrace_ ? std::optional(ftrace_->tracefs()) : std::nullopt);
     for (const PerfConfig& perf : config_.perf) {
-      auto source = PerfSource::open(perf, sequence::kFirstSamples + perf_.size(), store_);
+      auto source = PerfSource::open(perf, sequence::kFirstSamples + perf_.size(), store_, console_);
       if (!source) return source.take_error().within("linux.perf");
       perf_.push_back(source.take());
     }

@@ -36,6 +36,8 @@ data_sources { config { name: "android.log" android_log_config { log_ids: LID_DE
 """
 PERF = """data_sources { config { name: "linux.perf" perf_event_config { timebase { frequency: 100 }
   callstack_sampling { kernel_frames: true scope { target_cmdline: "truth" } } } } }"""
+WHOLE_SYSTEM_PERF = """data_sources { config { name: "linux.perf" perf_event_config { timebase { frequency: 20 }
+  callstack_sampling { user_frames: UNWIND_DWARF } } } }"""
 
 CASES = {
     "systrace_text": f"echo stale >$T/trace_marker; sonde systrace -dwilFg -o out/trace.txt -- {SLOW_RALLY}",
@@ -91,6 +93,11 @@ CASES = {
     "perf": f"""
         (ftrace "ftrace_events: 'sched_switch'"; echo '{PERF}') |
           sonde perfetto --txt -c - -o out/trace -- truth split 1""",
+    "perf_hotplug": f"""
+        cpu1() {{ echo $1 >/sys/devices/system/cpu/cpu1/online; }}
+        echo '{WHOLE_SYSTEM_PERF}' >config; sonde perfetto --txt -c config -o out/trace 2>log & recorder=$!
+        await is_recording; cpu1 0; cpu1 1; await grep -q 'CPU 1 has come online' log
+        taskset -c 1 truth split 2; kill $recorder; wait $recorder""",
     "buffers": """
         for policy in RING_BUFFER DISCARD; do
           echo "buffers { size_kb: 8 fill_policy: $policy }" >config
@@ -263,6 +270,11 @@ def test_samples_have_stacks_and_share_the_clock(results):
     assert len(heavy) >= 5
     switches = trace.switches()
     assert switches[0][0] < min(heavy) < max(heavy) < switches[-1][0]
+
+
+def test_sampling_goes_on_after_hotplug(results):
+    samples = PerfettoTrace(results["perf_hotplug"].ok().out / "trace").samples()
+    assert sum(stack[-3:] == ["main", "burn", "heavy"] for _, _, stack in samples) >= 5
 
 
 def test_fill_policies_and_file_limit(results):

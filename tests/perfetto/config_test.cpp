@@ -110,6 +110,18 @@ TEST(Config, SaysWhatToSampleInPerfsWords) {
   EXPECT_EQ(scoped.user_frames, PerfConfig::UserFrames::kNone);
 }
 
+TEST(Scope, GoesByIdProgramOrThreadName) {
+  EXPECT_TRUE(PerfConfig().admits(1, {}, "any"));
+  const PerfConfig perf{.pids = {5}, .excluded_pids = {9}, .commands = {"ap*", "/opt/*"}, .excluded_commands = {"gc"}};
+  EXPECT_TRUE(perf.admits(5, {"other"}, "main"));
+  EXPECT_TRUE(perf.admits(6, {"/bin/app", "--flag"}, "main"));
+  EXPECT_TRUE(perf.admits(6, {"/opt/tool"}, "main"));
+  EXPECT_TRUE(perf.admits(6, {}, "apmd"));
+  EXPECT_FALSE(perf.admits(6, {"/apps/tool"}, "main"));
+  EXPECT_FALSE(perf.admits(9, {"app"}, "main"));
+  EXPECT_FALSE(perf.admits(5, {"app"}, "gc"));
+}
+
 TEST(Plan, ListsEachSource) {
   const Config config = from_text(
       "buffers { size_kb: 1024 } buffers { size_kb: 8 fill_policy: DISCARD name: 'small' } duration_ms: 20\n" +

@@ -71,8 +71,6 @@ class Sampler {
   size_t ring_count() const { return rings_.size(); }
   const Losses& losses() const { return losses_; }
 
-  Status start();                                                         // SHIM
-  Status wait(uint64_t timeout_nanos, std::span<const int> others = {});  // SHIM
   // A child's events wait for its exec, unless they are `delayed`.
   Status start_tracking() { return set_.enable_tracking(); }
   Status enable();

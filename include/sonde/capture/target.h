@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "sonde/base/result.h"
-#include "sonde/capture/kernel.h"  // SHIM
 
 namespace sonde::capture {
 
@@ -43,7 +42,5 @@ std::string status_field(int tid, std::string_view field);
 Result<uid_t> parse_user(std::string_view text);
 // The folder of a cgroup, in the hierarchy that has the perf_event controller.
 Result<std::string> cgroup_folder(const std::string& name);
-
-inline Result<std::vector<int>> present_cpus() { return Kernel().present_cpus(); }  // SHIM
 
 }  // namespace sonde::capture

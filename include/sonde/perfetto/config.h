@@ -58,6 +58,9 @@ struct PerfConfig {
   std::vector<int> cpus, pids, excluded_pids;
   std::vector<std::string> commands, excluded_commands;
   uint64_t ring_pages = 0, read_period_ms = 100;
+
+  // Whether the scope takes in a thread of this process. A kernel thread has no command line.
+  bool admits(int pid, const std::vector<std::string>& command_line, std::string_view thread_name) const;
 };
 
 struct Config {
