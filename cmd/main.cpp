@@ -34,10 +34,23 @@ Request read_request(const std::vector<std::string>& command_line) {
   return request;
 }
 
+Result<int> parse_and_run(const CommandInfo& info, const Request& request, Console& console,
+                          const std::vector<std::string>& command_line) {
+  const std::unique_ptr<Command> command = info.create();
+  const OptionTable options = options_of(*command, console);
+  OptionTable::Parsed parsed = SONDE_TRY(options.parse(request.arguments));
+  if (parsed.wants_help) {
+    print_help(info, options, console.out());
+    return 0;
+  }
+  Invocation invocation{console, std::move(parsed.operands), parsed.separator, command_line};
+  return command->run(invocation);
+}
+
 Result<int> run_guarded(const CommandInfo& info, const Request& request, Console& console,
                         const std::vector<std::string>& command_line) {
   try {
-    return run_command(info, request.arguments, console, command_line);
+    return parse_and_run(info, request, console, command_line);
   } catch (const std::bad_alloc&) {
     return fail("out of memory").with_hint("narrow the work with a filter such as --time, or raise the memory limit");
   }

@@ -72,17 +72,4 @@ void print_help(const CommandInfo& info, const OptionTable& options, Output& out
   out.print("\n{}\n\n{}", info.summary, options.help());
 }
 
-Result<int> run_command(const CommandInfo& info, std::span<const std::string> arguments, Console& console,
-                        std::vector<std::string> command_line) {
-  const std::unique_ptr<Command> command = info.create();
-  const OptionTable options = options_of(*command, console);
-  OptionTable::Parsed parsed = SONDE_TRY(options.parse(arguments));
-  if (parsed.wants_help) {
-    print_help(info, options, console.out());
-    return 0;
-  }
-  Invocation invocation{console, std::move(parsed.operands), parsed.separator, std::move(command_line)};
-  return command->run(invocation);
-}
-
 }  // namespace sonde::cmd

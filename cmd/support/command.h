@@ -51,8 +51,5 @@ Result<CommandInfo> find_command(std::string_view name);
 OptionTable options_of(Command& command, Console& console);
 void print_overview(Output& out);
 void print_help(const CommandInfo& info, const OptionTable& options, Output& out);
-// Parses `arguments` and runs the command. One command may run another this way.
-Result<int> run_command(const CommandInfo& info, std::span<const std::string> arguments, Console& console,
-                        std::vector<std::string> command_line);
 
 }  // namespace sonde::cmd

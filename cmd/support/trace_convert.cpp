@@ -3,7 +3,6 @@
 #include "sonde/perfetto/trace_writer.h"
 #include "sonde/replay/shortcomings.h"
 #include "sonde/timeline/converter.h"
-#include "sonde/timeline/import.h"
 
 namespace sonde::cmd {
 namespace {
@@ -28,10 +27,6 @@ timeline::TraceWriter trace_writer(timeline::TraceFormat format) {
     write(trace, out);
     return Status();
   };
-}
-
-bool is_trace_file(const std::string& path) {
-  return timeline::looks_like_trace(peek_file(path, timeline::kTraceHeadSize));
 }
 
 Status convert_trace(timeline::TraceFormat format, const std::vector<std::string>& inputs, const std::string& output,

@@ -11,9 +11,6 @@ namespace sonde::cmd {
 
 timeline::TraceWriter trace_writer(timeline::TraceFormat format);
 
-// Whether the file is ftrace text, systrace HTML or a trace.dat rather than a perf recording. False for a stream.
-bool is_trace_file(const std::string& path);
-
 // Merges the inputs by time. "-" is standard input or output.
 Status convert_trace(timeline::TraceFormat format, const std::vector<std::string>& inputs, const std::string& output,
                      const InputOptions& options, const Console& console);
