@@ -13,6 +13,7 @@
 #include "sonde/base/text.h"
 #include "sonde/replay/sample_unwinder.h"
 #include "sonde/symbols/elf_file.h"
+#include "sonde/symbols/map_identifier.h"
 #include "sonde/symbols/object_store.h"
 
 namespace sonde::record {
@@ -130,6 +131,7 @@ std::shared_ptr<ObjectCollector::Candidate> ObjectCollector::candidate_for(const
     fresh.kind = Kind::kJitDump;
   else if (fresh.path == kVdsoPath)
     fresh.kind = Kind::kVdso;
+  fresh.own_key = symbols::cache_key_by_change_time(map);
   // Stacks that are stored as they are may lead through any object, and a jitdump is mapped only as a marker.
   const bool holds_code = fresh.kind == Kind::kFile || fresh.kind == Kind::kVdso;
   fresh.sampled = (holds_code && stacks_are_copied_) || fresh.kind == Kind::kJitDump;
@@ -326,6 +328,12 @@ void ObjectCollector::store_object(Candidate& candidate) {
   if (id.empty() && candidate.kind == Kind::kVdso) id = own_vdso_build_id();
   if (id.empty() && fd >= 0) id = build_id_of(fd);
   if (id.size() < 2) return;  // the cache names a folder by the first byte, and an entry by the rest
+  if (!candidate.own_key.empty()) {
+    // It shares its build id with another build, whose entry it must not take.
+    if (cache() && !cache()->contains(candidate.own_key, "elf"))
+      note_outcome(cache()->add_file(candidate.own_key, path, "elf", fd));
+    return;
+  }
   const bool in_kernel = candidate.kind == Kind::kKernel || candidate.kind == Kind::kModule;
   stored_[{path, id}] = in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 
