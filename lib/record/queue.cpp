@@ -169,7 +169,8 @@ Status RecordQueue::submit(Then then) {
 }
 
 Status RecordQueue::perform(const Job& job) {
-  if (!job.chunk.records.empty()) SONDE_TRY(next_.adopt(job.chunk));
+  // A backlog is not worth unwinding for a sink that has had enough.
+  if (!job.chunk.records.empty() && next_.wants_more()) SONDE_TRY(next_.adopt(job.chunk));
   if (job.then == Then::kEndRound) return next_.end_round();
   if (job.then == Then::kSnapshot) return next_.snapshot();
   if (job.then == Then::kFinish) return next_.finish();

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
+#include "sonde/base/result.h"
 #include "sonde/capture/sampler.h"
+#include "sonde/perfdata/records.h"
 
 struct bpf_object;
 struct bpf_link;

@@ -12,6 +12,7 @@
 #include "sonde/record/options.h"
 #include "sonde/record/replay_sink.h"
 #include "sonde/replay/replay.h"
+#include "sonde/tracefs/format.h"
 
 namespace sonde::script {
 

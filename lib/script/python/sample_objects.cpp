@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "sonde/base/text.h"
+#include "sonde/symbols/object.h"
 
 namespace sonde::script {
 namespace {
