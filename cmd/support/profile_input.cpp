@@ -38,7 +38,9 @@ Status add_input(const ProfileInput& from, const std::string& path, const profil
     return fail("{} is a kernel trace, and has no samples", name).with_hint("'sonde convert --to timeline' shows it");
   if (from.accepts_folded && is_text(input.kind)) return add_folded_input(from.options, input, merged);
   const auto recording = SONDE_TRY(from.options.open(std::move(input)));
-  merged.merge(SONDE_TRY(from.options.load(*recording, keep, name)));
+  profile::Profile profile = SONDE_TRY(from.options.load(*recording, keep, name));
+  profile.stack_lone_leaves();
+  merged.merge(std::move(profile));
   return {};
 }
 
@@ -58,9 +60,7 @@ std::vector<std::string> ProfileInput::chosen_paths() const {
 
 Result<profile::Profile> ProfileInput::load(const std::vector<std::string>& files, const profile::ProfileOptions& keep,
                                             const Console& console) const {
-  profile::ProfileOptions merged_options = keep;
-  merged_options.inlined = options.inlined == true;
-  profile::Profile merged(merged_options);
+  profile::Profile merged(keep);
   for (const std::string& path : files) {
     const size_t first_notice = merged.notices().size();
     const size_t first_bucket = merged.buckets().size();

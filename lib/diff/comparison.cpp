@@ -2,6 +2,8 @@
 // is marked where it is more standard deviations than chance would give among all of the changes tested.
 #include "sonde/diff/comparison.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -50,10 +52,33 @@ Change make_change(flamegraph::Label label, const Sides& part, const Sides& whol
           .share_noise = 100 * deviations * share_deviation};
 }
 
-// A bucket's samples are taken to have had equal periods.
-Sides sides_of(const profile::Bucket& bucket, uint32_t source) {
-  const Cost cost{bucket.period, bucket.samples, static_cast<double>(bucket.period) * bucket.period / bucket.samples};
-  return source == kOldSource ? Sides{.before = cost} : Sides{.after = cost};
+// Samples that are taken to have had equal periods: those of one thread with one stack of functions.
+struct SampleGroup {
+  uint32_t node, source;
+  profile::Totals weight;
+
+  Sides sides() const {
+    const double squares = static_cast<double>(weight.period) * weight.period / weight.samples;
+    const Cost cost{weight.period, weight.samples, squares};
+    return source == kOldSource ? Sides{.before = cost} : Sides{.after = cost};
+  }
+};
+
+// Each bucket is a group, except that a profile without stacks may have a bucket for each address of a function.
+std::vector<SampleGroup> group_samples(const profile::Profile& profile, const FlameTree& tree, uint32_t event) {
+  std::vector<SampleGroup> groups;
+  absl::flat_hash_map<std::pair<profile::ContextId, replay::FunctionId>, size_t> of_function;
+  for (uint32_t id = 0; id < profile.buckets().size(); ++id) {
+    const profile::Bucket& bucket = profile.buckets()[id];
+    const profile::Context& context = profile.context_of(bucket);
+    if (context.event != event || !bucket.samples) continue;
+    size_t group = groups.size();
+    if (!profile.options().stacks)
+      group = of_function.try_emplace({bucket.context, profile.frames()[bucket.leaf].function}, group).first->second;
+    if (group == groups.size()) groups.push_back({tree.node_of_bucket(id), context.source});
+    groups[group].weight += {bucket.period, bucket.samples};
+  }
+  return groups;
 }
 
 // By label, each sample counted once however often the function recurs in its stack.
@@ -113,14 +138,10 @@ Comparison compare(const profile::Profile& profile, const FlameTree& tree, uint3
   std::vector<Sides> by_node(children ? tree.size() : 0);
   std::vector<Sides> by_label(tree.labels().size());
   Sides whole;
-  for (uint32_t id = 0; id < profile.buckets().size(); ++id) {
-    const profile::Bucket& bucket = profile.buckets()[id];
-    const profile::Context& context = profile.context_of(bucket);
-    if (context.event != event || !bucket.samples) continue;
-    const Sides cost = sides_of(bucket, context.source);
-    const uint32_t node = tree.node_of_bucket(id);
-    if (children) by_node[node] += cost;
-    by_label[tree[node].label] += cost;
+  for (const SampleGroup& group : group_samples(profile, tree, event)) {
+    const Sides cost = group.sides();
+    if (children) by_node[group.node] += cost;
+    by_label[tree[group.node].label] += cost;
     whole += cost;
   }
   if (children) by_label = inclusive_costs(tree, std::move(by_node));

@@ -61,6 +61,17 @@ TEST(Comparison, ChildrenCountRecursionOnceAndClonesAsOne) {
   EXPECT_EQ(comparison.functions[1].relative_change(), "+200.0%");
 }
 
+TEST(Comparison, NoiseDoesNotDependOnHowAFunctionsSamplesAreSplit) {
+  const auto noise_with = [](const std::vector<profile::Totals>& parts) {
+    profile::Profile both = testing::made_profile({{"f", 4}}, "old", {.stacks = false});
+    const profile::ContextId context = both.intern_context({.source = both.add_source({"new"})});
+    for (const profile::Totals& part : parts)
+      both.add_bucket({context, both.buckets()[0].leaf, profile::kEmptyStack, part.period, part.samples});
+    return only_comparison(both).functions.at(0).cost_noise;
+  };
+  EXPECT_EQ(noise_with({{1'000'000, 1}, {7'000'000, 1}}), noise_with({{8'000'000, 2}}));
+}
+
 TEST(Comparison, AnEventOfOneSideIsNamedAndLeftOut) {
   const profile::Profile both = merged({{"f"}}, {{"f"}, {.stack = "f", .event = 1}});
   const Comparisons comparisons = testing::must(compared(both));
