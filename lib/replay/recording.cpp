@@ -37,7 +37,7 @@ class Feeder {
 
   // Each byte is noted twice: as it is read, and as its turn comes, which in a file with no rounds is much later.
   void note_bytes(uint64_t count) {
-    constexpr uint64_t kBytesBetweenReleases = uint64_t{4} << 20;
+    constexpr uint64_t kBytesBetweenReleases = uint64_t{2} << 20;
     unreleased_ += count;
     if (unreleased_ < kBytesBetweenReleases) return;
     unreleased_ = 0;

@@ -112,11 +112,11 @@ void BatchText::append_frames(const replay::Sample& sample, const EventStyle& ev
   const uint32_t fields = event.fields & kFrameFields;
   if (event.stacks) {
     text_ += '\n';
-    for (const replay::Place& place : reader.stack(sample)) text_ += frames_.stack_lines(place, fields);
+    frames_.append_stack(reader.stack(sample), fields, text_);
   } else {
     text_ += ' ';
     append_number(text_, sample.ip, kHexColumn);
-    text_ += frames_.description(leaf, fields);
+    frames_.append_description(leaf, fields, text_);
   }
 }
 
@@ -125,8 +125,8 @@ void BatchText::append_data_address(const replay::Sample& sample, uint32_t field
   append_number(text_, sample.address, kHexColumn);
   if (!is_page_fault(setting_->events[sample.event].layout.attr())) return;
   const uint16_t mode = sample.thread->kernel.find(sample.address) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-  text_ +=
-      frames_.description(reader.place_of(sample.address, mode, sample), fields & kFrameFields & ~kFieldSourceLine);
+  frames_.append_description(reader.place_of(sample.address, mode, sample), fields & kFrameFields & ~kFieldSourceLine,
+                             text_);
 }
 
 void BatchText::append_branches(const replay::Sample& sample) {

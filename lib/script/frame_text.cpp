@@ -9,6 +9,10 @@ constexpr NumberStyle kHex{.base = 16}, kAddressColumn{.width = 16, .base = 16};
 
 }  // namespace
 
+FrameText::FrameText(const ScriptStyle& style, bool demangle) : style_(style), demangle_(demangle) {
+  texts_.reserve(2 * kMostText);  // only what is used takes memory, and it need never be copied
+}
+
 const std::string& FrameText::label_of(std::string_view mangled) {
   const auto [entry, added] = labels_.try_emplace(mangled);
   if (added) entry->second = printable(replay::display_name(mangled, demangle_));
@@ -66,6 +70,39 @@ FrameText::Stretch FrameText::format(const replay::Place& place, uint32_t fields
     add_line(nullptr);
   for (const replay::CallLevel& level : levels) add_line(&level);
   return {static_cast<uint32_t>(begin), static_cast<uint32_t>(texts_.size() - begin)};
+}
+
+void FrameText::make_room() {
+  if (texts_.size() <= kMostText) return;
+  texts_.clear();
+  stretches_.clear();
+}
+
+inline FrameText::Stretch FrameText::text_of(const replay::Place& place, uint32_t fields, bool in_stack) {
+  // The low bits, so that it stays in the place's slot: a recording seldom prints one place in two ways.
+  const uint64_t hash = place.key ^ (fields << 1 | in_stack);
+  return stretches_.get(hash, [&] { return format(place, fields, in_stack); });
+}
+
+void FrameText::append_description(const replay::Place& place, uint32_t fields, std::string& out) {
+  make_room();
+  const Stretch text = text_of(place, fields, false);
+  out.append(texts_, text.begin, text.size);
+}
+
+// All are looked up before any is copied, so that the waits for memory overlap.
+void FrameText::append_stack(std::span<const replay::Place> stack, uint32_t fields, std::string& out) {
+  make_room();
+  lines_.resize(stack.size());
+  size_t size = 0;
+  for (size_t index = 0; index < stack.size(); ++index) {
+    lines_[index] = text_of(stack[index], fields, true);
+    __builtin_prefetch(texts_.data() + lines_[index].begin);
+    size += lines_[index].size;
+  }
+  out.resize(out.size() + size);
+  char* next = out.data() + out.size() - size;
+  for (const Stretch& line : lines_) next = std::copy_n(texts_.data() + line.begin, line.size, next);
 }
 
 }  // namespace sonde::script
