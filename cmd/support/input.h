@@ -42,10 +42,4 @@ Status refuse_to_overwrite(const std::string& input, const std::string& output);
 // The path, once it has opened as an ELF file.
 Result<std::string> existing_elf(std::string_view text);
 
-// SHIM: call replay::print_notices and replay::shortcomings.
-using replay::print_notices;
-inline std::vector<Notice> shortcomings(replay::Recording& recording, std::nullptr_t) {
-  return replay::shortcomings(recording);
-}
-
 }  // namespace sonde::cmd

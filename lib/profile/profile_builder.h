@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "batch_counter.h"
+#include "sonde/perfdata/metadata.h"
 #include "sonde/replay/replay.h"
+#include "sonde/symbols/object.h"
 
 namespace sonde::profile {
 

@@ -4,6 +4,7 @@
 
 #include "sonde/base/escape.h"
 #include "sonde/base/text.h"
+#include "sonde/perfdata/metadata.h"
 
 namespace sonde::report {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "call_graph.h"
 #include "sonde/report/table.h"
+#include "sonde/symbols/object.h"
 
 namespace sonde::report {
 namespace {

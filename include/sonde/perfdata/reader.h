@@ -15,8 +15,6 @@
 
 namespace sonde::perfdata {
 
-using sonde::Notice;  // SHIM
-
 struct FileFacts {
   bool pipe_mode = false;
   bool swapped = false;
