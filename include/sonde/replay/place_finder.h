@@ -36,6 +36,7 @@ class PlaceFinder {
     symbols::Object* object = nullptr;
     uint32_t generation = 0;
     bool jit = false;
+    bool changes_with_time = false;
   };
   static constexpr size_t kWindows = 1024;
   static constexpr unsigned kWindowShift = 18;
