@@ -25,8 +25,6 @@ Status add_folded_input(const InputOptions& options, const Input& input, profile
   if (has_filters(options) || options.replay.wall_clock || options.replay.max_stack != SIZE_MAX)
     return usage_error("{} is text, and filters, --max-stack and --wall need a recording", input.name)
         .with_hint("choose lines of folded stacks with grep");
-  if (input.compression_cut_short)
-    merged.notices().push_back({input.name + " is cut short, so its last stacks are missing"});
   return exporters::add_folded(input.bytes, input.name, merged);
 }
 

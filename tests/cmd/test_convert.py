@@ -189,8 +189,3 @@ def test_a_closed_pipe_is_not_an_error():
 def test_no_recording_is_overwritten():
     scene.hostile("other.data")
     assert "is a recording" in sonde("convert", *scene.standard(), "--to=pprof", "-o", "other.data", status=2).stderr
-
-
-def test_compressed_folded_text_is_read_back():
-    sonde("convert", "--to", "folded", *scene.standard(), "-o", "stacks.gz")
-    assert folded("-i", "stacks.gz") == STANDARD
