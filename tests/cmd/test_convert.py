@@ -10,7 +10,7 @@ import pytest
 
 import scene
 import workloads
-from harness import SONDE, manifest, needs_corpus, perf, run, sonde
+from harness import SONDE, manifest, needs_corpus, perf, run, sonde, wait_until
 
 MODULES = workloads.ROOT / "scripts/node_modules"
 STANDARD = {
@@ -131,15 +131,18 @@ def test_firefox_profiler_reads_every_thread(scratch):
     assert len(json.loads(gzip.decompress(Path("out.json.gz").read_bytes()))["threads"]) == 3
     environment = {**os.environ, "PROFILER_CLI_SESSION_DIR": str(scratch / "sessions")}
 
-    def profiler(*arguments):
-        return run(MODULES / ".bin" / "profiler-cli", *arguments, env=environment).stdout
+    def profiler(*arguments, **options):
+        return run(MODULES / ".bin" / "profiler-cli", *arguments, "--session", "test", env=environment, **options)
 
     def functions(thread):
-        found = json.loads(profiler("thread", "functions", "--thread", thread, "--json"))["functions"]
+        found = json.loads(profiler("thread", "functions", "--thread", thread, "--json").stdout)["functions"]
         return {function["name"]: (function["selfSamples"], function["totalSamples"]) for function in found}
 
-    profiler("load", "out.json.gz")
+    # It waits only half a second for its daemon, which on a busy machine is then still starting.
+    loaded = profiler("load", "out.json.gz", status=None)
+    assert loaded.returncode == 0 or "did not become ready" in loaded.stderr, loaded.stderr
     try:
+        wait_until(lambda: profiler("profile", "info", status=None).returncode == 0)
         assert functions("t-0") == {"heavy": (600, 600), "burn": (0, 600), "main": (0, 600)}
         worker = functions("t-1")
         assert (worker["medium"], worker["descend"], worker["main"]) == ((250, 250), (0, 100), (0, 400))
