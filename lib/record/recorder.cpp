@@ -18,19 +18,20 @@ constexpr size_t kLongestComm = 15;
 // How many rounds a record can be held back by ordering.
 constexpr int kRoundsHeld = 2;
 
+}  // namespace
+
 // Completes the map records that lack a build id. It comes before the queue, while the file is still the one mapped.
 class IdentifyStage : public capture::Stage {
  public:
   IdentifyStage(capture::RecordSink& next, const std::vector<perfdata::Event>& events) : Stage(next), events_(events) {}
 
-  Status write(std::string_view records) override { return next_.write(identifier_.identify(records, events_)); }
+  std::string_view identify(std::string_view records) { return identifier_.identify(records, events_); }
+  Status write(std::string_view records) override { return next_.write(identify(records)); }
 
  private:
   perfdata::EventTable events_;
   symbols::MapIdentifier identifier_;
 };
-
-}  // namespace
 
 Recorder::Recorder(RecorderOptions options, const Console& console, HeldCommand command)
     : options_(std::move(options)), console_(console), command_(std::move(command)) {}
@@ -110,7 +111,8 @@ Status Recorder::synthesize_tasks() {
     records += synthesizer().process({first, last}, metadata_.events.front().attr.mmap_data);
     first = last;
   }
-  synthesized_.insert(0, records);
+  // This opens every mapped file. Left to the first round, it would keep us from the rings while they fill.
+  synthesized_.insert(0, identifier_->identify(records));
   return {};
 }
 

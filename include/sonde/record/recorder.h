@@ -26,6 +26,7 @@
 
 namespace sonde::record {
 
+class IdentifyStage;
 class OffCpuStage;
 class UnwindStage;
 
@@ -122,7 +123,7 @@ class Recorder {
   std::unique_ptr<OffCpuStage> off_cpu_;
   std::unique_ptr<UnwindStage> unwinder_;
   std::optional<RecordQueue> queue_;
-  std::unique_ptr<capture::RecordSink> identifier_;
+  std::unique_ptr<IdentifyStage> identifier_;
   capture::RecordSink* first_stage_ = nullptr;
 
   std::string synthesized_;  // waiting for the next round
