@@ -49,7 +49,7 @@ void declare_storage(OptionTable& options, record::FileOptions& file) {
 }  // namespace
 
 void declare_sampling(OptionTable& options, record::RecorderOptions& recorder) {
-  options.parsed({'F', "freq", "HZ|max", "samples a second (default 4000, or 999 with -g)"},
+  options.parsed({'F', "freq", "HZ|max", "samples a second (default near 4000, or 999 with -g)"},
                  recorder.sampling.frequency, record::parse_frequency);
   options.parsed({'c', "count", "N", "take a sample every N events instead"}, recorder.sampling.period,
                  record::parse_positive);

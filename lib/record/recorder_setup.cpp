@@ -1,6 +1,7 @@
 // The recorder up to the moment before it starts: choosing, opening and describing the events.
 #include <algorithm>
 #include <ctime>
+#include <random>
 
 #include "sonde/capture/limits.h"
 #include "sonde/record/off_cpu.h"
@@ -10,7 +11,7 @@
 namespace sonde::record {
 namespace {
 
-// Unwinding costs a hundred times more than a plain sample. An odd rate keeps out of step with timers.
+// Unwinding costs a hundred times more than a plain sample.
 constexpr uint64_t kUnwindingFrequency = 999;
 
 bool can_sample(capture::Event event, const capture::Kernel& kernel) {
@@ -43,6 +44,16 @@ void describe_groups(const std::vector<capture::Event>& events, perfdata::Metada
 
 }  // namespace
 
+uint64_t off_beat_frequency(uint64_t nominal, uint64_t most, uint64_t chance) {
+  constexpr uint64_t kLeastPerMille = 15;
+  constexpr uint64_t kMostPerMille = 40;
+  const uint64_t least_offset = nominal * kLeastPerMille / 1000;
+  const uint64_t offsets = nominal * kMostPerMille / 1000 - least_offset + 1;
+  const uint64_t offset = least_offset + chance / 2 % offsets;
+  const bool goes_up = chance % 2 == 0 && nominal + offset <= most;
+  return goes_up ? nominal + offset : nominal - offset;
+}
+
 Result<std::unique_ptr<Recorder>> Recorder::open(RecorderOptions options, const Console& console, HeldCommand command) {
   const capture::Target target = SONDE_TRY(options.target.resolve(command.pid, !options.events.cgroups.empty()));
   std::unique_ptr<Recorder> recorder(new Recorder(std::move(options), console, std::move(command)));
@@ -73,14 +84,20 @@ Status Recorder::choose_rate() {
   if (sampling.frequency && sampling.period) return usage_error("-F and -c exclude each other");
   sampling.delayed = options_.delay_nanos > 0;
   if (options_.stacks == Stacks::kAuto) sampling.default_frequency = kUnwindingFrequency;
+  if (sampling.period) return {};
 
-  const std::optional<int64_t> most = capture::kernel_setting("perf_event_max_sample_rate");
-  if (!most || sampling.period || options_.strict_frequency) return {};
+  // A kernel without the setting has no perf events, as opening one will say.
+  const uint64_t most = capture::kernel_setting("perf_event_max_sample_rate").value_or(INT64_MAX);
   uint64_t& frequency = sampling.frequency ? sampling.frequency : sampling.default_frequency;
-  if (frequency <= static_cast<uint64_t>(*most)) return {};
-  console_.warn(fmt::format("sampling at {} Hz, not {}: that is kernel.perf_event_max_sample_rate", *most, frequency),
-                fmt::format("root can raise it with 'sysctl kernel.perf_event_max_sample_rate={}'", frequency));
-  frequency = *most;
+  if (frequency > most) {
+    if (options_.strict_frequency) return {};
+    console_.warn(fmt::format("sampling at {} Hz, not {}: that is kernel.perf_event_max_sample_rate", most, frequency),
+                  fmt::format("root can raise it with 'sysctl kernel.perf_event_max_sample_rate={}'", frequency));
+    frequency = most;
+  }
+  // It is chosen once. PERF_EVENT_IOC_PERIOD restarts a clock's timer, so changing it again and again would never
+  // sample a thread that runs for less than a period between two changes.
+  if (!sampling.frequency) frequency = off_beat_frequency(frequency, most, std::random_device()());
   return {};
 }
 

@@ -55,7 +55,7 @@ def test_the_default_event_and_rate(truth):
     listed = perf("evlist", "-v").stdout
     has_cycles = "cycles" in sonde("list", "hw").stdout
     assert ("cycles" in listed) == has_cycles and ("sampling cpu-clock" in done.stderr) != has_cycles
-    assert "sample_freq }: 4000" in listed
+    assert 60 <= abs(int(re.search(r"sample_freq }: (\d+)", listed)[1]) - 4000) <= 160
 
 
 def test_an_ordinary_user_needs_no_set_up(truth):

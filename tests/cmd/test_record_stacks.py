@@ -27,10 +27,11 @@ def is_deep(sample):
 
 
 @pytest.mark.thread_sanitizer
-def test_the_file_has_small_ordinary_call_chains_at_999_hz():
+def test_the_file_has_small_ordinary_call_chains_near_999_hz():
     done = sonde("record", "-g", "--", plain("truth.c"), "split", "1")
     attr = perf("evlist", "-v").stdout
-    assert "CALLCHAIN" in attr and "STACK_USER" not in attr and "sample_freq }: 999" in attr
+    assert "CALLCHAIN" in attr and "STACK_USER" not in attr
+    assert 14 <= abs(int(re.search(r"sample_freq }: (\d+)", attr)[1]) - 999) <= 39
     assert os.path.getsize("perf.data") < 400 * summary(done.stderr)[0]
     assert share(samples(), lambda sample: "main" in sample.stack) > 97
 
@@ -89,6 +90,13 @@ def test_detours(mode, flags, through):
     found = samples("perf.data", sonde)
     assert share(found, lambda sample: any(name.startswith("errand") for name in sample.stack)) > 98
     assert share(found, lambda sample: any(through in name for name in sample.stack)) > 10
+
+
+@pytest.mark.parametrize("period", [1001001, 1000000])
+def test_a_program_that_repeats_at_the_nominal_rate_gets_its_true_shares(period):
+    sonde("record", "-g", "--", plain("beat.c"), period)
+    found = [sample for sample in samples() if {"early", "late"} & set(sample.stack)]
+    assert len(found) > 1500 and abs(share(found, lambda sample: "early" in sample.stack) - 30) <= 4
 
 
 def test_a_stripped_program():

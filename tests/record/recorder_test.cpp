@@ -2,6 +2,7 @@
 #include "sonde/record/recorder.h"
 
 #include <future>
+#include <set>
 
 #include "fake_kernel.h"
 #include "records.h"
@@ -61,6 +62,23 @@ TEST_F(FakeRecording, GivesTheSinkWhatWasThereAndThenEveryRing) {
   EXPECT_GT(sink.count(PERF_RECORD_MMAP2), 0);
   EXPECT_EQ(sink.count(PERF_RECORD_SAMPLE), 15);
   EXPECT_TRUE(recorder->loss_notices().empty());
+}
+
+TEST(Rate, TheDefaultIsNearItsNominalRateButNeverOnItNorAboveTheLimit) {
+  std::set<uint64_t> rates;
+  for (uint64_t chance = 0; chance < 1000; ++chance) {
+    rates.insert(off_beat_frequency(1000, 100'000, chance));
+    ASSERT_LT(off_beat_frequency(1000, 1000, chance), 1000);
+    ASSERT_EQ(off_beat_frequency(1, 1, chance), 1);
+  }
+  EXPECT_EQ(*rates.begin(), 960);
+  EXPECT_EQ(*rates.upper_bound(985), 1015);
+  EXPECT_EQ(*rates.rbegin(), 1040);
+}
+
+TEST_F(FakeRecording, ARateThatIsAskedForIsExact) {
+  options_.sampling.frequency = 500;
+  EXPECT_EQ(must(Recorder::open(options_, console_))->metadata().events.at(0).attr.sample_freq, 500);
 }
 
 TEST_F(FakeRecording, FallsBackToTheClockAndToUserSpace) {

@@ -48,6 +48,11 @@ struct Losses {
 // "the stack copies of 12 samples, 3 whole samples and 0 map and task records".
 std::string describe_shed(const perfdata::Shed& shed);
 
+// A rate 1.5% to 4% above or below `nominal`, chosen by `chance`, and no higher than `most`, which is at least
+// `nominal`. Programs repeat at round rates, and one that is in step with the sampling is always caught at the same
+// point.
+uint64_t off_beat_frequency(uint64_t nominal, uint64_t most, uint64_t chance);
+
 class Recorder {
  public:
   // Fallbacks, and CPUs that come online, are told to `console`. The rings belong to the calling thread, which must
