@@ -33,7 +33,7 @@ BatchReader& Replay::reader(unsigned worker) {
 bool Replay::fill(Batch& batch, uint64_t size, const Supply& supply) {
   batch.clear();
   while (!sequencer_.fill(batch, size))
-    if (!supply.more || !supply.more(batch.bytes == 0)) break;
+    if (sequencer_.paused() || !supply.more || !supply.more(batch.bytes == 0)) break;
   if (supply.on_batch) supply.on_batch(batch.bytes);
   return batch.bytes > 0;
 }
@@ -41,7 +41,12 @@ bool Replay::fill(Batch& batch, uint64_t size, const Supply& supply) {
 void Replay::deliver(Consumer& consumer, const Supply& supply) {
   sequencer_.tidy();
   Batch batch;
-  while (consumer.wants_more() && fill(batch, kBatchBytesOnOneThread, supply)) {
+  while (consumer.wants_more()) {
+    sequencer_.resume();
+    if (!fill(batch, kBatchBytesOnOneThread, supply)) {
+      if (sequencer_.paused()) continue;
+      return;
+    }
     reader().read(
         batch, [&](const Sample& sample) { consumer.on_sample(sample); },
         [&](perfdata::Record record, const Sample& when) { consumer.on_record(record, when); });
@@ -65,11 +70,16 @@ void Replay::deliver(BatchConsumer& consumer, const Supply& supply) {
     consumer.work(jobs[slot].batch, reader(worker), slot, worker);
     jobs[slot].losses = reader(worker).take_losses();
   };
+  bool wants_more = true;
   const auto commit = [&](unsigned slot) {
     add_readers_losses(jobs[slot].losses, readers_losses_);
-    return consumer.commit(jobs[slot].batch, slot);
+    wants_more = consumer.commit(jobs[slot].batch, slot);
+    return wants_more;
   };
-  run_pipeline(size, {fill_job, work, commit});
+  do {
+    sequencer_.resume();
+    run_pipeline(size, {fill_job, work, commit});
+  } while (wants_more && sequencer_.paused());
 }
 
 FrameId Replay::frame_at(const Place& place) {

@@ -35,6 +35,12 @@ void put_on_wall_clock(const std::vector<perfdata::Event>& events, std::vector<E
   }
 }
 
+bool announces_jitdump(perfdata::Record record) {
+  if (record.type() != PERF_RECORD_MMAP && record.type() != PERF_RECORD_MMAP2) return false;
+  const std::optional<perfdata::MapRecord> map = perfdata::decode_map(record);
+  return map && symbols::is_jitdump_path(symbols::without_deleted_mark(map->path));
+}
+
 uint64_t slack_for(const perfdata::Metadata& metadata, const ReplayOptions& options) {
   // The files of `perf record --threads` each cover the whole time.
   if (metadata.other_features.contains(perfdata::kFeatureDirectory)) return UINT64_MAX;
@@ -120,23 +126,40 @@ void Sequencer::tidy() {
   if (!needs_tidying_) return;
   needs_tidying_ = false;
   machine_.forget_unused();
-  if (machine_.objects().refresh_growing()) {
-    ++jit_revision_;
-    setting_ = nullptr;
-  }
+  if (machine_.objects().refresh_growing()) note_jit_growth();
+}
+
+void Sequencer::note_jit_growth() {
+  ++jit_revision_;
+  setting_ = std::make_shared<const Setting>(describe());
+}
+
+void Sequencer::add_announcement(Batch& batch) {
+  batch.bytes += announcement_->size();
+  add_other({announcement_->data()}, batch);
+  batch.owners.push_back(std::move(announcement_));
+  announcement_ = nullptr;
+  note_jit_growth();
 }
 
 bool Sequencer::fill(Batch& batch, uint64_t size) {
-  batch.setting = setting();
+  if (paused_) return false;
   ++epoch_;
+  if (announcement_) add_announcement(batch);
+  batch.setting = setting();
   while (batch.bytes < size) {
     const std::optional<perfdata::Record> record = orderer_.pop(&batch.owners);
     if (!record) return false;
-    batch.bytes += record->size();
-    if (record->type() == PERF_RECORD_SAMPLE)
+    if (record->type() == PERF_RECORD_SAMPLE) {
       add_sample(*record, batch);
-    else
+    } else if (announces_jitdump(*record)) {
+      announcement_ = std::make_shared<const std::string>(record->bytes());
+      paused_ = true;
+      return false;
+    } else {
       add_other(*record, batch);
+    }
+    batch.bytes += record->size();
   }
   return true;
 }

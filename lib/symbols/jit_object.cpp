@@ -26,7 +26,9 @@ JitObject::JitObject(std::shared_ptr<const SearchOptions> options, JitClock cloc
 
 void JitObject::set_jitdump(std::string path, std::string build_id) {
   const std::lock_guard lock(mutex_);
-  if (path != jitdump_.path) jitdump_ = {std::move(path), std::move(build_id)};
+  if (path == jitdump_.path) return;
+  jitdump_ = {std::move(path), std::move(build_id)};
+  if (loaded_) read_new();  // an agent was attached after the first sample in generated code
 }
 
 std::optional<JitFile> JitObject::find_file(const Source& source, JitFile::Format format) const {

@@ -1,5 +1,6 @@
 #include "sonde/profile/profile.h"
 
+#include "jitdump.h"
 #include "made_recording.h"
 #include "sonde/base/text.h"
 #include "sonde/profile/counting.h"
@@ -77,6 +78,24 @@ TEST(Counting, GivesTheSameIdsOnAnyNumberOfThreads) {
       dumps.push_back(dump(counted(made, options)));
     }
     EXPECT_TRUE(dumps[0] == dumps[1]);
+  }
+}
+
+// The samples before it are still in the workers' hands when its record's turn comes.
+TEST(Counting, UsesAJitdumpFromTheMomentItIsAnnounced) {
+  MadeRecording made;
+  made.start(1, "app");
+  const uint64_t code = made.address("from the map");
+  for (int count = 0; count < 10'000; ++count) made.sample_at(1, 1, {code});
+  made.map(1, 0x1000, 0x1000, "/jit-1.dump");
+  made.sample_at(1, 1, {code});
+  const symbols::SearchOptions search = made.search();
+  must(write_file(search.symfs + "/jit-1.dump",
+                  testing::jitdump_header() + testing::code_load({code, 16, 0, "from the dump"})));
+  for (const unsigned count : {1, 16}) {
+    const testing::WithThreads threads(count);
+    EXPECT_EQ(weights_of(counted(made)),
+              (Weights{{"cpu-clock app from the map", 10'000}, {"cpu-clock app from the dump", 1}}));
   }
 }
 

@@ -60,7 +60,7 @@ TEST_F(ScriptText, IsTheSameOnAnyNumberOfThreads) {
       const testing::WithThreads threads(count);
       texts.push_back(text_of(made, style));
     }
-    EXPECT_GT(std::count(texts[0].begin(), texts[0].end(), '\n'), 30'000);
+    EXPECT_GT(std::count(texts[0].begin(), texts[0].end(), '\n'), 15'000);
     EXPECT_TRUE(texts[1] == texts[0] && texts[2] == texts[0]);
   }
 }

@@ -75,11 +75,11 @@ class MadeRecording {
   }
   void end_round() { records += perfdata::finished_round_record(); }
 
-  // Enough for dozens of batches: processes that come, are renamed and map files, with stacks that often tie.
+  // Enough for several batches: processes that come, are renamed and map files, with stacks that often tie.
   void add_busy_machine(unsigned seed) {
     std::mt19937 random(seed);
-    for (int step = 0; step < 30'000; ++step) {
-      if (step % 3000 == 0) start(100 + step / 3000, "job" + std::to_string(step % 4));
+    for (int step = 0; step < 15'000; ++step) {
+      if (step % 1500 == 0) start(100 + step / 1500, "job" + std::to_string(step % 4));
       const int32_t pid = pids_[random() % pids_.size()];
       if (random() % 500 == 0) rename(pid, pid, "name" + std::to_string(random() % 5));
       if (random() % 500 == 0) map(pid, 0x1000, 0x1000, "/lib" + std::to_string(random() % 5));

@@ -29,6 +29,10 @@ class Sequencer {
   void tidy();
   // Adds the records whose turn has come, until the batch has had `size` bytes. False where they ran out before that.
   bool fill(Batch& batch, uint64_t size);
+  // A JIT that announces its jitdump changes an object that earlier batches may be using, so filling pauses there.
+  // Resume once all of them are done with.
+  bool paused() const { return paused_; }
+  void resume() { paused_ = false; }
 
   const std::shared_ptr<const Setting>& setting();
   Machine& machine() { return machine_; }
@@ -47,6 +51,8 @@ class Sequencer {
   static constexpr size_t kRecentTasks = 1024;
 
   uint32_t task_of(int32_t pid, int32_t tid, Batch& batch);
+  void note_jit_growth();
+  void add_announcement(Batch& batch);
   void add_sample(perfdata::Record record, Batch& batch);
   void add_readings(Batch& batch);
   void add_other(perfdata::Record record, Batch& batch);
@@ -61,6 +67,8 @@ class Sequencer {
   std::shared_ptr<const Setting> setting_;  // null once out of date
   uint64_t jit_revision_ = 0;
   bool needs_tidying_ = false;
+  bool paused_ = false;
+  std::shared_ptr<const std::string> announcement_;  // the record at which it paused, until it is applied
   uint64_t epoch_ = 1;  // changes with each batch, and with each record that may change a Task
   std::array<RecentTask, kRecentTasks> recent_tasks_;
   absl::flat_hash_map<std::pair<uint64_t, int32_t>, uint64_t> last_counts_;  // by counter and thread
