@@ -1,1 +1,1 @@
-sonde_library(export USES base symbols profile flamegraph)
+sonde_library(export USES base symbols replay profile flamegraph)

@@ -1,1 +1,1 @@
-sonde_library(perfetto USES base capture tracefs symbols replay record timeline)
+sonde_library(perfetto USES base perfdata capture tracefs symbols replay record timeline)

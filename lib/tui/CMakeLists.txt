@@ -1,1 +1,1 @@
-sonde_library(tui USES base symbols profile annotate flamegraph LINKS ncursesw tinfo)
+sonde_library(tui USES base symbols replay profile annotate flamegraph LINKS ncursesw tinfo)

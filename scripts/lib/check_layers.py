@@ -20,6 +20,8 @@ LAYERS = [
     "perfetto",
 ]
 LAYER_OF = {library: index for index, layer in enumerate(LAYERS) for library in layer.split()}
+# Where a library's name is a keyword or one of the C library's.
+NAMESPACES = {"exporters": "export", "counting": "stat"}
 SOURCE_ENDINGS = (".c", ".cpp", ".h", ".inc", ".in")
 
 
@@ -39,6 +41,16 @@ def includes(root: Path, *folders: str) -> Iterator[tuple[Path, Path]]:
             places = (Path(os.path.normpath(start / name)) for start in (source.parent, root / "include", root / "cmd"))
             if header := next((place for place in places if place.is_file() and place.is_relative_to(root)), None):
                 yield source.relative_to(root), header.relative_to(root)
+
+
+def named_libraries(root: Path, library: str) -> Iterator[tuple[Path, str]]:
+    """Each source of the library with each library whose namespace it uses, even through an indirect include."""
+    for folder in (f"lib/{library}", f"include/sonde/{library}"):
+        for source in sorted(path for path in (root / folder).rglob("*") if path.suffix in SOURCE_ENDINGS):
+            code = re.sub(r'"(?:\\.|[^"\\\n])*"|//.*', "", source.read_text())
+            for name in sorted(set(re.findall(r"(?:(?<![\w:])|(?<=\bsonde::))(\w+)::", code))):
+                if (other := NAMESPACES.get(name, name)) in LAYER_OF and other != library:
+                    yield source.relative_to(root), other
 
 
 def publisher(header: Path) -> Optional[str]:
@@ -69,6 +81,10 @@ def library_problems(root: Path, library: str, used: set[str]) -> Iterator[str]:
                 yield f"{source} includes {header}, and {library} does not name {other} in its USES"
         elif publisher(source) or not header.is_relative_to(f"lib/{library}"):
             yield f"{source} includes {header}, which is not a public header"
+    for source, other in named_libraries(root, library):
+        included.add(other)
+        if other not in used:
+            yield f"{source} uses {other}, and {library} does not name {other} in its USES"
     for other in sorted(used - included):
         yield f"{library} USES {other}, and includes none of it"
     tests = "\n".join(path.read_text() for path in root.glob(f"tests/{library}/*_test.cpp"))

@@ -40,6 +40,7 @@ def test_a_sound_tree_passes():
     ("lib/profile/deep/a.h", '#include "../../../include/sonde/base/file.h"', NOT_NAMED),
     ("lib/profile/a.cpp", '#include "sonde/replay/../base/file.h"', NOT_NAMED),
     ("include/sonde/profile/a.h", '#include "../base/file.h"', NOT_NAMED),
+    ("lib/profile/a.cpp", '#include "sonde/profile/profile.h"\nsonde::base::File file;', NOT_NAMED),
     ("lib/replay/a.cpp", '#include "../base/private.h"', "lib/base/private.h, which is not a public header"),
     ("include/sonde/base/a.h", '#include "../../../lib/base/private.h"', "which is not a public header"),
     ("lib/replay/a.cpp", '#include "support/command.h"', "cmd/support/command.h, which is not a public header"),
