@@ -1,9 +1,9 @@
 #include "page_releaser.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <optional>
+
+#include "sonde/base/pages.h"
 
 namespace sonde::perfdata {
 namespace {
@@ -15,18 +15,12 @@ constexpr uint64_t kMostKept = uint64_t{12} << 20;
 
 uint64_t huge_page_of(uint64_t offset) { return offset - offset % kHugePage; }
 
-void drop_pages(const Mapping& mapping, uint64_t from, uint64_t to) {
-  if (from < to) ::madvise(mapping.data() + from, to - from, MADV_DONTNEED);  // only advice, so failing is harmless
-}
-
 std::optional<uint64_t> offset_in(const Mapping& mapping, const char* address) {
   const uint64_t offset = reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(mapping.data());
   return offset <= mapping.size() ? std::optional(offset) : std::nullopt;
 }
 
 }  // namespace
-
-void release_all(const Mapping& mapping) { drop_pages(mapping, 0, mapping.size()); }
 
 void PageReleaser::release(const Mapping& mapping, const char* oldest_unused, const char* position) {
   const uint64_t read = offset_in(mapping, position).value_or(mapping.size());

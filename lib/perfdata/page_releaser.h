@@ -7,8 +7,6 @@
 
 namespace sonde::perfdata {
 
-void release_all(const Mapping& mapping);
-
 class PageReleaser {
  public:
   // Reading has reached `position`, and nothing before `oldest_unused` (which may be null) is still to be handed out.

@@ -11,6 +11,7 @@
 #include "page_releaser.h"
 #include "simpleperf.h"
 #include "sonde/base/compression.h"
+#include "sonde/base/pages.h"
 #include "sonde/base/prefetch.h"
 #include "sonde/base/text.h"
 #include "window.h"
@@ -73,10 +74,10 @@ class Reader::State {
   }
 
   void release_pages(const char* oldest_unused) {
-    for (const Mapping& mapping : thread_files) release_all(mapping);
+    for (const Mapping& mapping : thread_files) drop_pages(mapping);
     releaser_.release(input_.mapping, oldest_unused, file_.bytes().data());
   }
-  void release_all_pages() const { release_all(input_.mapping); }
+  void release_all_pages() const { drop_pages(input_.mapping); }
 
   uint64_t position() const { return file_.offset(); }
 

@@ -49,12 +49,18 @@ class Histogram::TreeGrower {
       last->node.frame = function;
       return *last;
     };
-    for (const Cursor& cursor : cursors) weigh(cursor, group_of(cursor).node.total);
+    for (size_t index = 0; index < cursors.size(); ++index) {
+      prefetch(cursors, index);
+      weigh(cursors[index], group_of(cursors[index]).node.total);
+    }
     const auto is_shown = [&](const Group& group) {
       return group.node.total.period >= least_period_ && depth < kDeepestTree;
     };
-    for (const Cursor& cursor : cursors)
-      if (Group& group = group_of(cursor); is_shown(group)) advance(cursor, group.next, group.node.ending);
+    for (size_t index = 0; index < cursors.size(); ++index) {
+      prefetch(cursors, index);
+      Group& group = group_of(cursors[index]);
+      if (is_shown(group)) advance(cursors[index], group.next, group.node.ending);
+    }
     for (auto& [function, group] : groups) {
       if (!is_shown(group)) continue;
       const std::vector<Cursor> next = std::move(group.next);  // freed as soon as they are done with
@@ -74,6 +80,17 @@ class Histogram::TreeGrower {
 
  private:
   static constexpr size_t kDeepestTree = 4096;  // keeps the recursion within a thread's stack
+
+  // A row's cursors lie all over the tree.
+  [[gnu::always_inline]] void prefetch(const std::vector<Cursor>& cursors, size_t index) const {
+    constexpr size_t kAhead = 12;
+    if (index + kAhead >= cursors.size()) return;
+    const Cursor& cursor = cursors[index + kAhead];
+    __builtin_prefetch(nodes_.data() + cursor.node);
+    __builtin_prefetch(nodes_.data() + cursor.node + 1);
+    __builtin_prefetch(chains_.data() + cursor.begin);
+    __builtin_prefetch(chains_.data() + cursor.end);
+  }
 
   // Of `sibling` and the siblings after it, the one that is `leaf` or above it. That is nearly always one of the next
   // few. But where frame pointers lead astray, a node has thousands of children, and climbing is quicker.

@@ -7,8 +7,6 @@
 namespace sonde::profile {
 namespace {
 
-constexpr uint32_t kNoClassYet = UINT32_MAX;
-
 bool is_frame_key(SortKey key) {
   return key == SortKey::kObject || key == SortKey::kSymbol || key == SortKey::kSourceLine ||
          key == SortKey::kSourceFile;
@@ -21,14 +19,17 @@ RowClasses::RowClasses(const Profile& profile, const HistogramOptions& options, 
       frames_(profile.frames()),
       options_(options),
       has_source_key_(has_key(SortKey::kSourceLine) || has_key(SortKey::kSourceFile)),
-      texts_(texts),
-      context_classes_(profile.contexts().size(), kNoClassYet) {
+      texts_(texts) {
   if (has_source_key_) frames_.prefetch_debug_info(false);
   for (const Context& context : profile.contexts()) {
     // A thread is shown under its last name; a process under that of its first thread.
     thread_names_[context.tid] = context.comm;
     thread_names_.try_emplace(context.pid, context.comm);
   }
+  context_classes_.resize(profile.contexts().size());
+  for (ContextId id = 0; id < context_classes_.size(); ++id) context_classes_[id] = classify_context(id);
+  frame_classes_.resize(frames_.size());
+  for (replay::FrameId id = 0; id < frame_classes_.size(); ++id) frame_classes_[id] = classify_frame(id);
 }
 
 bool RowClasses::has_key(SortKey key) const {
@@ -91,17 +92,15 @@ std::string RowClasses::identity(bool of_frame, ContextId context, replay::Frame
   return text;
 }
 
-uint32_t RowClasses::of_context(ContextId id) {
-  uint32_t& known = context_classes_[id];
-  if (known != kNoClassYet) return known;
+uint32_t RowClasses::classify_context(ContextId id) {
   const Context& context = profile_.contexts()[id];
-  known = kFilteredOut;
-  if (options_.filter.admits_thread(context.pid, context.tid, profile_.text(context.comm)))
-    known = context_identities_.try_emplace(identity(false, id, 0), context_identities_.size()).first->second;
-  return known;
+  if (context.event != options_.event ||
+      !options_.filter.admits_thread(context.pid, context.tid, profile_.text(context.comm)))
+    return kFilteredOut;
+  return context_identities_.try_emplace(identity(false, id, 0), context_identities_.size()).first->second;
 }
 
-uint32_t RowClasses::of_frame(replay::FrameId id) {
+uint32_t RowClasses::classify_frame(replay::FrameId id) {
   if (options_.filter.selects_functions() && !options_.filter.admits_function(frames_.function_of(id)))
     return kFilteredOut;
   // A function is in one object, so in the usual report it is a class by itself.

@@ -14,17 +14,20 @@ namespace sonde::profile {
 
 class RowClasses {
  public:
-  static constexpr uint32_t kFilteredOut = UINT32_MAX - 1;
+  static constexpr uint32_t kFilteredOut = UINT32_MAX;
 
   // `texts` gets those cells that the profile does not hold as they are.
   RowClasses(const Profile& profile, const HistogramOptions& options, std::deque<std::string>& texts);
 
-  // Both are kFilteredOut, or less than the number of contexts or frames.
-  uint32_t of_context(ContextId id);
-  uint32_t of_frame(replay::FrameId id);
+  // Contexts of other events are filtered out too. Both are kFilteredOut, or less than the number of contexts or
+  // frames.
+  uint32_t of_context(ContextId id) const { return context_classes_[id]; }
+  uint32_t of_frame(replay::FrameId id) const { return frame_classes_[id]; }
   std::string_view cell(SortKey key, ContextId context, replay::FrameId frame);
 
  private:
+  uint32_t classify_context(ContextId id);
+  uint32_t classify_frame(replay::FrameId id);
   bool has_key(SortKey key) const;
   std::string_view keep(std::string text);
   std::string identity(bool of_frame, ContextId context, replay::FrameId frame);
@@ -37,7 +40,7 @@ class RowClasses {
   std::deque<std::string>& texts_;
   absl::flat_hash_set<std::string_view> kept_;
   absl::flat_hash_map<int32_t, TextId> thread_names_;
-  std::vector<uint32_t> context_classes_;
+  std::vector<uint32_t> context_classes_, frame_classes_;
   absl::flat_hash_map<std::string, uint32_t> context_identities_, frame_identities_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "file_search.h"
 #include "sonde/base/kallsyms.h"
+#include "sonde/base/pages.h"
 
 namespace sonde::symbols {
 namespace {
@@ -75,6 +76,7 @@ std::unique_ptr<KernelImage::Kallsyms> KernelImage::load() const {
     found->problem = another_kernel();
   }
   found->symbols->finish();
+  drop_pages(found->mapping);  // megabytes, of which only the names that are hit are read again
   if (found->symbols->empty() && !found->text.empty())
     found->problem = {"the kernel hides its symbols' addresses from this user (kernel.kptr_restrict)",
                       "report as root, or give --kallsyms a copy of /proc/kallsyms that root made"};

@@ -4,7 +4,7 @@
 #include <map>
 #include <random>
 
-#include "test_support.h"
+#include "made_recording.h"
 
 namespace sonde::profile {
 namespace {
@@ -32,11 +32,12 @@ PathWeights expected_chains(const PathWeights& stacks, replay::FrameId row, Call
 }
 
 TEST(Histogram, AgreesWithASlowCount) {
+  const testing::WithThreads threads(3);
   Profile profile;
   profile.add_event({"event"});
   std::mt19937 random(3);
   PathWeights stacks;
-  for (int count = 0; count < 2000; ++count) {
+  for (int count = 0; count < 13'000; ++count) {
     Path stack(1 + random() % 7);
     for (replay::FrameId& frame : stack)
       frame = profile.frames().intern_name(std::to_string(random() % 5), replay::FrameKind::kNative);

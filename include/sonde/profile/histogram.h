@@ -59,6 +59,7 @@ class Histogram {
 
  private:
   class Builder;
+  class RowTally;
   class TreeGrower;
 
   struct Node {
