@@ -8,11 +8,10 @@
 namespace sonde::perfdata {
 namespace {
 
-// One fault can map a whole huge page, so pages go in those units.
-constexpr uint64_t kHugePage = uint64_t{2} << 20;
 // A file with no rounds is needed from its start until its end has been read. Past this, it is mapped in twice instead.
 constexpr uint64_t kMostKept = uint64_t{12} << 20;
 
+// One fault can map a whole huge page, so pages go in those units.
 uint64_t huge_page_of(uint64_t offset) { return offset - offset % kHugePage; }
 
 std::optional<uint64_t> offset_in(const Mapping& mapping, const char* address) {

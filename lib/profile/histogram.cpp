@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "row_tally.h"
+#include "sonde/base/pages.h"
 #include "sonde/base/parallel.h"
 
 namespace sonde::profile {
@@ -39,6 +40,7 @@ class Histogram::Builder {
       next_free[stack] = places[stack] + 1;
     }
 
+    reserve_large(histogram_.nodes_, stacks.size());
     histogram_.nodes_.resize(stacks.size());
     histogram_.nodes_[kRoot].end = sizes[kEmptyStack];
     parallel_runs(stacks.size(), [&](size_t begin, size_t end) {
@@ -70,7 +72,7 @@ class Histogram::Builder {
     }
     parallel_sort(order);
     Totals before;
-    histogram_.chains_.reserve(order.size() + 1);
+    reserve_large(histogram_.chains_, order.size() + 1);
     for (const Entry& entry : order) {
       histogram_.chains_.push_back({entry.node, entry.bucket, before});
       before += {buckets[entry.bucket].period, buckets[entry.bucket].samples};

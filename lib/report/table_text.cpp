@@ -181,7 +181,10 @@ void print_report_table(const profile::Histogram& histogram, const ReportStyle& 
   const TablePrinter table(histogram, style);
   if (style.headings) table.print_headings(out);
   const size_t count = rows_shown(histogram, style);
-  const PipelineSize size;
+  // One row's tree can take as long as a hundred others, which must not have to wait for it.
+  constexpr unsigned kJobsInHand = 128;
+  PipelineSize size;
+  if (size.workers > 1) size.slots = std::max(size.slots, kJobsInHand);
   std::vector<Job> jobs(size.slots);
   size_t next_row = 0;
   const auto fill = [&](unsigned slot) {
@@ -192,11 +195,11 @@ void print_report_table(const profile::Histogram& histogram, const ReportStyle& 
     return true;
   };
   const auto work = [&](unsigned slot, unsigned /*worker*/) {
-    jobs[slot].text.clear();
     table.append_rows(jobs[slot].begin, jobs[slot].end, jobs[slot].text);
   };
   const auto commit = [&](unsigned slot) {
     out.write(jobs[slot].text);
+    std::string().swap(jobs[slot].text);  // gives its memory back
     return !out.failed();
   };
   run_pipeline(size, {fill, work, commit});

@@ -74,7 +74,7 @@ def growth(bench: Bench, work: str, count: int, write: Callable[[int, Path], Non
 
 def run(bench: Bench) -> None:
     if bench.wants(row := "200,000 falling mappings"):
-        bench.against_perf(row, *FLAT, "-i", growth(bench, row, 200_000, falling_mappings), time=1, peer_runs=3)
+        bench.against_perf(row, *FLAT, "-i", growth(bench, row, 200_000, falling_mappings), peer_runs=3)
     if bench.wants(row := "10,000 forks of 10,000 mappings"):
         growth(bench, row, 10_000, forks)
     if bench.wants(row := "report -s cpu,sym, a million samples of 256 CPUs"):
