@@ -297,7 +297,8 @@ bool PerfConfig::admits(int pid, const std::vector<std::string>& command_line, s
     return glob_match(pattern, pattern.starts_with('/') ? program : base_name(program)) || pattern == thread_name;
   };
   const auto is_among = [&](const std::vector<int>& ids, const std::vector<std::string>& patterns) {
-    return std::find(ids.begin(), ids.end(), pid) != ids.end() || std::any_of(patterns.begin(), patterns.end(), matches);
+    return std::find(ids.begin(), ids.end(), pid) != ids.end() ||
+           std::any_of(patterns.begin(), patterns.end(), matches);
   };
   const bool targeted = (pids.empty() && commands.empty()) || is_among(pids, commands);
   return targeted && !is_among(excluded_pids, excluded_commands);

@@ -1,15 +1,15 @@
 // The option parser and the small languages of report and script. Each line of the input is one argument.
 #include "sonde/base/escape.h"
 #include "sonde/base/options.h"
-#include "sonde/output/report.h"
-#include "sonde/output/script_fields.h"
+#include "sonde/report/table.h"
+#include "sonde/script/script_fields.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace sonde;
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   bool flag = false;
-  output::CallGraphStyle graph;
-  output::ScriptFields fields;
+  report::CallGraphStyle graph;
+  script::ScriptFields fields;
   OptionTable options;
   options.flag({'n', "children"}, flag);
   options.optional_value({'g', "call-graph"}, [&](auto value) { return graph.parse(value.value_or("")); });
