@@ -36,7 +36,7 @@ class BatchText {
     std::string text;
   };
   static constexpr size_t kPrefixes = 256;
-  static constexpr unsigned kNamedCacheBits = 14;
+  static constexpr unsigned kNamedCacheBits = 12;
 
   void adopt(const std::shared_ptr<const replay::Setting>& setting);
   void append_sample(const replay::Sample& sample, replay::BatchReader& reader);

@@ -27,7 +27,7 @@ class FrameText {
     uint32_t begin, size;
   };
   static constexpr unsigned kCacheBits = 15;
-  static constexpr size_t kMostText = size_t{2} << 20;
+  static constexpr size_t kMostText = size_t{1536} << 10;
 
   void make_room();
   Stretch text_of(const replay::Place& place, uint32_t fields, bool in_stack);

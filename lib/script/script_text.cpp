@@ -20,7 +20,7 @@ class SamplePrinter final : public replay::BatchConsumer {
 
   PipelineSize size() const override { return size_; }
   // The text of a stack is ten times its record.
-  uint64_t batch_bytes() const override { return uint64_t{24} << 10; }
+  uint64_t batch_bytes() const override { return uint64_t{16} << 10; }
 
   void work(const replay::Batch& batch, replay::BatchReader& reader, unsigned slot, unsigned worker) override {
     if (!formatters_[worker]) formatters_[worker] = std::make_unique<BatchText>(style_, options_);

@@ -145,6 +145,7 @@ TEST_F(OwnSample, IsUnwoundAlikeByManyThreadsThatShareItsObjects) {
   const AddressSpace snapshot = space();
   std::vector<std::vector<uint64_t>> chains(8);
   std::vector<std::jthread> threads;
+  threads.reserve(chains.size());
   for (auto& found : chains)
     threads.emplace_back(
         [&, into = &found] { SampleUnwinder(unwind::host_arch()).unwind(sample, attr, snapshot, *into); });

@@ -192,6 +192,7 @@ TEST_F(Jit, GrowsWhileOtherThreadsRead) {
   const std::string map = write_map("");
   const auto object = jit().shared_from_this();
   std::vector<std::jthread> readers;
+  readers.reserve(4);
   for (int thread = 0; thread < 4; ++thread) {
     readers.emplace_back([&] {
       for (uint64_t number = 1; number <= kFunctions; ++number) {

@@ -170,6 +170,7 @@ TEST_F(Store, ThreadsThatLoadOneObjectAtOnceGetTheSameSymbols) {
   std::vector<std::vector<const Symbol*>> found(kThreads);
   std::latch start(kThreads + 1);
   std::vector<std::jthread> threads;
+  threads.reserve(found.size());
   for (auto& symbols : found) {
     threads.emplace_back([&, own = &symbols] {
       start.arrive_and_wait();
