@@ -154,7 +154,7 @@ def test_compressed_files_and_pipes_open_as_they_are(truth, tool):
 @pytest.mark.parametrize("content, looks_like", [
     (b"", "is empty"), (b"\177ELF" + bytes(99), "an ELF program"), (b"hello\n" * 9, "looks like text"),
     (b"# tracer: nop\n", "ftrace text"), (b"\x17\x08\x44tracing6\0", "trace-cmd"), (b"PK\3\4....", "zip"),
-    (gzip.compress(b"<html>"), "HTML"), (bytes(500), "zeros"), (b"PERFILE2", "ends at byte 8")])
+    (gzip.compress(b"<html>", mtime=0), "HTML"), (bytes(500), "zeros"), (b"PERFILE2", "ends at byte 8")])
 def test_other_files_are_described(content, looks_like):
     Path("perf.data").write_bytes(content)
     error = sonde("report", status=1).stderr
