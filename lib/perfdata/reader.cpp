@@ -21,6 +21,9 @@ namespace {
 
 constexpr size_t kChunkSize = size_t{128} << 10;  // stays in the cache between the passes over it
 constexpr size_t kPrefetchDistance = 4096;
+// Anything nearer would be read before another thread had fetched it.
+constexpr uint64_t kNearestUpcoming = uint64_t{1} << 20;
+constexpr uint64_t kFarthestUpcoming = uint64_t{2} << 20;
 constexpr size_t kRecordHeaderSize = sizeof(perf_event_header);
 constexpr uint32_t kHighestRecordType = 65535;
 constexpr uint64_t kEventUpdateName = 2;
@@ -78,6 +81,14 @@ class Reader::State {
     releaser_.release(input_.mapping, oldest_unused, file_.bytes().data());
   }
   void release_all_pages() const { drop_pages(input_.mapping); }
+
+  std::string_view take_upcoming() {
+    const std::string_view rest = input_.stream ? "" : file_.bytes();
+    const uint64_t begin =
+        std::min<uint64_t>(std::max(upcoming_end_, position() + kNearestUpcoming) - position(), rest.size());
+    upcoming_end_ = position() + kFarthestUpcoming;
+    return rest.substr(0, kFarthestUpcoming).substr(std::min(begin, kFarthestUpcoming));
+  }
 
   uint64_t position() const { return file_.offset(); }
 
@@ -285,6 +296,7 @@ class Reader::State {
   EventTable events_;
   SimpleperfRecords simpleperf_;
   PageReleaser releaser_;
+  uint64_t upcoming_end_ = 0;
   std::optional<Decompressor> zstd_;
   std::string_view compressed_;
   std::array<uint64_t, kRecordFinishedRound + 1> common_counts_{};
@@ -322,6 +334,7 @@ uint64_t Reader::revision() const { return state_->revision; }
 Result<Chunk> Reader::next() { return state_->next(); }
 void Reader::release_pages(const char* oldest_unused) { state_->release_pages(oldest_unused); }
 void Reader::release_all_pages() { state_->release_all_pages(); }
+std::string_view Reader::take_upcoming() { return state_->take_upcoming(); }
 uint64_t Reader::position() const { return state_->position(); }
 const FileFacts& Reader::facts() const { return state_->contents.facts; }
 std::vector<Notice> Reader::notices() const { return state_->notices(); }

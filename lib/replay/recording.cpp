@@ -117,7 +117,8 @@ Status Recording::play_into(AnyConsumer& consumer, bool show_progress) {
     replay_.machine().objects().prefetch_kernel_symbols();
   Feeder feeder(reader_, replay_, show_progress);
   replay_.deliver(consumer, {.more = [&](bool may_wait) { return feeder.push_more(may_wait); },
-                             .on_batch = [&](uint64_t bytes) { feeder.note_bytes(bytes); }});
+                             .on_batch = [&](uint64_t bytes) { feeder.note_bytes(bytes); },
+                             .upcoming = [&] { return reader_.take_upcoming(); }});
   reader_.release_all_pages();
   return feeder.take_status();
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sonde/base/prefetch.h"
+
 namespace sonde::replay {
 namespace {
 
@@ -59,14 +61,20 @@ void Replay::deliver(BatchConsumer& consumer, const Supply& supply) {
   struct Job {
     Batch batch;
     Losses losses;
+    std::string_view upcoming;
   };
   sequencer_.tidy();
   const PipelineSize size = consumer.size();
   const uint64_t batch_bytes = consumer.batch_bytes();
   std::vector<Job> jobs(size.slots);
   readers_.resize(std::max<size_t>(readers_.size(), size.workers));
-  const auto fill_job = [&](unsigned slot) { return fill(jobs[slot].batch, batch_bytes, supply); };
+  const auto fill_job = [&](unsigned slot) {
+    const bool filled = fill(jobs[slot].batch, batch_bytes, supply);
+    if (supply.upcoming && size.workers > 1) jobs[slot].upcoming = supply.upcoming();
+    return filled;
+  };
   const auto work = [&](unsigned slot, unsigned worker) {
+    fetch_memory(jobs[slot].upcoming);
     consumer.work(jobs[slot].batch, reader(worker), slot, worker);
     jobs[slot].losses = reader(worker).take_losses();
   };

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace sonde {
 
@@ -15,6 +16,13 @@ namespace sonde {
   const auto ahead = reinterpret_cast<uintptr_t>(record) + (size <= kMostBytes ? distance : kLargeRecordsAhead * size);
   for (size_t offset = 0; offset < std::min(size, kMostBytes); offset += kLine)
     __builtin_prefetch(reinterpret_cast<const void*>(ahead + offset));
+}
+
+// Reads a byte of each cache line, which also maps the pages of a file in.
+inline void fetch_memory(std::string_view bytes) {
+  constexpr size_t kLine = 64;
+  const volatile char* start = bytes.data();
+  for (size_t offset = 0; offset < bytes.size(); offset += kLine) static_cast<void>(start[offset]);
 }
 
 }  // namespace sonde

@@ -45,6 +45,9 @@ class Reader {
   // costs time. Call it every few megabytes, with the first record that is still to be handed out, if any.
   void release_pages(const char* oldest_unused = nullptr);
   void release_all_pages();
+  // Bytes of a mapped file that next() will come to soon, and that no earlier call has given. Any thread may fetch
+  // them.
+  std::string_view take_upcoming();
 
   uint64_t position() const;
   const FileFacts& facts() const;

@@ -50,6 +50,9 @@ struct Supply {
   // records in hand: a source that might have to wait then returns false, and is asked again once they are out.
   std::function<bool(bool may_wait)> more;
   std::function<void(uint64_t bytes)> on_batch;
+  // Memory that more() will soon read for the first time. That wait is the longest part of the one stage that cannot
+  // be shared, so the workers fetch it.
+  std::function<std::string_view()> upcoming;
 };
 
 class Replay {
