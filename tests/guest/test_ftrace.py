@@ -48,6 +48,7 @@ CASES = {
         {GRAPH} -T vfs_write -- sh -c 'touch started; until test -e done; do :; done; exec {FILES}' >out/first &
         await test -e started
         sonde ftrace -T vfs_read -- truth io /tmp/io 100 >out/second
+        sonde ftrace -T vfs_read -- truth io /tmp/io 0 >out/loader
         {TOP_LEVEL} --force -- true; echo $?
         touch done; wait""",
 }
@@ -117,5 +118,6 @@ def test_someone_elses_tracer(results):
 def test_two_runs_at_once(results):
     case = results["together"].ok()
     assert (case.out / "first").read_text().count("vfs_write()") == 1010
-    assert 100 <= (case.out / "second").read_text().count("vfs_read <-__x64_sys_pread64") <= 104  # the loader has some
+    preads = {name: (case.out / name).read_text().count("vfs_read <-__x64_sys_pread64") for name in ("second", "loader")}
+    assert preads["second"] == preads["loader"] + 100
     assert case.stdout == "1\n" and "another sonde" in case.stderr

@@ -36,7 +36,7 @@ data_sources { config { name: "android.log" android_log_config { log_ids: LID_DE
 """
 PERF = """data_sources { config { name: "linux.perf" perf_event_config { timebase { frequency: 100 }
   callstack_sampling { kernel_frames: true scope { target_cmdline: "truth" } } } } }"""
-WHOLE_SYSTEM_PERF = """data_sources { config { name: "linux.perf" perf_event_config { timebase { frequency: 20 }
+WHOLE_SYSTEM_PERF = """data_sources { config { name: "linux.perf" perf_event_config { timebase { frequency: 100 }
   callstack_sampling { user_frames: UNWIND_DWARF } } } }"""
 
 CASES = {
@@ -204,6 +204,14 @@ def test_lost_events_are_reported_and_marked(results):
     assert "" in marks or sum(map(int, marks)) == lost
 
 
+def assert_same_flags(ours, kernels):
+    """The kernel's buffer gets an event first. Before ours does, an interrupt or another CPU can ask for a reschedule."""
+    mine, theirs = ours["flags"], kernels["flags"]
+    assert mine[0] + mine[2:] == theirs[0] + theirs[2:]
+    if theirs[1] != "." and ours["name"] != "tracing_mark_write":  # each buffer's marker is a system call of its own
+        assert mine[1] != "."
+
+
 def test_decoder_agrees_with_the_kernels_text(results):
     out = results["decoder"].ok().out
     for ours_name, kernels_name, least in (("ours.txt", "kernel.txt", 1000), ("sparse.txt", "kernel_sparse.txt", 3)):
@@ -220,9 +228,9 @@ def test_decoder_agrees_with_the_kernels_text(results):
         for mine, theirs in zip(*in_order):
             keys = ("tid", "name", "text") + (() if mine["name"] == "tracing_mark_write" else ("cpu",))
             assert [mine[key].strip() for key in keys] == [theirs[key].strip() for key in keys]
-            differences.append((abs(float(mine["time"]) - float(theirs["time"])), mine["flags"] != theirs["flags"]))
-        assert median(time for time, _ in differences) < (0.001 if len(ours) > 3 else 0.1)
-        assert sum(flags for _, flags in differences) <= len(ours) // 20 + 1
+            assert_same_flags(mine, theirs)
+            differences.append(abs(float(mine["time"]) - float(theirs["time"])))
+        assert median(differences) < (0.001 if len(ours) > 3 else 0.1)
 
 
 def test_decoder_marks_losses_as_the_kernel_does(results):
