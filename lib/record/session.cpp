@@ -8,6 +8,8 @@ namespace sonde::record {
 namespace {
 
 constexpr uint64_t kFlightBytesPerCpu = uint64_t{1} << 20;
+// Where no record is held back for ordering. Waking up is most of what such a recorder costs.
+constexpr uint64_t kPlainRound = kNanosPerSecond / 5;
 
 std::string closing_message(const FileSink& sink, const Losses& losses) {
   std::string message = sink.summary();
@@ -43,9 +45,10 @@ Result<int> Session::run() {
   return loop_.finish(console_);
 }
 
-Result<int> record_to_file(const RecorderOptions& options, const FileOptions& file,
-                           const std::vector<std::string>& command, const Console& console) {
+Result<int> record_to_file(RecorderOptions options, const FileOptions& file, const std::vector<std::string>& command,
+                           const Console& console) {
   SONDE_TRY(file.check());
+  if (options.stacks != Stacks::kAuto && !options.off_cpu) options.round_nanos = kPlainRound;
   std::optional<FileSink> sink;  // outlives the session, whose thread writes to it
   Session session = SONDE_TRY(Session::open(options, command, console, file.path == "-"));
   const Recorder& recorder = session.recorder();

@@ -34,7 +34,7 @@ class Session {
 };
 
 // All of `sonde record`: records the command, or the options' other target, and returns the exit status.
-Result<int> record_to_file(const RecorderOptions& options, const FileOptions& file,
-                           const std::vector<std::string>& command, const Console& console);
+Result<int> record_to_file(RecorderOptions options, const FileOptions& file, const std::vector<std::string>& command,
+                           const Console& console);
 
 }  // namespace sonde::record
