@@ -213,7 +213,7 @@ Status EventSet::add_cpu(int cpu) {
   if (counters_.size() == earlier) return {};
   for (Counter& counter : std::span(counters_).first(earlier)) {
     if (counter.cpu != cpu || !counter.fd) continue;
-    lost_by_closed_counters_ += SONDE_TRY(read(counter)).lost;
+    SONDE_TRY(add_lost(counter, lost_by_closed_counters_));
     counter.fd.reset();
   }
   return {};
@@ -247,10 +247,17 @@ Status EventSet::disable() {
   return {};
 }
 
-Result<uint64_t> EventSet::read_lost() const {
-  uint64_t lost = lost_by_closed_counters_;
+Status EventSet::add_lost(const Counter& counter, LostCounts& sum) const {
+  const uint64_t lost = SONDE_TRY(read(counter)).lost;
+  sum.all += lost;
+  if (events_[counter.event].tracking) sum.by_tracking += lost;
+  return {};
+}
+
+Result<EventSet::LostCounts> EventSet::read_lost() const {
+  LostCounts lost = lost_by_closed_counters_;
   for (const Counter& counter : counters_)
-    if (counter.fd) lost += SONDE_TRY(read(counter)).lost;
+    if (counter.fd) SONDE_TRY(add_lost(counter, lost));
   return lost;
 }
 

@@ -3,6 +3,7 @@
 namespace sonde::capture {
 
 Status RingReader::drain(const std::function<Status(std::string_view)>& deliver) {
+  constexpr uint64_t kLargestRecord = UINT16_MAX;
   const uint64_t head = __atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE);
   const size_t size = data_.size();
   for (uint64_t tail = control_->data_tail; tail != head;) {
@@ -25,6 +26,8 @@ Status RingReader::drain(const std::function<Status(std::string_view)>& deliver)
       records = wrapped_;
     }
     SONDE_TRY(deliver(records));
+    const uint64_t filled = __atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE) - tail;
+    if (filled + kLargestRecord >= size) has_been_full_ = true;
     tail += records.size();
     __atomic_store_n(&control_->data_tail, tail, __ATOMIC_RELEASE);
   }

@@ -151,6 +151,7 @@ std::string Sampler::with_known_ids(std::string_view records) const {
 }
 
 Status Sampler::drain(RecordSink& sink) {
+  const uint64_t lost_before = losses_.records;
   for (auto& entry : rings_) {
     Ring& ring = entry.second;
     SONDE_TRY(ring.reader.drain([&](std::string_view records) {
@@ -158,7 +159,22 @@ Status Sampler::drain(RecordSink& sink) {
       return ring.has_unlisted_ids ? sink.write(with_known_ids(records)) : sink.write(records);
     }));
   }
-  return {};
+  return losses_.records == lost_before ? Status() : classify_losses(sink);
+}
+
+void Sampler::append_loss(std::string& out, perfdata::LossKind kind, uint64_t count) const {
+  perfdata::append_loss(out, layout_, kind, count, {.time = latest_time_, .id = set_.counters().front().id});
+}
+
+// A ring counts its losses of all sorts together, but from Linux 6.0 each event also counts its own.
+Status Sampler::classify_losses(RecordSink& sink) {
+  const Event& tracker = events().back();
+  if (!tracker.tracking || !(tracker.attr.read_format & perfdata::kFormatLost)) return {};
+  const uint64_t not_samples = SONDE_TRY(set_.read_lost()).by_tracking;
+  std::string record;
+  append_loss(record, perfdata::LossKind::kNotSamples, not_samples - losses_.not_samples.value_or(0));
+  losses_.not_samples = not_samples;
+  return sink.write(record);
 }
 
 Result<std::vector<int>> Sampler::follow_hotplug() {
@@ -191,8 +207,15 @@ Status Sampler::resume_on(int cpu) {
 Status Sampler::stop(RecordSink& sink) {
   SONDE_TRY(set_.disable());
   SONDE_TRY(drain(sink));
-  const uint64_t lost = SONDE_TRY(set_.read_lost());
-  return add_loss(sink, lost - std::min(lost, ring_losses_reported_));
+  const uint64_t lost = SONDE_TRY(set_.read_lost()).all;
+  const uint64_t unreported = lost - std::min(lost, ring_losses_reported_);
+  const auto has_been_full = [](const auto& entry) { return entry.second.reader.has_been_full(); };
+  const bool lacked_room = ring_losses_reported_ > 0 || std::any_of(rings_.begin(), rings_.end(), has_been_full);
+  if (unreported == 0 || lacked_room) return add_loss(sink, unreported);
+  losses_.skipped = unreported;
+  std::string record;
+  append_loss(record, perfdata::LossKind::kSkipped, unreported);
+  return sink.write(record);
 }
 
 Status Sampler::add_records(RecordSink& sink, std::string_view records) {
@@ -205,9 +228,9 @@ Status Sampler::add_loss(RecordSink& sink, uint64_t count) {
   if (count == 0) return {};
   losses_.records += count;
   std::string record;
-  perfdata::append_loss(record, layout_, perfdata::LossKind::kKernel, count,
-                        {.time = latest_time_, .id = set_.counters().front().id});
-  return sink.write(record);
+  append_loss(record, perfdata::LossKind::kKernel, count);
+  SONDE_TRY(sink.write(record));
+  return classify_losses(sink);
 }
 
 }  // namespace sonde::capture

@@ -54,8 +54,8 @@ void set_call_graph(perf_event_attr& attr, const SamplingOptions& options) {
 
 // Tasks and maps must be followed wherever the target runs, and from before sampling starts.
 bool can_track(const Event& event, const Target& target, const SamplingOptions& options) {
-  return !options.delayed && !target.system_wide() && target.cpus.empty() && event.cpus.empty() &&
-         event.cgroup.empty() && !event.per_cpu_only;
+  return !options.tracks_apart && !options.delayed && !target.system_wide() && target.cpus.empty() &&
+         event.cpus.empty() && event.cgroup.empty() && !event.per_cpu_only;
 }
 
 }  // namespace

@@ -214,8 +214,8 @@ void append_comm(std::string& out, const SampleLayout& layout, const CommRecord&
 
 void append_loss(std::string& out, const SampleLayout& layout, LossKind kind, uint64_t count, const Origin& origin) {
   const auto misc = static_cast<uint16_t>(static_cast<unsigned>(kind) << kLossKindShift);
-  if (kind == LossKind::kShedStackCopies) {
-    // No sample is missing, so perf is told of 0 lost samples. It passes over the word after that.
+  if (kind == LossKind::kShedStackCopies || kind == LossKind::kNotSamples || kind == LossKind::kSkipped) {
+    // These add no lost record, so perf is told of 0 lost samples. It passes over the word after that.
     const uint64_t body[] = {0, count};
     layout.append_record(out, PERF_RECORD_LOST_SAMPLES, misc, bytes_of(body), origin);
     return;

@@ -15,6 +15,6 @@ constexpr size_t kBytesAfterBuildIdSize = 3;
 constexpr size_t kLongestBuildId = 20;
 
 constexpr unsigned kLossKindShift = 8;
-constexpr unsigned kLossKindMask = 3;
+constexpr unsigned kLossKindMask = 7;
 
 }  // namespace sonde::perfdata

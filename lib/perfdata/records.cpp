@@ -255,25 +255,22 @@ uint64_t lost_count(Record record) {
   return body.u64();
 }
 
-void Shed::add(Record record) {
-  if (record.type() != PERF_RECORD_LOST && record.type() != PERF_RECORD_LOST_SAMPLES) return;
-  // Whatever was shed, its count is the second word: see append_loss().
+std::optional<Loss> decode_loss(Record record) {
+  if (record.type() != PERF_RECORD_LOST && record.type() != PERF_RECORD_LOST_SAMPLES) return std::nullopt;
+  const auto kind = static_cast<LossKind>((record.misc() >> kLossKindShift) & kLossKindMask);
+  if (kind == LossKind::kKernel) return Loss{kind, lost_count(record)};
+  // For all of our own kinds the count is the second word: see append_loss().
   ByteReader body(record.body());
   body.skip(kWord);
-  const uint64_t count = body.u64();
-  switch (static_cast<LossKind>((record.misc() >> kLossKindShift) & kLossKindMask)) {
-    case LossKind::kKernel:
-      break;
-    case LossKind::kShedStackCopies:
-      stack_copies += count;
-      break;
-    case LossKind::kShedSamples:
-      samples += count;
-      break;
-    case LossKind::kShedTaskRecords:
-      task_records += count;
-      break;
-  }
+  return Loss{kind, body.u64()};
+}
+
+void Shed::add(Record record) {
+  const std::optional<Loss> loss = decode_loss(record);
+  if (!loss) return;
+  if (loss->kind == LossKind::kShedStackCopies) stack_copies += loss->count;
+  if (loss->kind == LossKind::kShedSamples) samples += loss->count;
+  if (loss->kind == LossKind::kShedTaskRecords) task_records += loss->count;
 }
 
 }  // namespace sonde::perfdata

@@ -117,16 +117,17 @@ void PerfSource::on_pause() {
 std::vector<Notice> PerfSource::losses() {
   const record::Losses& lost = recorder_losses_;
   std::vector<Notice> all;
-  if (lost.by_kernel != 0)
-    all.push_back({fmt::format("{} samples of {} were lost", format_count(lost.by_kernel), config_.name),
+  if (lost.by_kernel.records != 0)
+    all.push_back({fmt::format("{} of {} were lost", record::describe_lost(lost.by_kernel), config_.name),
                    "raise ring_buffer_pages, or sample less often"});
   if (lost.shed.any())
     all.push_back(
         {fmt::format("sonde could not keep up with {}, and dropped {}", config_.name, record::describe_shed(lost.shed)),
          "sample less often"});
-  if (lost.throttles != 0)
-    all.push_back({fmt::format("the kernel throttled {} {} times", config_.name, format_count(lost.throttles)),
-                   "sample less often"});
+  if (lost.by_kernel.throttles != 0)
+    all.push_back(
+        {fmt::format("the kernel throttled {} {} times", config_.name, format_count(lost.by_kernel.throttles)),
+         "sample less often"});
   if (const uint64_t cut = count_cut_stacks(sink_.replay().losses()))
     all.push_back(
         {fmt::format("{} of {} call stacks stop before their root", format_count(cut), format_count(samples_))});

@@ -7,6 +7,7 @@
 #include "sonde/record/off_cpu.h"
 #include "sonde/record/queue.h"
 #include "sonde/record/unwind_stage.h"
+#include "sonde/replay/shortcomings.h"
 #include "sonde/symbols/map_identifier.h"
 
 namespace sonde::record {
@@ -173,8 +174,8 @@ Status Recorder::follow_hotplug() {
 uint64_t Recorder::patience_nanos() const {
   if (!synthesized_.empty()) return 0;
   const bool polls = !programs_.empty() && programs_.front().tracer.is_direct();
-  const uint64_t longest = polls ? kDirectRingPeriod : options_.round_nanos;
-  const uint64_t due = std::min({look_around_at_, enable_at_, stop_at_});
+  const uint64_t longest = polls ? kDirectRingPeriod : std::min(options_.round_nanos, kLookAroundPeriod);
+  const uint64_t due = std::min(enable_at_, stop_at_);
   return std::min(longest, due - std::min(due, monotonic_nanos()));
 }
 
@@ -182,7 +183,8 @@ Result<bool> Recorder::step() {
   SONDE_TRY(deliver_round());
   const uint64_t now = monotonic_nanos();
   if (now >= enable_at_) SONDE_TRY(enable());
-  if (now >= look_around_at_) {
+  // A little early rather than with a wake-up of its own.
+  if (now + kLookAroundPeriod / 2 >= look_around_at_) {
     look_around_at_ = now + kLookAroundPeriod;
     SONDE_TRY(follow_hotplug());
     if (!capture::is_alive(sampler_->event_set().target())) return false;
@@ -203,9 +205,7 @@ Status Recorder::finish() {
   return first_stage_->finish();
 }
 
-Losses Recorder::losses() const {
-  return {sampler_->losses().records, sampler_->losses().throttles, queue_ ? queue_->shed() : perfdata::Shed()};
-}
+Losses Recorder::losses() const { return {sampler_->losses(), queue_ ? queue_->shed() : perfdata::Shed()}; }
 
 std::vector<Notice> Recorder::loss_notices() const {
   const Losses lost = losses();
@@ -213,15 +213,17 @@ std::vector<Notice> Recorder::loss_notices() const {
                                ? "lower -F, copy less stack (--call-graph auto,16K), or use --call-graph fp"
                                : "record less (a lower -F, fewer events, a --filter)";
   std::vector<Notice> notices;
-  if (lost.throttles)
-    notices.push_back({fmt::format("the kernel paused sampling {} times, because it took too long", lost.throttles),
-                       "lower -F, or raise -c"});
-  if (lost.by_kernel) {
+  if (lost.by_kernel.throttles)
+    notices.push_back(
+        {fmt::format("the kernel paused sampling {} times, because it took too long", lost.by_kernel.throttles),
+         "lower -F, or raise -c"});
+  if (lost.by_kernel.skipped) notices.push_back(replay::skipped_samples_notice(lost.by_kernel.skipped));
+  if (lost.by_kernel.records) {
     const uint64_t direct_bytes = options_.feed ? options_.feed->program.direct_ring_bytes : 0;
     const uint64_t ring_bytes = std::max(sampler_->ring_bytes(), direct_bytes);
     const uint64_t advised_kilobytes = 4 * ring_bytes / 1024;
     notices.push_back(
-        {fmt::format("{} records were lost: sonde could not keep up with a ring of {}", format_count(lost.by_kernel),
+        {fmt::format("{} were lost: sonde could not keep up with a ring of {}", describe_lost(lost.by_kernel),
                      format_size(ring_bytes)),
          fmt::format("use larger rings (-m {}K; 'ulimit -l' bounds them), or {}", advised_kilobytes, less)});
   }
@@ -231,6 +233,14 @@ std::vector<Notice> Recorder::loss_notices() const {
                      options_.stacks == Stacks::kAuto ? "unwinding" : "the output", describe_shed(lost.shed)),
          less});
   return notices;
+}
+
+std::string describe_lost(const capture::Losses& lost) {
+  if (!lost.not_samples) return fmt::format("{} records", format_count(lost.records));
+  const uint64_t others = std::min(*lost.not_samples, lost.records);
+  if (others == 0) return fmt::format("{} samples", format_count(lost.records));
+  return fmt::format("{} samples and {} map and task records", format_count(lost.records - others),
+                     format_count(others));
 }
 
 std::string describe_shed(const perfdata::Shed& shed) {

@@ -1,4 +1,6 @@
 // The recorder up to the moment before it starts: choosing, opening and describing the events.
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <ctime>
 #include <random>
@@ -32,6 +34,18 @@ capture::CallGraph call_graph_for(Stacks stacks) {
       break;
   }
   return capture::CallGraph::kNone;
+}
+
+// A second event doubles the descriptors, of which a process with many threads on a large machine has none to spare.
+bool can_afford_tracking_apart(const capture::Target& target, const capture::Kernel& kernel) {
+  constexpr uint64_t kMostDescriptors = 4096;
+  constexpr uint64_t kShareOfLimit = 8;
+  if (target.system_wide()) return true;
+  const auto cpus = kernel.present_cpus();
+  const auto threads = capture::list_threads(target);
+  rlimit limit{};
+  if (!cpus || !threads || ::getrlimit(RLIMIT_NOFILE, &limit) != 0) return false;  // opening the events will say why
+  return threads->size() * cpus->size() <= std::min<uint64_t>(kMostDescriptors, limit.rlim_max / kShareOfLimit);
 }
 
 void describe_groups(const std::vector<capture::Event>& events, perfdata::Metadata& metadata) {
@@ -150,6 +164,7 @@ Status Recorder::open_events(const capture::Target& target) {
     sampling.switch_events = true;
     add_wakeups(target, events);
   }
+  sampling.tracks_apart = can_afford_tracking_apart(target, options_.kernel);
   sampling.bursts = std::any_of(events.begin(), events.end(), [](const capture::Event& event) {
     return event.is_tracepoint() || (event.attr.sample_period == 1 && !event.per_cpu_only);
   });

@@ -196,6 +196,17 @@ void Sequencer::add_readings(Batch& batch) {
   if (!counters.empty() && batch.readings.size() == earlier_readings) batch.items.pop_back();
 }
 
+void Sequencer::add_loss(perfdata::Record record, const perfdata::Loss& loss) {
+  losses_.shed.add(record);
+  if (loss.kind == perfdata::LossKind::kSkipped) losses_.skipped += loss.count;
+  if (loss.kind == perfdata::LossKind::kNotSamples) lost_other_records_ = lost_other_records_.value_or(0) + loss.count;
+  if (loss.kind != perfdata::LossKind::kKernel) return;
+  if (record.type() == PERF_RECORD_LOST)
+    ring_losses_ += loss.count;
+  else if (!(record.misc() & kMiscDroppedByFilter))
+    lost_samples_ += loss.count;
+}
+
 void Sequencer::add_other(perfdata::Record record, Batch& batch) {
   const uint32_t type = record.type();
   if (Machine::follows(type)) ++epoch_;
@@ -203,10 +214,7 @@ void Sequencer::add_other(perfdata::Record record, Batch& batch) {
     ++losses_.malformed;
     return;
   }
-  if (type == PERF_RECORD_LOST) losses_.lost += perfdata::lost_count(record);
-  if (type == PERF_RECORD_LOST_SAMPLES && !(record.misc() & kMiscDroppedByFilter))
-    lost_samples_ += perfdata::lost_count(record);
-  losses_.shed.add(record);
+  if (const std::optional<perfdata::Loss> loss = perfdata::decode_loss(record)) add_loss(record, *loss);
   if (type == PERF_RECORD_THROTTLE) ++losses_.throttles;
 
   const uint32_t event = events_.event_of(record);
@@ -226,8 +234,10 @@ Losses Sequencer::losses() const {
   // Recorders that read each event's own count of lost samples write it on top of the rings' LOST records.
   const bool repeated = std::any_of(metadata_.events.begin(), metadata_.events.end(),
                                     [](auto& event) { return event.attr.read_format & perfdata::kFormatLost; });
-  losses.lost = repeated ? std::max(losses.lost, lost_samples_) : losses.lost + lost_samples_;
-  losses.lost -= std::min(losses.lost, losses.shed.task_records);
+  losses.lost_task_records = std::min(lost_other_records_.value_or(0), ring_losses_);
+  losses.lost = repeated ? std::max(ring_losses_, lost_samples_) : ring_losses_ + lost_samples_;
+  losses.lost = losses.lost - losses.lost_task_records + losses.shed.samples;
+  losses.lost_may_be_other_records = ring_losses_ > 0 && !lost_other_records_;
   losses.out_of_order = orderer_.late_records();
   losses.formatless_event = tracepoints_.formatless_event();
   return losses;

@@ -21,10 +21,22 @@ std::string share_of(uint64_t part, uint64_t whole) {
 bool is_material(uint64_t part, uint64_t whole) { return part * 100 >= whole; }
 
 void add_losses(const Losses& losses, uint64_t samples, std::vector<Notice>& notices) {
-  if (losses.lost)
-    notices.push_back({fmt::format("{} samples were lost while recording ({} of all)", format_count(losses.lost),
+  constexpr const char* kLargerRing = "record with a larger ring (-m) or a lower rate (-F)";
+  const std::string lost = format_count(losses.lost);
+  if (losses.lost && losses.lost_may_be_other_records)
+    notices.push_back({fmt::format("{} records were lost while recording (at most {} of all samples)", lost,
                                    share_of(losses.lost, losses.lost + samples)),
-                       "record with a larger ring (-m) or a lower rate (-F)"});
+                       kLargerRing});
+  else if (losses.lost)
+    notices.push_back({fmt::format("{} samples were lost while recording ({} of all)", lost,
+                                   share_of(losses.lost, losses.lost + samples)),
+                       kLargerRing});
+  if (losses.lost_task_records)
+    notices.push_back({fmt::format("{} map and task records were lost while recording, so some samples may have wrong "
+                                   "names or none",
+                                   format_count(losses.lost_task_records)),
+                       kLargerRing});
+  if (losses.skipped) notices.push_back(skipped_samples_notice(losses.skipped));
   if (losses.shed.stack_copies)
     notices.push_back(
         {fmt::format("the recorder fell behind and dropped the stack copies of {} samples ({} of all), so "
@@ -90,6 +102,10 @@ uint64_t sample_records(Recording& recording) {
 
 }  // namespace
 
+Notice skipped_samples_notice(uint64_t count) {
+  return {fmt::format("the kernel skipped {} samples, though there was room for them", format_count(count)), "", false};
+}
+
 bool UnnamedCode::operator<(const UnnamedCode& other) const {
   return std::tuple(other.leaf_samples, other.stack_samples, object->path(), object->serial()) <
          std::tuple(leaf_samples, stack_samples, other.object->path(), other.object->serial());
@@ -142,6 +158,9 @@ void print_notices(const Console& console, const std::vector<Notice>& notices) {
 void write_shortcomings_json(const Losses& losses, const std::vector<UnnamedCode>& unnamed,
                              const std::vector<Notice>& notices, JsonWriter& json) {
   json.field("lost_samples", losses.lost);
+  if (losses.lost_may_be_other_records) json.field("lost_samples_is_upper_bound", true);
+  if (losses.lost_task_records) json.field("lost_task_records", losses.lost_task_records);
+  if (losses.skipped) json.field("skipped_samples", losses.skipped);
   if (losses.shed.any()) {
     json.key("shed").begin_object().field("stack_copies", losses.shed.stack_copies);
     json.field("samples", losses.shed.samples).field("task_records", losses.shed.task_records).end_object();

@@ -43,7 +43,10 @@ void print_text(replay::Recording& recording, const profile::Profile& profile, c
   else if (style.headings)
     out.write("# To display the perf.data header info, please use --header/--header-only options.\n#\n");
   style.elided = elide_columns(options, out);
-  if (style.headings) out.print("#\n# Total Lost Samples: {}\n#\n", recording.replay().losses().lost);
+  const replay::Losses losses = recording.replay().losses();
+  if (style.headings)
+    out.print("#\n# Total Lost Samples: {}{}\n#\n", losses.lost,
+              losses.lost_may_be_other_records ? " at most, since these are records of any sort" : "");
   for_each_table(profile, options, [&](const profile::Histogram& table) { print_report_table(table, style, out); });
 }
 

@@ -56,7 +56,7 @@ def drag_over_time(page, start, end):
 def test_flame_view_zooms_and_tells_kinds_apart(page):
     show(page, scene.standard())
     assert page.innerText("#selection") == "cpu-clock: 1.00 s, 875 samples"
-    assert "25 samples were lost" in page.innerText("#notices summary")
+    assert "25 records were lost" in page.innerText("#notices summary")
     assert tooltip(page, "medium") == \
         "medium truth · user Total 25.00% 250 ms, 125 samples Self 25.00% 250 ms, 125 samples"
     assert "· kernel" in tooltip(page, "kernel_work") and "· JIT" in tooltip(page, "compiled")

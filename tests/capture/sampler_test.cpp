@@ -76,6 +76,37 @@ TEST(Sampler, CountsALossThatTheKernelHadNoRoomToReportOnce) {
   EXPECT_EQ(sampler.losses().records, 30);
 }
 
+TEST(Sampler, TellsLostSamplesFromOtherLostRecords) {
+  FakeKernel fake(1);
+  fake.reading = [](const FakeKernel::Event& event) {
+    const uint64_t tracked = event.attr.config == PERF_COUNT_SW_DUMMY ? 8 : 0;
+    return std::vector<uint64_t>{0, event.id, event.attr.config == PERF_COUNT_SW_PAGE_FAULTS ? 12 : tracked};
+  };
+  Sampler sampler = must(Sampler::open(clock_and_faults(), {}, {}, fake.kernel()));
+  must(sampler.enable());
+  std::string reported;
+  perfdata::append_loss(reported, sampler.layout(), perfdata::LossKind::kKernel, 20, {});
+  FakeKernel::emit(*fake.running(0, PERF_COUNT_SW_PAGE_FAULTS), reported);
+  OriginSink sink(sampler);
+  must(sampler.stop(sink));
+  EXPECT_EQ(sampler.losses().records, 20);
+  EXPECT_EQ(sampler.losses().not_samples, 8);
+}
+
+TEST(Sampler, BlamesNoRingThatAlwaysHadRoom) {
+  FakeKernel fake(1);
+  fake.reading = [](const FakeKernel::Event& event) {
+    return std::vector<uint64_t>{0, event.id, event.attr.config == PERF_COUNT_SW_CPU_CLOCK ? 3U : 0U};
+  };
+  Sampler sampler = must(Sampler::open(clock_and_faults(), {}, {}, fake.kernel()));
+  must(sampler.enable());
+  emit_sample(*fake.running(0, PERF_COUNT_SW_CPU_CLOCK));
+  OriginSink sink(sampler);
+  must(sampler.stop(sink));
+  EXPECT_EQ(sampler.losses().records, 0);
+  EXPECT_EQ(sampler.losses().skipped, 3);
+}
+
 TEST(Sampler, GivesUpWhatAnOldKernelLacksAndNoMore) {
   FakeKernel fake(1);
   fake.refusal = [](const perf_event_attr& attr) {

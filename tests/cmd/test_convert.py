@@ -49,7 +49,7 @@ def test_folded_lines_are_sorted_and_weighted_by_period():
 def test_folded_says_which_event_it_wrote_and_what_was_lost():
     arguments = scene.standard()
     messages = sonde("convert", "--to", "folded", *arguments).stderr
-    assert "only cpu-clock" in messages and "25 samples were lost" in messages
+    assert "only cpu-clock" in messages and "25 records were lost" in messages
     assert folded(*arguments, "-e", "page-faults") == {"app;main;light": 70}
     assert folded(*arguments, "--weight", "samples")["worker;main;burn;medium"] == 125
 
@@ -92,7 +92,7 @@ def test_pprof_has_every_event_and_labels():
     assert pprof_flat("-sample_index=page-faults", "out.pb.gz") == {"light": 70}
     assert pprof_flat("-unit=ms", "-tagfocus=comm=app", "out.pb.gz") == {"heavy": 600}
     assert f"tid:[{scene.PID + 1}]" in pprof("-raw", "out.pb.gz")
-    assert "25 samples were lost" in pprof("-comments", "out.pb.gz")
+    assert "25 records were lost" in pprof("-comments", "out.pb.gz")
 
 
 def test_pprof_of_a_real_recording_has_build_ids_lines_and_inlined_frames():

@@ -34,7 +34,7 @@ def test_picture_is_to_scale_and_tells_kinds_apart():
         channels = bytes.fromhex(frames[name][0]["fill"][1:])
         return "rgb"[channels.index(max(channels))]
     assert [strongest(name) for name in ("heavy", "compiled", "kernel_work")] == ["r", "g", "b"]
-    assert "25 samples were lost" in Path("out.svg").read_text()
+    assert "25 records were lost" in Path("out.svg").read_text()
 
 
 def test_hostile_names_stay_text():

@@ -1,4 +1,5 @@
 """record's targets, events, files and refusals. Stock perf reads what it writes."""
+import json
 import os
 import re
 import resource
@@ -141,7 +142,11 @@ def test_a_tiny_rings_loss_is_counted_exactly(tasks):
     done = sonde("record", "-e", "faults:u", "-c", "1", "-m", "1", "--", "sh", "-c", script)
     kept, lost = summary(done.stderr)
     assert lost > 4800 and 5000 < kept + lost < 5500
-    assert "records were lost" in done.stderr and "-m " in done.stderr
+    apart = re.search(r"([\d,]+) samples and (\d+) map and task records were lost", done.stderr)
+    samples, others = int(apart[1].replace(",", "")), int(apart[2])
+    assert samples + others == lost and 0 < others < 20 and "-m " in done.stderr
+    report = json.loads(sonde("report", "--json").stdout)
+    assert (report["lost_samples"], report["lost_task_records"]) == (samples, others)
     stored = re.findall(r"PERF_RECORD_LOST lost (\d+)", perf("script", "--show-lost-events").stdout)
     assert sum(map(int, stored)) == lost
 

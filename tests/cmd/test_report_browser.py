@@ -34,10 +34,10 @@ def test_opens_with_the_table_and_leaves_the_warnings_behind(browser):
     assert "Event 'cpu-clock' (1 of 2): 875 samples, count 1,000,000,000" in screen
     assert body(screen)[:4] == ["Children Self Command Shared Object Symbol", "+ 60.00% 0.00% app truth [.] main",
                                 "+ 60.00% 0.00% app truth [.] burn", "+ 60.00% 60.00% app truth [.] heavy"]
-    browser.press("w").wait("25 samples were lost")
+    browser.press("w").wait("25 records were lost")
     browser.press("x", "?").wait("callers and callees of this function")
     assert browser.press("x", "q").exit_status() == 0
-    browser.wait("25 samples were lost")
+    browser.wait("25 records were lost")
 
 
 def test_expand_and_fold(browser):

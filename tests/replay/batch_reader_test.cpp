@@ -109,12 +109,32 @@ TEST(BatchReader, WeighsAGroupsMembersByHowFarTheyHaveMoved) {
   EXPECT_EQ(play(*made.open()), (Lines{":1 0 10 ", ":1 1 5 ", ":1 0 20 ", ":1 0 1 ", ":1 1 4 "}));
 }
 
+TEST(Shortcomings, CallLossesSamplesOnlyWhereTheKernelToldThemApart) {
+  MadeRecording made;
+  made.start(1, "app");
+  made.sample(1, {"main"});
+  perfdata::append_loss(made.records, made.layout, perfdata::LossKind::kKernel, 10, {});
+  const auto untold = made.open();
+  play(*untold);
+  EXPECT_TRUE(shortcomings(*untold).at(0).message.starts_with("10 records were lost"));
+
+  perfdata::append_loss(made.records, made.layout, perfdata::LossKind::kNotSamples, 7, {});
+  perfdata::append_loss(made.records, made.layout, perfdata::LossKind::kSkipped, 2, {});
+  const auto told = made.open();
+  play(*told);
+  const std::vector<Notice> notices = shortcomings(*told);
+  EXPECT_TRUE(notices.at(0).message.starts_with("3 samples were lost"));
+  EXPECT_TRUE(notices.at(1).message.starts_with("7 map and task records were lost"));
+  EXPECT_TRUE(notices.at(2).message.starts_with("the kernel skipped 2 samples"));
+}
+
 TEST(Shortcomings, CountMalformedLostAndShedRecordsApart) {
   MadeRecording made;
   made.start(1, "app");
   made.sample(1, {"main"});
   append_bytes(made.records, perf_event_header{PERF_RECORD_SAMPLE, 0, sizeof(perf_event_header)});
   perfdata::append_loss(made.records, made.layout, perfdata::LossKind::kKernel, 1, {});
+  perfdata::append_loss(made.records, made.layout, perfdata::LossKind::kNotSamples, 0, {});
   perfdata::append_loss(made.records, made.layout, perfdata::LossKind::kShedStackCopies, 2, {});
   perfdata::append_loss(made.records, made.layout, perfdata::LossKind::kShedSamples, 4, {});
   perfdata::append_loss(made.records, made.layout, perfdata::LossKind::kShedTaskRecords, 8, {});

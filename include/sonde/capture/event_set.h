@@ -32,6 +32,10 @@ Error explain_refusal(int code, const Event& event, const Target& target, const 
 
 class EventSet {
  public:
+  struct LostCounts {
+    uint64_t all = 0;
+    uint64_t by_tracking = 0;  // of those: records of tasks and maps, where an event follows only these
+  };
   enum class Purpose {
     kCount,   // an event that the machine lacks is left without counters
     kSample,  // a task has a counter on each CPU, as rings need
@@ -57,7 +61,7 @@ class EventSet {
   Status disable();
   Result<Reading> read(const Counter& counter) const;
   // How many records the kernel has found no room for.
-  Result<uint64_t> read_lost() const;
+  Result<LostCounts> read_lost() const;
 
   // Adds disabled counters for a CPU that has come online, and closes those that it had: the kernel does not revive
   // them. It adds none while the CPU is still on its way up.
@@ -65,6 +69,7 @@ class EventSet {
   Status enable(const Counter& counter) const;
 
  private:
+  Status add_lost(const Counter& counter, LostCounts& sum) const;
   EventSet() = default;
   Status open_all();
   Status open_threads(const std::vector<int>& cpus);
@@ -84,7 +89,7 @@ class EventSet {
   std::vector<Counter> counters_;
   bool fell_back_ = false;
   size_t threads_in_doubt_ = 0;
-  uint64_t lost_by_closed_counters_ = 0;
+  LostCounts lost_by_closed_counters_;
 };
 
 }  // namespace sonde::capture

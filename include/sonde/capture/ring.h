@@ -16,11 +16,14 @@ class RingReader {
 
   // Hands over everything in the ring and frees its room. Only a record that wraps is copied.
   Status drain(const std::function<Status(std::string_view records)>& deliver);
+  // Whether it has ever had too little room for a large record.
+  bool has_been_full() const { return has_been_full_; }
 
  private:
   perf_event_mmap_page* control_;
   std::span<const char> data_;
   std::string wrapped_;
+  bool has_been_full_ = false;
 };
 
 }  // namespace sonde::capture

@@ -8,6 +8,7 @@
 
 #include "sonde/capture/event_set.h"
 #include "sonde/capture/ring.h"
+#include "sonde/perfdata/records.h"
 
 namespace sonde::capture {
 
@@ -39,6 +40,8 @@ struct SamplingOptions {
   bool raw = false;
   bool switch_events = false;
   bool delayed = false;  // the caller will call enable() itself, even for a child
+  // Follow tasks and maps with an event of their own even where the first could. Its losses are then counted apart.
+  bool tracks_apart = false;
 
   bool copies_stacks() const { return call_graph == CallGraph::kStackCopy || call_graph == CallGraph::kBoth; }
 };
@@ -53,7 +56,9 @@ void configure_sampling(std::vector<Event>& events, const Target& target, const 
 void copy_tracking(const perf_event_attr& from, perf_event_attr& to);
 
 struct Losses {
-  uint64_t records = 0;
+  uint64_t records = 0;                 // of any sort, for which a ring had no room
+  std::optional<uint64_t> not_samples;  // among those, where the kernel tells them apart
+  uint64_t skipped = 0;                 // samples that the kernel counted as lost though every ring had room
   uint64_t throttles = 0;
 };
 
@@ -107,6 +112,8 @@ class Sampler {
   bool records_have_ids() const { return layout_.attr().sample_type & PERF_SAMPLE_IDENTIFIER; }
   void share_ids();
   Status resume_on(int cpu);
+  void append_loss(std::string& out, perfdata::LossKind kind, uint64_t count) const;
+  Status classify_losses(RecordSink& sink);
   void tally(std::string_view records);
   std::string with_known_ids(std::string_view records) const;
 

@@ -219,14 +219,24 @@ std::optional<KernelSymbolRecord> decode_kernel_symbol(Record record);
 // How many records or samples a LOST or LOST_SAMPLES record stands for. Shed samples and task records are among them.
 uint64_t lost_count(Record record);
 
-// sonde keeps this in bits 8 and 9 of a loss's `misc`, which the kernel leaves clear and perf ignores.
+// sonde keeps this in bits 8 to 10 of a loss's `misc`, which the kernel leaves clear and perf ignores.
 enum class LossKind : uint8_t {
   kKernel = 0,           // a ring was full, or the like: records of any sort
   kShedStackCopies = 1,  // the samples are there, but their stacks may be cut short
   kShedSamples = 2,
   kShedTaskRecords = 3,  // maps, names, forks, exits and switches
+  // How many more of kKernel's were not samples. Only with this, which may say 0, are the others known to be samples.
+  kNotSamples = 4,
+  kSkipped = 5,  // samples that the kernel counted as lost though every ring had room
 };
 void append_loss(std::string& out, const SampleLayout& layout, LossKind kind, uint64_t count, const Origin& origin);
+
+struct Loss {
+  LossKind kind;
+  uint64_t count;
+};
+// None for any record but PERF_RECORD_LOST and PERF_RECORD_LOST_SAMPLES.
+std::optional<Loss> decode_loss(Record record);
 
 // What a recorder that had fallen behind chose to drop.
 struct Shed {

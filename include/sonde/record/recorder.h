@@ -37,14 +37,15 @@ struct HeldCommand {
 };
 
 struct Losses {
-  uint64_t by_kernel = 0;  // records of any sort, for which a ring had no room
-  uint64_t throttles = 0;
+  capture::Losses by_kernel;
   perfdata::Shed shed;
 
   // All that are missing, whoever dropped them.
-  uint64_t records() const { return by_kernel + shed.samples + shed.task_records; }
+  uint64_t records() const { return by_kernel.records + shed.samples + shed.task_records; }
 };
 
+// "12 samples and 3 map and task records", or "15 records" where the kernel cannot tell them apart.
+std::string describe_lost(const capture::Losses& lost);
 // "the stack copies of 12 samples, 3 whole samples and 0 map and task records".
 std::string describe_shed(const perfdata::Shed& shed);
 

@@ -32,7 +32,10 @@ struct ReplayOptions {
 };
 
 struct Losses {
-  uint64_t lost = 0;  // as the kernel reported, and the samples that were shed
+  uint64_t lost = 0;                       // samples, as the kernel reported, and those that were shed
+  bool lost_may_be_other_records = false;  // the kernel did not say of what sort they were
+  uint64_t lost_task_records = 0;          // by the kernel, where it did
+  uint64_t skipped = 0;                    // samples that it counted as lost though its rings had room
   perfdata::Shed shed;
   uint64_t throttles = 0;
   uint64_t malformed = 0;

@@ -55,6 +55,7 @@ class Sequencer {
   void add_announcement(Batch& batch);
   void add_sample(perfdata::Record record, Batch& batch);
   void add_readings(Batch& batch);
+  void add_loss(perfdata::Record record, const perfdata::Loss& loss);
   void add_other(perfdata::Record record, Batch& batch);
   Setting describe();
 
@@ -73,7 +74,9 @@ class Sequencer {
   std::array<RecentTask, kRecentTasks> recent_tasks_;
   absl::flat_hash_map<std::pair<uint64_t, int32_t>, uint64_t> last_counts_;  // by counter and thread
   Losses losses_;
-  uint64_t lost_samples_ = 0;
+  // As the kernel reported them: for rings, for events, and how many of the first were not samples.
+  uint64_t ring_losses_ = 0, lost_samples_ = 0;
+  std::optional<uint64_t> lost_other_records_;
 };
 
 // Fails, saying how to record one, unless the recording has both CPU and off-CPU time.

@@ -20,6 +20,7 @@ struct UnnamedCode {
   bool operator<(const UnnamedCode& other) const;
 };
 
+Notice skipped_samples_notice(uint64_t count);
 // Lost samples and cut stacks, among `samples` that came.
 std::vector<Notice> shortcomings(const Replay& replay, uint64_t samples);
 // The same, and damage to the file.
