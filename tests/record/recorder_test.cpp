@@ -94,7 +94,7 @@ TEST_F(FakeRecording, TheSinkIsToldOfCallChainsWhereStacksAreUnwound) {
   options_.stacks = Stacks::kAuto;
   const auto recorder = must(Recorder::open(options_, console_));
   constexpr uint64_t kStackFields = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER;
-  EXPECT_EQ(fake_.events.back().attr.sample_type & kStackFields, kStackFields);
+  EXPECT_EQ(recorder->sampler().events().front().attr.sample_type & kStackFields, kStackFields);
   EXPECT_EQ(recorder->metadata().events.at(0).attr.sample_type & kStackFields, PERF_SAMPLE_CALLCHAIN);
 }
 

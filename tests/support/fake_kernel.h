@@ -79,7 +79,7 @@ class FakeKernel {
 
   // The errno with which to refuse an event, or 0.
   std::function<int(const perf_event_attr&)> refusal = [](const perf_event_attr&) { return 0; };
-  // The words that the first read of an event gives.
+  // The words that the first read of an event gives, or each read of a sampling event.
   std::function<std::vector<uint64_t>(const Event&)> reading = [](const Event&) { return std::vector<uint64_t>(); };
   std::deque<Event> events;
 
@@ -100,7 +100,12 @@ class FakeKernel {
       event.memory = must(Mapping::create(fd.get(), size, PROT_READ | PROT_WRITE, MAP_SHARED));
       return fd;
     }
-    for (const uint64_t word : reading(event)) must(write_all(fd.get(), bytes_of(word)));
+    std::vector<uint64_t> words = reading(event);
+    // A sampling event is read at each loss, always with room for the longest reading.
+    constexpr size_t kLongestReading = 5, kMostReads = 8;
+    if (attr.sample_period) words.resize(kLongestReading);
+    for (size_t read = 0; read < (attr.sample_period ? kMostReads : 1); ++read)
+      for (const uint64_t word : words) must(write_all(fd.get(), bytes_of(word)));
     ::lseek(fd.get(), 0, SEEK_SET);
     return fd;
   }
