@@ -118,6 +118,6 @@ def test_someone_elses_tracer(results):
 def test_two_runs_at_once(results):
     case = results["together"].ok()
     assert (case.out / "first").read_text().count("vfs_write()") == 1010
-    preads = {name: (case.out / name).read_text().count("vfs_read <-__x64_sys_pread64") for name in ("second", "loader")}
-    assert preads["second"] == preads["loader"] + 100
+    second, loader = ((case.out / name).read_text().count("<-__x64_sys_pread64") for name in ("second", "loader"))
+    assert second == loader + 100
     assert case.stdout == "1\n" and "another sonde" in case.stderr

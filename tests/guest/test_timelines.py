@@ -205,7 +205,7 @@ def test_lost_events_are_reported_and_marked(results):
 
 
 def assert_same_flags(ours, kernels):
-    """The kernel's buffer gets an event first. Before ours does, an interrupt or another CPU can ask for a reschedule."""
+    """The kernel's buffer gets an event first. Before ours does, an interrupt can ask for a reschedule."""
     mine, theirs = ours["flags"], kernels["flags"]
     assert mine[0] + mine[2:] == theirs[0] + theirs[2:]
     if theirs[1] != "." and ours["name"] != "tracing_mark_write":  # each buffer's marker is a system call of its own
