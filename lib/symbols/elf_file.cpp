@@ -70,6 +70,7 @@ Status ElfFile::read_headers() {
   for (size_t index = 0; index < count && gelf_getphdr(elf_, static_cast<int>(index), &segment); ++index)
     if (segment.p_type == PT_LOAD) segments_.push_back({segment.p_offset, segment.p_vaddr, segment.p_filesz});
   read_section_headers();
+  if (sections_.size() == 1) infer_sections();
   const void* id = nullptr;
   if (const ssize_t size = dwelf_elf_gnu_build_id(elf_, &id); size > 0)
     build_id_.assign(static_cast<const char*>(id), size);
@@ -95,6 +96,19 @@ void ElfFile::read_section_headers() {
   }
 }
 
+void ElfFile::infer_sections() {
+  GElf_Phdr segment;
+  for (int index = 0; gelf_getphdr(elf_, index, &segment); ++index) {
+    if (segment.p_type != PT_GNU_EH_FRAME) continue;
+    sections_.push_back({.name = ".eh_frame_hdr",
+                         .bytes = slice(image_, segment.p_offset, segment.p_filesz),
+                         .type = SHT_PROGBITS,
+                         .flags = SHF_ALLOC,
+                         .address = segment.p_vaddr,
+                         .size = segment.p_filesz});
+  }
+}
+
 std::optional<uint64_t> ElfFile::address_of_offset(uint64_t offset) const {
   for (const Segment& segment : segments_)
     if (offset - segment.offset < segment.size) return offset - segment.offset + segment.address;
@@ -108,10 +122,15 @@ std::string_view ElfFile::bytes_at(uint64_t address, uint64_t size) const {
   return {};
 }
 
-std::string_view ElfFile::section(std::string_view name) const {
+const ElfFile::Section* ElfFile::find_section(std::string_view name) const {
   for (const Section& section : sections_)
-    if (section.name == name && section.type != SHT_NOBITS) return section.bytes;
-  return {};
+    if (section.name == name && section.type != SHT_NOBITS) return &section;
+  return nullptr;
+}
+
+std::string_view ElfFile::section(std::string_view name) const {
+  const Section* found = find_section(name);
+  return found ? found->bytes : std::string_view();
 }
 
 // libdw finds .dwo and dwz files from the folder of a descriptor, and maps the file, so it gets one of its own. Where

@@ -1,6 +1,8 @@
 #include "sonde/symbols/object.h"
 
+#include "dwarf_info.h"
 #include "sonde/symbols/frame_rules.h"
+#include "sonde/symbols/function_bounds.h"
 #include "sonde/symbols/symbol_index.h"
 
 namespace sonde::symbols {
@@ -32,13 +34,17 @@ Error Object::load_symbols(SymbolIndex& /*index*/) const {
   return fail("no mapping in the recording covers these addresses");
 }
 
+std::unique_ptr<DebugInfo> Object::load_debug_info() const {
+  const ElfFile* file = debug_file();
+  return file ? read_dwarf(*file) : nullptr;
+}
+
 DebugInfo* Object::debug_info() const {
-  const auto open = [this]() -> std::unique_ptr<DebugInfo> {
-    const ElfFile* file = debug_file();
-    if (!file || !file->lock_libdw().dwarf()) return nullptr;
-    return std::make_unique<DebugInfo>(*file);
-  };
-  return debug_info_.get(open).get();
+  return debug_info_.get([this] { return load_debug_info(); }).get();
+}
+
+const FunctionBounds* Object::function_bounds() const {
+  return function_bounds_.get([this] { return elf() ? std::make_unique<FunctionBounds>(*elf()) : nullptr; }).get();
 }
 
 const FrameRules& Object::frame_rules() const {

@@ -172,6 +172,12 @@ const Symbol* SymbolIndex::find(uint64_t address) const {
   return nullptr;
 }
 
+const Symbol* SymbolIndex::at_or_before(uint64_t address) const {
+  if (const Symbol* covering = find(address)) return covering;
+  const size_t count = count_up_to(address);
+  return count > 0 ? &symbol_ending_at(count - 1) : nullptr;
+}
+
 std::optional<uint64_t> SymbolIndex::address_named(std::string_view name) const {
   for (size_t index = 0; index < entries_.size(); ++index)
     if (at(index).name == name) return entries_[index].address;

@@ -1,16 +1,14 @@
-// Source lines and inlined calls from DWARF. Only the compilation units that are asked about get parsed.
-// Any thread may ask; those that ask about one file take turns. The texts live as long as the DebugInfo.
+// Source lines and inlined calls, from DWARF or from what a runtime keeps in its place.
+// Any thread may ask. The texts live as long as the DebugInfo.
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <string>
 #include <string_view>
 #include <vector>
 
-namespace sonde::symbols {
+#include "sonde/base/result.h"
 
-class ElfFile;
+namespace sonde::symbols {
 
 struct SourceLocation {
   std::string_view file;  // a full path where the compiler recorded one; empty where unknown
@@ -24,19 +22,13 @@ struct InlinedCall {
 
 class DebugInfo {
  public:
-  // `file` must outlive this.
-  explicit DebugInfo(const ElfFile& file);
-  ~DebugInfo();
+  virtual ~DebugInfo() = default;
 
-  SourceLocation location(uint64_t address) const;
+  virtual SourceLocation location(uint64_t address) const = 0;
   // Innermost first.
-  std::vector<InlinedCall> inlined_calls(uint64_t address) const;
-
- private:
-  class Index;
-
-  const ElfFile& file_;
-  std::unique_ptr<Index> index_;  // guarded by the file's libdw lock
+  virtual std::vector<InlinedCall> inlined_calls(uint64_t /*address*/) const { return {}; }
+  // What could not be read, of all that the answers so far needed.
+  virtual std::vector<Error> problems() const { return {}; }
 };
 
 }  // namespace sonde::symbols

@@ -65,8 +65,11 @@ class ElfFile {
   // Up to `size` bytes of the loaded image; fewer at the end of a segment, none outside one.
   std::string_view bytes_at(uint64_t address, uint64_t size) const;
 
-  // By index, so the first is ELF's null section.
+  // By index, so the first is ELF's null section. Where the headers are gone, these are the sections that the
+  // program headers lead to.
   const std::vector<Section>& sections() const { return sections_; }
+  // Null where it is absent, or its bytes were stripped.
+  const Section* find_section(std::string_view name) const;
   // A section's bytes. Empty where it is absent.
   std::string_view section(std::string_view name) const;
   bool has_dwarf() const { return !section(".debug_info").empty() || !section(".zdebug_info").empty(); }
@@ -81,6 +84,7 @@ class ElfFile {
   ElfFile() = default;
   Status read_headers();
   void read_section_headers();
+  void infer_sections();
   Dwarf* open_dwarf() const;
 
   std::string path_, build_id_, owned_image_;

@@ -21,6 +21,7 @@
 namespace sonde::symbols {
 
 class FrameRules;
+class FunctionBounds;
 class SymbolIndex;
 
 enum class ObjectKind { kUnknown, kFile, kVdso, kJit, kKernel, kModule };
@@ -63,13 +64,18 @@ class Object : public std::enable_shared_from_this<Object> {
   virtual const ElfFile* elf() const { return nullptr; }
   // The file with the DWARF, which may be elf() itself. Null where there is none.
   virtual const ElfFile* debug_file() const { return nullptr; }
+  // Null where there is none.
   DebugInfo* debug_info() const;
+  // Null without elf().
+  const FunctionBounds* function_bounds() const;
   const FrameRules& frame_rules() const;
   virtual std::vector<SourceFile> source_files() const { return {}; }
 
  protected:
   // Is called once, and returns the problem().
   virtual Error load_symbols(SymbolIndex& index) const;
+  // Is called once. By default it reads the DWARF of debug_file().
+  virtual std::unique_ptr<DebugInfo> load_debug_info() const;
 
  private:
   friend class ObjectStore;
@@ -82,6 +88,7 @@ class Object : public std::enable_shared_from_this<Object> {
   std::string path_, name_, build_id_;
   Lazy<std::unique_ptr<Names>> names_;
   Lazy<std::unique_ptr<DebugInfo>> debug_info_;
+  Lazy<std::unique_ptr<FunctionBounds>> function_bounds_;
   Lazy<std::unique_ptr<FrameRules>> frame_rules_;
 };
 

@@ -45,6 +45,7 @@ class SymbolIndex final : public SymbolTable {
 
   // Symbols without a size reach to the next one, and of aliases this gives the one that perf shows.
   const Symbol* find(uint64_t address) const override;
+  const Symbol* at_or_before(uint64_t address) const override;
 
   // Every symbol as its source has it, aliases included; by address once finished.
   size_t size() const { return entries_.size(); }

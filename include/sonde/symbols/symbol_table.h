@@ -22,6 +22,8 @@ class SymbolTable {
 
   // Any thread may call this. One symbol always has the same pointer, which is valid for as long as the table.
   virtual const Symbol* find(uint64_t address) const = 0;
+  // The symbol that covers the address, else the last that starts before it, where the table knows that.
+  virtual const Symbol* at_or_before(uint64_t address) const { return find(address); }
 };
 
 // C++ and Rust, without parameters, as perf prints them. Other names come back as they are.

@@ -1,7 +1,7 @@
 // Three levels of index, each built when an address first falls in it: the address ranges of all units, those of one
 // unit's functions, and those of the calls inlined into one function. It assumes that units and functions do not
 // overlap.
-#include "sonde/symbols/debug_info.h"
+#include "dwarf_info.h"
 
 #include <absl/container/flat_hash_map.h>
 #include <dwarf.h>
@@ -59,12 +59,10 @@ uint64_t number_attribute(Dwarf_Die& die, unsigned name) {
   return dwarf_formudata(dwarf_attr(&die, name, &attribute), &value) == 0 ? value : 0;
 }
 
-}  // namespace
-
-class DebugInfo::Index {
+class DwarfIndex {
  public:
   // .debug_aranges is often absent or partial, so the ranges come from the units' own first entries.
-  explicit Index(Dwarf* dwarf) {
+  explicit DwarfIndex(Dwarf* dwarf) {
     Dwarf_CU* unit = nullptr;
     Dwarf_Die die;
     while (dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
@@ -205,21 +203,29 @@ class DebugInfo::Index {
   std::deque<std::string> kept_paths_;
 };
 
-DebugInfo::DebugInfo(const ElfFile& file) : file_(file) {
-  const ElfFile::Libdw libdw = file_.lock_libdw();
-  index_ = std::make_unique<Index>(libdw.dwarf());
-}
+class DwarfInfo final : public DebugInfo {
+ public:
+  explicit DwarfInfo(const ElfFile& file) : file_(file), index_(file.lock_libdw().dwarf()) {}
 
-DebugInfo::~DebugInfo() = default;
+  SourceLocation location(uint64_t address) const override {
+    const ElfFile::Libdw locked = file_.lock_libdw();
+    return index_.location(address);
+  }
+  std::vector<InlinedCall> inlined_calls(uint64_t address) const override {
+    const ElfFile::Libdw locked = file_.lock_libdw();
+    return index_.inlined_calls(address);
+  }
 
-SourceLocation DebugInfo::location(uint64_t address) const {
-  const ElfFile::Libdw locked = file_.lock_libdw();
-  return index_->location(address);
-}
+ private:
+  const ElfFile& file_;
+  mutable DwarfIndex index_;  // guarded by the file's libdw lock
+};
 
-std::vector<InlinedCall> DebugInfo::inlined_calls(uint64_t address) const {
-  const ElfFile::Libdw locked = file_.lock_libdw();
-  return index_->inlined_calls(address);
+}  // namespace
+
+std::unique_ptr<DebugInfo> read_dwarf(const ElfFile& file) {
+  if (!file.lock_libdw().dwarf()) return nullptr;
+  return std::make_unique<DwarfInfo>(file);
 }
 
 }  // namespace sonde::symbols

@@ -1,0 +1,16 @@
+// Source lines and inlined calls from DWARF. Only the compilation units that are asked about get parsed, and threads
+// that ask about one file take turns.
+#pragma once
+
+#include <memory>
+
+#include "sonde/symbols/debug_info.h"
+
+namespace sonde::symbols {
+
+class ElfFile;
+
+// Null where the file has no DWARF. It must outlive the result.
+std::unique_ptr<DebugInfo> read_dwarf(const ElfFile& file);
+
+}  // namespace sonde::symbols
