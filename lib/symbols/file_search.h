@@ -27,7 +27,8 @@ std::unique_ptr<ElfFile> mini_debug_info(const ElfFile& binary);
 Status configure_debuginfod(const std::string& urls);
 
 enum class Artifact { kExecutable, kDebugInfo };
-// Asks the servers in DEBUGINFOD_URLS, and returns the path of the downloaded file.
+// Asks the servers in DEBUGINFOD_URLS, and returns the path of the downloaded file. One that does not answer within
+// DEBUGINFOD_TIMEOUT is not asked again by this process.
 Result<std::string> fetch_from_debuginfod(Artifact artifact, std::string_view build_id, std::string_view name);
 
 }  // namespace sonde::symbols
