@@ -58,11 +58,12 @@ std::optional<KallsymsEntry> parse_kallsyms_line(std::string_view line) {
   return entry;
 }
 
-std::optional<uint64_t> read_kernel_text_address(const std::string& path) {
+std::optional<KernelTextStart> read_kernel_text_start(const std::string& path) {
   constexpr size_t kStep = 1024;
   constexpr size_t kGiveUpAfter = size_t{256} << 10;
   const Result<UniqueFd> fd = open_file(path, O_RDONLY);
   if (!fd) return std::nullopt;
+  std::optional<KernelTextStart> second_best;
   std::string unparsed;
   for (size_t total = 0; total < kGiveUpAfter; total += kStep) {
     char chunk[kStep];
@@ -72,13 +73,18 @@ std::optional<uint64_t> read_kernel_text_address(const std::string& path) {
     const size_t whole_lines = unparsed.rfind('\n') + 1;  // 0 where there is none
     for (std::string_view lines(unparsed.data(), whole_lines); !lines.empty();) {
       const std::string_view line = take_until(lines, '\n');
-      if (!line.ends_with(" _text")) continue;
+      const bool is_text = line.ends_with(" _text");
+      if (!is_text && !second_best && !line.ends_with(" _stext")) continue;
       const auto entry = parse_kallsyms_line(line);
-      return entry ? std::optional(entry->address) : std::nullopt;
+      if (is_text) return entry ? std::optional(KernelTextStart{entry->address, "_text"}) : std::nullopt;
+      if (!entry) continue;
+      if (!second_best) second_best = {entry->address, "_stext"};
+      // The lines are in the order of their addresses, and _text is never above _stext.
+      if (entry->address > second_best->address) return second_best;
     }
     unparsed.erase(0, whole_lines);
   }
-  return std::nullopt;
+  return second_best;
 }
 
 }  // namespace sonde

@@ -72,10 +72,10 @@ void Synthesizer::append_kernel_map(std::string& out, uint64_t start, uint64_t s
   perfdata::append_map(out, layout_, map, {.id = id_});
 }
 
-std::string Synthesizer::kernel() const {
-  const std::optional<uint64_t> text_address = read_kernel_text_address();
-  if (!text_address) return "";
-  const uint64_t start = *text_address;
+std::string Synthesizer::kernel(const std::string& kallsyms) const {
+  const std::optional<KernelTextStart> text = read_kernel_text_start(kallsyms);
+  if (!text) return "";
+  const uint64_t start = text->address;
   const std::vector<KernelModule> modules = loaded_modules();
   // Where the code ends is at the far end of kallsyms. The map need only cover it and stop short of other code.
   constexpr uint64_t kMoreThanAnyKernel = uint64_t{128} << 20;
@@ -87,7 +87,7 @@ std::string Synthesizer::kernel() const {
   for (const KernelModule& module : modules)
     if (module.start > start) size = std::min(size, module.start - start);
   std::string records;
-  append_kernel_map(records, start, size, start, "[kernel.kallsyms]_text");
+  append_kernel_map(records, start, size, start, fmt::format("[kernel.kallsyms]{}", text->symbol));
   for (const KernelModule& module : modules) append_kernel_map(records, module.start, module.size, 0, module.name);
   return records;
 }

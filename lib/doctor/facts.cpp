@@ -81,7 +81,7 @@ Facts gather_facts() {
   facts.hardware_events = count_hardware_events();
 
   facts.has_kallsyms = path_exists(kKallsymsPath);
-  facts.sees_kernel_addresses = read_kernel_text_address().has_value();
+  facts.sees_kernel_addresses = read_kernel_text_start().has_value();
   if (const auto cpus = capture::Kernel().present_cpus(); cpus && !cpus->empty()) facts.cpus = cpus->size();
   facts.lockable_bytes = capture::lockable_bytes();
   if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) facts.most_descriptors = limit.rlim_max;

@@ -212,6 +212,18 @@ void append_comm(std::string& out, const SampleLayout& layout, const CommRecord&
   layout.append_record(out, PERF_RECORD_COMM, 0, body, origin);
 }
 
+void append_kernel_symbol(std::string& out, const SampleLayout& layout, const KernelSymbolRecord& symbol, uint16_t type,
+                          const Origin& origin) {
+  std::string body;
+  append_bytes(body, symbol.start);
+  append_bytes(body, symbol.length);
+  append_bytes(body, type);
+  append_bytes(body, static_cast<uint16_t>(symbol.removed ? PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER : 0));
+  body.append(symbol.name);
+  body.push_back('\0');
+  layout.append_record(out, PERF_RECORD_KSYMBOL, 0, body, origin);
+}
+
 void append_loss(std::string& out, const SampleLayout& layout, LossKind kind, uint64_t count, const Origin& origin) {
   const auto misc = static_cast<uint16_t>(static_cast<unsigned>(kind) << kLossKindShift);
   if (kind == LossKind::kShedStackCopies || kind == LossKind::kNotSamples || kind == LossKind::kSkipped) {

@@ -351,7 +351,7 @@ void ObjectCollector::store_kallsyms(const Candidate& kernel) {
   constexpr uint64_t kLongEnough = kNanosPerSecond / 4;
   if (cache()->contains(kernel.build_id, "kallsyms") || monotonic_nanos() - started_ < kLongEnough) return;
   // Without the privilege every address reads as 0, and such a copy would hide a good one later.
-  if (!read_kernel_text_address()) return;
+  if (!read_kernel_text_start()) return;
   auto text = read_file(kKallsymsPath);
   note_outcome(text ? cache()->add_bytes(kernel.build_id, kernel.path, "kallsyms", *text) : text.take_error());
 }

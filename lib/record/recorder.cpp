@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "sonde/base/progress.h"
+#include "sonde/record/generated_code_stage.h"
 #include "sonde/record/off_cpu.h"
 #include "sonde/record/queue.h"
 #include "sonde/record/unwind_stage.h"
@@ -60,6 +61,8 @@ void Recorder::build_stages(capture::RecordSink& sink) {
     unwinder_ = std::make_unique<UnwindStage>(*first_stage_, UnwindStage::Setup{events, unwinds});
     first_stage_ = unwinder_.get();
   }
+  generated_code_ = std::make_unique<GeneratedCodeStage>(*first_stage_, events);
+  first_stage_ = generated_code_.get();
   first_stage_ = &queue_.emplace(*first_stage_, events, options_.queue_bytes);
   if (unwinder_) unwinder_->watch_for_backlog([queue = &*queue_] { return queue->has_waiting(); });
   identifier_ = std::make_unique<IdentifyStage>(*first_stage_, events);

@@ -36,14 +36,24 @@ TEST(Kallsyms, ChoosesTheKernelOrOneModule) {
   EXPECT_EQ(names_in("[xfs]"), "");
 }
 
+TEST(Kallsyms, TakesStextOnlyWhereThereIsNoText) {
+  const testing::TempDir folder;
+  const auto start_in = [&](std::string_view text) { return read_kernel_text_start(folder.write("kallsyms", text)); };
+  EXPECT_EQ(start_in("f0 T _stext\nf0 T startup\nf0 T _text\nf8 T next\n"), (KernelTextStart{0xf0, "_text"}));
+  EXPECT_EQ(start_in("f0 T _stext\nf0 t $x\nf0 T startup\nf8 T next\n"), (KernelTextStart{0xf0, "_stext"}));
+  EXPECT_EQ(start_in("f0 T _stext\n"), (KernelTextStart{0xf0, "_stext"}));
+  EXPECT_EQ(start_in("00 T _stext\n00 T next\n"), std::nullopt);
+}
+
 TEST(Kallsyms, FindsTheTextWhereverAReadEnds) {
   const testing::TempDir folder;
   for (size_t padding = 970; padding < 1010; ++padding) {
     const std::string text = fmt::format("1 T {}_text\nffffffff81000000 T _text\n", std::string(padding, 'x'));
-    EXPECT_EQ(read_kernel_text_address(folder.write("kallsyms", text)), 0xffffffff81000000) << padding;
+    EXPECT_EQ(read_kernel_text_start(folder.write("kallsyms", text)), (KernelTextStart{0xffffffff81000000, "_text"}))
+        << padding;
   }
-  EXPECT_EQ(read_kernel_text_address(folder.write("hidden", "0000000000000000 T _text\n")), std::nullopt);
-  EXPECT_EQ(read_kernel_text_address(folder.path() + "/absent"), std::nullopt);
+  EXPECT_EQ(read_kernel_text_start(folder.write("hidden", "0000000000000000 T _text\n")), std::nullopt);
+  EXPECT_EQ(read_kernel_text_start(folder.path() + "/absent"), std::nullopt);
 }
 
 }  // namespace

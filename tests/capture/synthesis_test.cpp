@@ -31,6 +31,13 @@ TEST(Synthesis, ReadsMaps) {
   EXPECT_EQ(describe_maps(synthesizer.maps(7, kMaps, true)).size(), 3);
 }
 
+TEST(Synthesis, AnchorsAKernelWithoutTextAtStext) {
+  const testing::TempDir folder;
+  const std::string kallsyms = folder.write("kallsyms", "ffff800008010000 T _stext\nffff800008010008 t next\n");
+  const std::string records = Synthesizer(perfdata::SampleLayout(perf_event_attr{}), 1).kernel(kallsyms);
+  EXPECT_TRUE(describe_maps(records).at(0).ends_with("@ffff800008010000 [kernel.kallsyms]_stext"));
+}
+
 TEST(Synthesis, FindsThisProgramsOwnCode) {
   const Thread self{::getpid(), ::getpid()};
   const std::string records = Synthesizer(perfdata::SampleLayout(perf_event_attr{}), 1).process({&self, 1});

@@ -58,6 +58,9 @@ CASES = {
         sonde record --off-cpu -F 199 -o task.data -- truth nap 2 && dump -i task.data > out/task
         tasks stuck > ready & await test -s ready
         sonde record -a --off-cpu -F 99 -- sleep 0.5 && kill $! && dump""",
+    "earlier_bpf": """
+        hooked > ready & await sh -c "test -s ready || ! kill -0 $!"
+        sonde record -g -F 199 -p $! --duration 0.5 && kill $! && dump""",
     "paranoid": """
         chmod 777 .
         su user -c 'sonde record true' 2> out/3; su user -c 'sonde doctor --json' > out/doctor3
@@ -77,7 +80,7 @@ CASES = {
 }
 
 # The rest take the same paths on every kernel.
-ON_BOTH_KERNELS = ("all", "hotplug", "off_cpu", "paranoid", "filerw")
+ON_BOTH_KERNELS = ("all", "hotplug", "off_cpu", "earlier_bpf", "paranoid", "filerw")
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +89,7 @@ def boot(tmp_path_factory):
     def results_of(kernel):
         cases = {name: CASES[name] for name in (CASES if kernel == guest.KERNELS[-1] else ON_BOTH_KERNELS)}
         inputs = [workloads.build(source, *workloads.PLAIN) for source in ("truth.c", "tasks.c", "file_calls.c")]
+        inputs.append(workloads.build("hooked.c", "-O2", "-lbpf"))
         return guest.run_cases(kernel, cases, tmp_path_factory.mktemp("guest"), inputs, PRELUDE, case_timeout=90)
     return results_of
 
@@ -195,3 +199,9 @@ def test_filerw(results):
     written = json.loads((out / "all").read_text())["write"]["files"]
     assert [(row["comm"], row["bytes"]) for row in written if row["file"] == "/tmp/note"] == [("sh", 8)]
     assert "sonde" not in {row["comm"] for row in written}
+
+
+def test_bpf_programs_and_trampolines_from_before_the_recording_have_names(results):
+    stacks = [";".join(sample.stack) for sample in parse_samples(results["earlier_bpf"].ok().stdout)]
+    named = [stack for stack in stacks if re.match(r"bpf_prog_\w+_count_down;bpf_trampoline_\d+", stack)]
+    assert len(named) > len(stacks) / 2, stacks[:5]

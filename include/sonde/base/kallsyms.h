@@ -44,8 +44,15 @@ void for_each_kallsyms_entry(std::string_view text, std::string_view module, Vis
   }
 }
 
+struct KernelTextStart {
+  uint64_t address;
+  std::string_view symbol;  // "_text", or "_stext" where that is not listed, as in some arm64 kernels
+
+  bool operator==(const KernelTextStart&) const = default;
+};
+
 // Where the kernel's code starts; nothing where the file is absent or hides addresses. The kernel takes tens of
-// milliseconds to print all its symbols, so this reads only as far as _text, which is among the first.
-std::optional<uint64_t> read_kernel_text_address(const std::string& path = kKallsymsPath);
+// milliseconds to print all its symbols, so this reads only as far as those two, which are among the first.
+std::optional<KernelTextStart> read_kernel_text_start(const std::string& path = kKallsymsPath);
 
 }  // namespace sonde

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "sonde/base/kallsyms.h"
 #include "sonde/capture/target.h"
 #include "sonde/perfdata/records.h"
 
@@ -15,7 +16,7 @@ class Synthesizer {
   Synthesizer(const perfdata::SampleLayout& layout, uint64_t id) : layout_(layout), id_(id) {}
 
   // The kernel's and its modules' maps. Empty where their addresses are hidden from us.
-  std::string kernel() const;
+  std::string kernel(const std::string& kallsyms = kKallsymsPath) const;
   // The names of some threads of one process, and its maps: those of code, and with `data` the rest too.
   // A process that has gone gives nothing.
   std::string process(std::span<const Thread> threads, bool data = false) const;

@@ -215,6 +215,9 @@ struct KernelSymbolRecord {
   std::string_view name;
 };
 std::optional<KernelSymbolRecord> decode_kernel_symbol(Record record);
+// `type` is one of PERF_RECORD_KSYMBOL_TYPE_*.
+void append_kernel_symbol(std::string& out, const SampleLayout& layout, const KernelSymbolRecord& symbol, uint16_t type,
+                          const Origin& origin);
 
 // How many records or samples a LOST or LOST_SAMPLES record stands for. Shed samples and task records are among them.
 uint64_t lost_count(Record record);

@@ -26,6 +26,7 @@
 
 namespace sonde::record {
 
+class GeneratedCodeStage;
 class IdentifyStage;
 class OffCpuStage;
 class UnwindStage;
@@ -128,6 +129,7 @@ class Recorder {
   // Records pass through these from the last to the first.
   std::unique_ptr<OffCpuStage> off_cpu_;
   std::unique_ptr<UnwindStage> unwinder_;
+  std::unique_ptr<GeneratedCodeStage> generated_code_;
   std::optional<RecordQueue> queue_;
   std::unique_ptr<IdentifyStage> identifier_;
   capture::RecordSink* first_stage_ = nullptr;
