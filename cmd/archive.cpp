@@ -31,7 +31,10 @@ class Archive : public Command {
 
     input_.inlined = false;
     const auto recording = SONDE_TRY(input_.open(path));
-    const profile::Profile profile = SONDE_TRY(input_.load(*recording, {.threads = false}));
+    // Reading the debug information is what finds the other files that it is in.
+    const profile::ProfileOptions keep{.threads = false,
+                                       .debug_info = profile::ProfileOptions::Reading::kLinesAndCalls};
+    const profile::Profile profile = SONDE_TRY(input_.load(*recording, keep));
     const std::vector<replay::BundleMember> members = replay::bundle_members(profile.frames());
     Output out = SONDE_TRY(Output::create(output_, S_IRUSR | S_IWUSR));
     SONDE_TRY(replay::write_bundle(file.bytes, members, out));

@@ -17,6 +17,8 @@ class Report : public Command {
     options.parsed({'s', "sort", "KEYS", "group by comm, pid, tid, tgid, dso, symbol, cpu, srcline, srcfile or trace"},
                    report_.keys, profile::parse_sort_keys);
     options.flag({0, "children", "", "add up each function's callees (the default with stacks)"}, report_.children);
+    options.flag({0, "group-unnamed", "", "a row per function of stripped code (the default without --json or -t)"},
+                 report_.group_unnamed);
     options.optional_value(
         {'g', "call-graph", "STYLE", "graph, fractal, flat, folded or none; a threshold; caller or callee"},
         [this](std::optional<std::string_view> text) {

@@ -28,6 +28,7 @@ class Top : public Command {
                    top_.browser.histogram.keys, profile::parse_sort_keys);
     options.flag({0, "children", "", "with -g, add up each function's callees (the default)"},
                  top_.browser.histogram.children);
+    options.flag({0, "group-unnamed", "", "a row per function of stripped code (the default)"}, top_.group_unnamed);
     options.flag({'n', "show-nr-samples", "", "add a column of sample counts"}, top_.browser.show_samples);
     options.flag({0, "show-total-period", "", "add a column of periods"}, top_.browser.show_periods);
     options.real({0, "percent-limit", "PERCENT", "leave out rows below this share"}, top_.browser.row_limit);

@@ -81,7 +81,7 @@ void InputOptions::declare_symbols(OptionTable& options) {
         if (!search.debuginfod_urls.empty()) return {};
         return fail("no server is named").with_hint("write --debuginfod=URL, or set DEBUGINFOD_URLS");
       });
-  options.flag({0, "demangle", "", "show C++ and Rust names as in the source (the default)"}, search.demangle);
+  options.flag({0, "demangle", "", "show C++, Rust and OCaml names as in the source (the default)"}, search.demangle);
   options.flag({0, "inline", "", "show inlined calls (the default for dwarf recordings)"}, inlined);
   options.number({0, "max-stack", "N", "keep the innermost N frames of each stack"}, replay.max_stack);
 }

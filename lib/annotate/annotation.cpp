@@ -75,7 +75,9 @@ class Lister {
     std::stable_sort(annotation.hot_lines.begin(), annotation.hot_lines.end(),
                      [](const Line& a, const Line& b) { return a.weight.period > b.weight.period; });
     annotation.notes = sources_.notes();
-    if (options_.source && source_lines_.empty())
+    const std::vector<Error> problems = debug_info ? debug_info->problems() : std::vector<Error>{};
+    for (const Error& problem : problems) annotation.notes.push_back(problem.message + "; " + problem.hint);
+    if (options_.source && source_lines_.empty() && problems.empty())
       annotation.notes.push_back(fmt::format(
           "no source lines: found no DWARF for this function in {} or a debug file of it; build with -g, or install "
           "its debug package",

@@ -26,10 +26,12 @@ void write_plain(const profile::Profile& profile, const ExportOptions& options, 
 }  // namespace
 
 profile::ProfileOptions keep_for(Format format) {
+  using Reading = profile::ProfileOptions::Reading;
   return {.leaf_addresses = format == Format::kPprof,
           .stack_addresses = format == Format::kPprof,
           .threads = format != Format::kFolded,
-          .timeline = format == Format::kSpeedscope || format == Format::kFirefox};
+          .timeline = format == Format::kSpeedscope || format == Format::kFirefox,
+          .debug_info = format == Format::kPprof ? Reading::kLinesAndCalls : Reading::kNothing};
 }
 
 Result<std::vector<Notice>> check_limits(const profile::Profile& profile, const ExportOptions& options) {

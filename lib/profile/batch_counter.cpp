@@ -34,8 +34,11 @@ inline uint64_t BatchCounter::address_key(const replay::Place& place, BatchCount
 // The first place to come stands for its whole function.
 inline uint64_t BatchCounter::function_key(const replay::Place& place, BatchCounts& counts) {
   return function_keys_.get(place.key, [&] {
-    const symbols::Symbol* symbol = replay::code_at(place).symbol;
-    const replay::Place start(*place.object, symbol ? symbol->address : place.offset, place.kernel);
+    const replay::Code code = replay::code_at(place);
+    const symbols::Symbol* symbol = code.symbol;
+    uint64_t first = symbol ? symbol->address : place.offset;
+    if (!symbol && options_.group_unnamed) first = replay::start_of_unnamed_function(place, code);
+    const replay::Place start(*place.object, first, place.kernel);
     counts.places.push_back(place);
     counts.places.back().key = extend_hash(start.key, symbol != nullptr);
     return counts.places.back().key;

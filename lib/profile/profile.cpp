@@ -9,7 +9,8 @@ namespace sonde::profile {
 
 using replay::FrameId;
 
-Profile::Profile(const ProfileOptions& options, bool demangle) : options_(options), frames_(demangle) {
+Profile::Profile(const ProfileOptions& options, bool demangle)
+    : options_(options), frames_(demangle, options.group_unnamed) {
   intern_text("");  // kNoText
 }
 

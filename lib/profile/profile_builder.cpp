@@ -176,6 +176,9 @@ Profile ProfileBuilder::finish(replay::Replay& replay, Source source) && {
 
   replay::Frames& frames = profile_.frames();
   frames.add_all(places_);
+  if (const ProfileOptions::Reading reading = profile_.options().debug_info;
+      reading != ProfileOptions::Reading::kNothing)
+    frames.prefetch_debug_info(reading == ProfileOptions::Reading::kLinesAndCalls);
   if (profile_.options().inlined && nodes_.size() > 1) {
     add_inlined_calls();
   } else {

@@ -64,6 +64,7 @@ void keep_for_keys(std::span<const SortKey> keys, ProfileOptions& options) {
     const bool by_line = key == SortKey::kSourceLine || key == SortKey::kSourceFile;
     options.leaf_addresses |= by_line;
     options.stack_addresses |= by_line;
+    if (by_line) options.debug_info = std::max(options.debug_info, ProfileOptions::Reading::kLines);
   }
 }
 

@@ -104,7 +104,10 @@ std::vector<BundleMember> bundle_members(const Frames& frames) {
   for (FunctionId function = 0; function < frames.function_count(); ++function) {
     symbols::Object* object = frames.function(function).object;
     if (!seen.insert(object).second) continue;
-    for (const symbols::SourceFile& file : object->source_files()) {
+    std::vector<symbols::SourceFile> files = object->source_files();
+    if (const symbols::DebugInfo* debug_info = object->debug_info_in_use())
+      for (symbols::SourceFile& file : debug_info->source_files()) files.push_back(std::move(file));
+    for (const symbols::SourceFile& file : files) {
       std::string name = member_name(file);
       if (stays_inside(name) && names.insert(name).second) members.push_back({std::move(name), file.content});
     }

@@ -14,11 +14,6 @@ FrameKind kind_at(const Place& place) {
   return place.object->kind() == symbols::ObjectKind::kJit ? FrameKind::kJit : FrameKind::kNative;
 }
 
-uint64_t key_of_function(uint64_t object_key, const Place& place, const Code& code) {
-  if (!code.symbol) return extend_hash(extend_hash(object_key, place.kernel), place.offset);
-  return absl::HashOf(object_key, place.kernel, code.symbol->address, code.symbol->name);
-}
-
 uint64_t call_address(const Frame& frame) { return frame.address - frame.after_call; }
 
 }  // namespace
@@ -42,13 +37,22 @@ FunctionId Frames::intern_function(Function function) {
   return id;
 }
 
+Frames::Located Frames::locate(const Place& place, uint64_t object_key) const {
+  const Code code = code_at(place);
+  if (code.symbol) return {code, 0, absl::HashOf(object_key, place.kernel, code.symbol->address, code.symbol->name)};
+  const uint64_t offset = group_unnamed_ ? start_of_unnamed_function(place, code) : place.offset;
+  return {code, offset, extend_hash(extend_hash(object_key, place.kernel), offset)};
+}
+
 // Leaves a new function without its name.
-FrameId Frames::append(const Place& place, const Code& code, uint64_t function_key) {
+FrameId Frames::append(const Place& place, const Located& located) {
+  const Code& code = located.code;
   const FunctionId function = intern_function({.object = place.object,
                                                .symbol = code.symbol,
-                                               .key = function_key,
+                                               .key = located.function_key,
                                                .kind = kind_at(place),
-                                               .has_name = code.symbol != nullptr});
+                                               .has_name = code.symbol != nullptr,
+                                               .unnamed_offset = located.unnamed_offset});
   frames_.push_back({.object = place.object,
                      .offset = place.offset,
                      .address = code.address,
@@ -59,13 +63,12 @@ FrameId Frames::append(const Place& place, const Code& code, uint64_t function_k
 }
 
 void Frames::name(Function& function) const {
-  function.name = function_name(function.symbol, frames_[function.first_frame].offset, demangle_);
+  function.name = function_name(function.symbol, function.unnamed_offset, demangle_);
 }
 
 FrameId Frames::add(const Place& place) {
   const size_t named = functions_.size();
-  const Code code = code_at(place);
-  const FrameId id = append(place, code, key_of_function(hold(*place.object), place, code));
+  const FrameId id = append(place, locate(place, hold(*place.object)));
   if (functions_.size() > named) name(functions_.back());
   return id;
 }
@@ -79,19 +82,16 @@ void Frames::add_all(std::span<const Place> places) {
   }
   parallel_for(new_objects.size(), [&](size_t index) { new_objects[index]->symbols(); });
 
-  std::vector<Code> codes(places.size());
-  std::vector<uint64_t> keys(places.size());
+  std::vector<Located> located(places.size());
   parallel_runs(places.size(), [&](size_t begin, size_t end) {
-    for (size_t index = begin; index < end; ++index) {
-      codes[index] = code_at(places[index]);
-      keys[index] = key_of_function(objects_.at(places[index].object).key, places[index], codes[index]);
-    }
+    for (size_t index = begin; index < end; ++index)
+      located[index] = locate(places[index], objects_.at(places[index].object).key);
   });
 
   const size_t named = functions_.size();
   frames_.reserve(frames_.size() + places.size());
   functions_.reserve(functions_.size() + places.size());
-  for (size_t index = 0; index < places.size(); ++index) append(places[index], codes[index], keys[index]);
+  for (size_t index = 0; index < places.size(); ++index) append(places[index], located[index]);
   parallel_runs(functions_.size() - named, [&](size_t begin, size_t end) {
     for (size_t index = begin; index < end; ++index) name(functions_[named + index]);
   });

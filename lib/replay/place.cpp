@@ -1,5 +1,7 @@
 #include "sonde/replay/place.h"
 
+#include "sonde/symbols/function_bounds.h"
+
 namespace sonde::replay {
 
 Code code_at(const Place& place) {
@@ -7,6 +9,13 @@ Code code_at(const Place& place) {
   const std::optional<uint64_t> address = place.object->address_of(place.offset);
   if (!address) return {place.offset, nullptr};
   return {*address, table.find(*address)};
+}
+
+uint64_t start_of_unnamed_function(const Place& place, const Code& code) {
+  const symbols::FunctionBounds* bounds = place.object->function_bounds();
+  // A call that never returns may be the last instruction.
+  const auto function = bounds ? bounds->around(code.address - place.after_call) : std::nullopt;
+  return function ? place.offset - (code.address - function->start) : place.offset;
 }
 
 std::string display_name(std::string_view name, bool demangle) {

@@ -95,6 +95,12 @@ void add_cut_stacks(const Losses& losses, std::vector<Notice>& notices) {
                          cause.hint, is_material(count, stacks)});
 }
 
+void add_unread_debug_info(const symbols::ObjectStore& objects, std::vector<Notice>& notices) {
+  for (const symbols::Object* object : objects.with_unread_debug_info())
+    for (const Error& problem : object->debug_info()->problems())
+      notices.push_back({fmt::format("{}: {}", object->path(), problem.message), problem.hint});
+}
+
 uint64_t sample_records(Recording& recording) {
   const auto& counts = recording.reader().facts().record_counts;
   return counts.contains(PERF_RECORD_SAMPLE) ? counts.at(PERF_RECORD_SAMPLE) : 0;
@@ -129,6 +135,7 @@ std::vector<Notice> shortcomings(const Replay& replay, uint64_t samples) {
   std::vector<Notice> notices;
   add_losses(losses, samples, notices);
   add_cut_stacks(losses, notices);
+  add_unread_debug_info(replay.machine().objects(), notices);
   if (losses.formatless_event)
     notices.push_back({fmt::format("the recording has no readable format for {}, so its fields are unknown",
                                    replay.metadata().events[*losses.formatless_event].name)});

@@ -79,7 +79,8 @@ profile::ProfileOptions ReportOptions::settle(replay::Replay& replay) {
   children &= stacks;
   if (!stacks || (json && !graph_asked_for)) style.graph.layout = CallGraphStyle::Layout::kNone;
   profile::ProfileOptions keep{.stacks = children || style.graph.layout != CallGraphStyle::Layout::kNone,
-                               .threads = !filter.pids.empty() || !filter.tids.empty()};
+                               .threads = !filter.pids.empty() || !filter.tids.empty(),
+                               .group_unnamed = group_unnamed.value_or(!json && style.separator.empty())};
   profile::keep_for_keys(keys, keep);
   return keep;
 }

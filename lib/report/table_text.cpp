@@ -134,7 +134,7 @@ class TablePrinter {
       if (function.resolved())
         append_label(function, out);
       else
-        append_address(frame.offset, out);
+        append_address(function.unnamed_offset, out);
     } else {
       append_printable(out, row.cells[key_index]);
     }

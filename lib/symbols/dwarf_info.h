@@ -4,13 +4,12 @@
 
 #include <memory>
 
+#include "dwarf_search.h"
 #include "sonde/symbols/debug_info.h"
 
 namespace sonde::symbols {
 
-class ElfFile;
-
 // Null where the file has no DWARF. It must outlive the result.
-std::unique_ptr<DebugInfo> read_dwarf(const ElfFile& file);
+std::unique_ptr<DebugInfo> read_dwarf(const ElfFile& file, DwarfSearch search);
 
 }  // namespace sonde::symbols

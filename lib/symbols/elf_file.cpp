@@ -6,7 +6,10 @@
 
 #include <bit>
 
+#include "dwarf_image.h"
+#include "dynamic_sections.h"
 #include "sonde/base/bytes.h"
+#include "sonde/symbols/dwarf_sections.h"
 
 namespace sonde::symbols {
 namespace {
@@ -47,9 +50,10 @@ Result<std::unique_ptr<ElfFile>> ElfFile::from_memory(std::string image, std::st
   return file;
 }
 
+ElfFile::ElfFile() = default;
+
 ElfFile::~ElfFile() {
   if (eh_frame_) dwarf_cfi_end(*eh_frame_);
-  if (dwarf_) dwarf_end(*dwarf_);
   elf_end(elf_);
 }
 
@@ -70,7 +74,10 @@ Status ElfFile::read_headers() {
   for (size_t index = 0; index < count && gelf_getphdr(elf_, static_cast<int>(index), &segment); ++index)
     if (segment.p_type == PT_LOAD) segments_.push_back({segment.p_offset, segment.p_vaddr, segment.p_filesz});
   read_section_headers();
-  if (sections_.size() == 1) infer_sections();
+  has_section_headers_ = sections_.size() > 1;
+  is_cut_short_ = header.e_shoff != 0 && !has_section_headers_ &&
+                  slice(image_, header.e_shoff, UINT64_MAX).size() < size_t{header.e_shnum} * header.e_shentsize;
+  if (!has_section_headers_) infer_sections();
   const void* id = nullptr;
   if (const ssize_t size = dwelf_elf_gnu_build_id(elf_, &id); size > 0)
     build_id_.assign(static_cast<const char*>(id), size);
@@ -99,13 +106,14 @@ void ElfFile::read_section_headers() {
 void ElfFile::infer_sections() {
   GElf_Phdr segment;
   for (int index = 0; gelf_getphdr(elf_, index, &segment); ++index) {
-    if (segment.p_type != PT_GNU_EH_FRAME) continue;
-    sections_.push_back({.name = ".eh_frame_hdr",
-                         .bytes = slice(image_, segment.p_offset, segment.p_filesz),
-                         .type = SHT_PROGBITS,
-                         .flags = SHF_ALLOC,
-                         .address = segment.p_vaddr,
-                         .size = segment.p_filesz});
+    const std::string_view bytes = slice(image_, segment.p_offset, segment.p_filesz);
+    const auto add = [&](std::string_view name, uint64_t flags) {
+      sections_.push_back({name, bytes, SHT_PROGBITS, SHN_UNDEF, flags, segment.p_vaddr, segment.p_filesz});
+    };
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X)) add(".text", SHF_ALLOC | SHF_EXECINSTR);
+    if (segment.p_type == PT_INTERP) add(".interp", SHF_ALLOC);
+    if (segment.p_type == PT_GNU_EH_FRAME) add(".eh_frame_hdr", SHF_ALLOC);
+    if (segment.p_type == PT_DYNAMIC) add_dynamic_sections(*this, bytes, sections_);
   }
 }
 
@@ -133,23 +141,17 @@ std::string_view ElfFile::section(std::string_view name) const {
   return found ? found->bytes : std::string_view();
 }
 
-// libdw finds .dwo and dwz files from the folder of a descriptor, and maps the file, so it gets one of its own. Where
-// the path no longer leads to this file, it works from our mapping and goes without those.
-Dwarf* ElfFile::open_dwarf() const {
-  if (!owned_image_.empty()) return dwarf_begin_elf(elf_, DWARF_C_READ, nullptr);
-  if (const auto fd = open_regular_file(path_)) {
-    const auto now = FileStatus::of(fd->get());
-    const bool same_file = now && now->device == status_.device && now->inode == status_.inode;
-    Dwarf* own = same_file ? dwarf_begin(fd->get(), DWARF_C_READ) : nullptr;
-    if (own && elf_cntl(dwarf_getelf(own), ELF_C_FDREAD) == 0) return own;
-    dwarf_end(own);
-  }
-  return dwarf_begin_elf(elf_, DWARF_C_READ, nullptr);
+// Without it, the stacks that needed it are counted as cut for want of a rule.
+std::unique_ptr<DwarfImage> ElfFile::open_debug_frame() const {
+  constexpr std::string_view kName = ".debug_frame";
+  dwarf_sections_ = std::make_unique<DwarfSections>(*this);
+  const Result<std::string_view> frames = dwarf_sections_->read(kName);
+  return frames ? DwarfImage::create(*this, {{kName, *frames}}).value_or(nullptr) : nullptr;
 }
 
 Dwarf* ElfFile::Libdw::dwarf() const {
-  if (!file_.dwarf_) file_.dwarf_ = file_.open_dwarf();
-  return *file_.dwarf_;
+  if (!file_.dwarf_sections_) file_.debug_frame_ = file_.open_debug_frame();
+  return file_.debug_frame_ ? file_.debug_frame_->dwarf() : nullptr;
 }
 
 Dwarf_CFI* ElfFile::Libdw::eh_frame() const {

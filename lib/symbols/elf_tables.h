@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "sonde/base/bytes.h"
@@ -50,24 +51,21 @@ class ElfSymbols {
 struct Relocation {
   uint64_t address;
   uint32_t type, symbol;
-  int64_t addend;
+  std::optional<int64_t> addend;  // none where it is kept at the address instead
 };
 
-// `table` is of type SHT_RELA.
+// Visits nothing unless `table` is of type SHT_RELA or SHT_REL.
 template <typename Visit>
 void for_each_relocation(const ElfFile& file, const ElfFile::Section& table, const Visit& visit) {
-  ByteReader reader(table.bytes, file.swapped());
-  while (reader.remaining() >= (file.is_64_bit() ? sizeof(Elf64_Rela) : sizeof(Elf32_Rela))) {
-    if (file.is_64_bit()) {
-      const uint64_t address = reader.u64();
-      const uint64_t info = reader.u64();
-      visit(Relocation{address, static_cast<uint32_t>(ELF64_R_TYPE(info)), static_cast<uint32_t>(ELF64_R_SYM(info)),
-                       reader.read<int64_t>()});
-    } else {
-      const uint32_t address = reader.u32();
-      const uint32_t info = reader.u32();
-      visit(Relocation{address, ELF32_R_TYPE(info), ELF32_R_SYM(info), reader.read<int32_t>()});
-    }
+  if (table.type != SHT_RELA && table.type != SHT_REL) return;
+  const bool wide = file.is_64_bit();
+  for (ByteReader reader(table.bytes, file.swapped()); !reader.at_end();) {
+    const uint64_t address = wide ? reader.u64() : reader.u32();
+    const uint64_t info = wide ? reader.u64() : reader.u32();
+    Relocation relocation{address, static_cast<uint32_t>(wide ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info)),
+                          static_cast<uint32_t>(wide ? ELF64_R_SYM(info) : ELF32_R_SYM(info))};
+    if (table.type == SHT_RELA) relocation.addend = wide ? reader.read<int64_t>() : reader.read<int32_t>();
+    if (reader.ok()) visit(relocation);
   }
 }
 

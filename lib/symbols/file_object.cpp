@@ -168,8 +168,11 @@ Error FileObject::load_symbols(SymbolIndex& index) const {
       if (mini_debug) add_elf_symbols(*mini_debug, /*dynamic=*/false, index);
       problem = {"it is stripped, and no debug file was found" + debuginfod_remark(debug.failure),
                  "install its debug package, build it without stripping, or try --debuginfod"};
+      if (debug.file && debug.file->is_cut_short())
+        problem = {fmt::format("its debug file {} is cut short", debug.file->path()), "install or copy it again"};
     }
   }
+  index.keep_within([this]() -> const FunctionBounds& { return *function_bounds(); });
   index.finish();
   add_plt_symbols(*file, index);
   return problem;

@@ -24,6 +24,7 @@ class FileObject : public Object {
 
  protected:
   Error load_symbols(SymbolIndex& index) const override;
+  SearchOptions search_options() const override { return options(); }
 
  private:
   using Opened = Result<std::unique_ptr<ElfFile>>;

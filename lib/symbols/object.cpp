@@ -36,11 +36,18 @@ Error Object::load_symbols(SymbolIndex& /*index*/) const {
 
 std::unique_ptr<DebugInfo> Object::load_debug_info() const {
   const ElfFile* file = debug_file();
-  return file ? read_dwarf(*file) : nullptr;
+  return file ? read_dwarf(*file, {search_options(), path(), file->path()}) : nullptr;
 }
+
+SearchOptions Object::search_options() const { return {}; }
 
 DebugInfo* Object::debug_info() const {
   return debug_info_.get([this] { return load_debug_info(); }).get();
+}
+
+const DebugInfo* Object::debug_info_in_use() const {
+  const std::unique_ptr<DebugInfo>* loaded = debug_info_.if_made();
+  return loaded ? loaded->get() : nullptr;
 }
 
 const FunctionBounds* Object::function_bounds() const {

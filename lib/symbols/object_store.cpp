@@ -171,6 +171,17 @@ Object* ObjectStore::kernel_program(std::string_view name, uint64_t start, uint6
   return intern(ObjectKey{ObjectKey::Class::kProgram, name, "", start}, make).object.get();
 }
 
+std::vector<const Object*> ObjectStore::with_unread_debug_info() const {
+  std::vector<const Object*> found{unknown_.get()};
+  for (const auto& [key, stored] : state_->objects) found.push_back(stored.object.get());
+  std::erase_if(found, [](const Object* object) {
+    const DebugInfo* debug_info = object->debug_info_in_use();
+    return !debug_info || debug_info->problems().empty();
+  });
+  std::sort(found.begin(), found.end(), [](const Object* a, const Object* b) { return a->serial() < b->serial(); });
+  return found;
+}
+
 void ObjectStore::evict_unused() {
   ++state_->uses;
   std::vector<uint64_t> unused_since;

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "sonde/base/bytes.h"
+#include "sonde/symbols/function_bounds.h"
 
 namespace sonde::symbols {
 namespace {
@@ -130,7 +131,7 @@ size_t SymbolIndex::first_alias(size_t index) const {
   return address == 0 ? 0 : count_up_to(address - 1);
 }
 
-// This is 0 for all but the last of the aliases without a size, which therefore wins among them, as in perf.
+// `index` is the last of its aliases.
 uint64_t SymbolIndex::size_up_to_next(size_t index) const {
   const uint64_t address = entries_[index].address;
   const auto sorted_end = entries_.begin() + sorted_count_;
@@ -139,17 +140,22 @@ uint64_t SymbolIndex::size_up_to_next(size_t index) const {
   uint64_t end = next != sorted_end ? next->address : align_up(address, kLastSymbolPage) + kLastSymbolPage;
   const auto boundary = std::upper_bound(boundaries_.begin(), boundaries_.end(), address);
   if (boundary != boundaries_.end()) end = std::min(end, *boundary);
+  if (bounds_) {
+    const std::optional<FunctionBounds::Range> own = bounds_().around(address);
+    end = std::min(end, own ? own->end : bounds_().next_start(address).value_or(end));
+  }
   return end - address;
 }
 
 Symbol SymbolIndex::best_alias(size_t last) const {
   const size_t first = first_alias(last);
-  Symbol best;
-  for (size_t index = first; index <= last; ++index) {
-    Symbol alias = at(index);
-    if (alias.size == 0) alias.size = size_up_to_next(index);
-    if (index == first || is_better_alias(alias, best)) best = alias;
+  Symbol best = at(first);
+  for (size_t index = first + 1; index <= last; ++index) {
+    const Symbol alias = at(index);
+    // As in perf, the last wins where none has a size.
+    if (best.size == 0 || is_better_alias(alias, best)) best = alias;
   }
+  if (best.size == 0) best.size = size_up_to_next(last);
   return best;
 }
 
@@ -176,6 +182,14 @@ const Symbol* SymbolIndex::at_or_before(uint64_t address) const {
   if (const Symbol* covering = find(address)) return covering;
   const size_t count = count_up_to(address);
   return count > 0 ? &symbol_ending_at(count - 1) : nullptr;
+}
+
+std::vector<Symbol> SymbolIndex::starting_at(uint64_t address) const {
+  std::vector<Symbol> found;
+  const size_t end = count_up_to(address);
+  if (end == 0 || entries_[end - 1].address != address) return found;
+  for (size_t index = first_alias(end - 1); index < end; ++index) found.push_back(at(index));
+  return found;
 }
 
 std::optional<uint64_t> SymbolIndex::address_named(std::string_view name) const {

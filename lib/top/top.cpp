@@ -35,7 +35,8 @@ class Schedule {
 };
 
 Result<profile::ProfileOptions> settle_options(TopOptions& options) {
-  profile::ProfileOptions keep{.stacks = options.recorder.stacks != record::Stacks::kNone};
+  profile::ProfileOptions keep{.stacks = options.recorder.stacks != record::Stacks::kNone,
+                               .group_unnamed = options.group_unnamed};
   profile::keep_for_keys(options.browser.histogram.keys, keep);
   if (keep.payloads) return usage_error("top cannot sort by trace").with_hint("use 'sonde record' and 'sonde report'");
   if (options.interactive) tui::keep_for_browser(keep);

@@ -43,6 +43,11 @@ def version_of(program: Path) -> bytes:
     return subprocess.run([program, "--version"], capture_output=True, check=True).stdout.split()[-1]
 
 
+@functools.cache
+def groups_unnamed_code(program: Path) -> bool:
+    return b"group-unnamed" in subprocess.run([program, "report", "-h"], capture_output=True).stdout
+
+
 def short_diff(old: list[str], new: list[str], most: int) -> list[str]:
     same = next((index for index, pair in enumerate(zip(old, new)) if pair[0] != pair[1]), min(len(old), len(new)))
     window = slice(max(same - 1, 0), same + COMPARED_LINES)
@@ -80,6 +85,9 @@ class Comparer:
         words, piped = shlex.split(command), b""
         if words[-2] == "<":
             words, piped = words[:-2], Path(words[-1]).read_bytes()
+        # Release 0.1.0 has a row for each address of stripped code. Machine-readable reports must still, unasked.
+        if words[0] == "report" and "--stdio" in words and "-t" not in words and groups_unnamed_code(program):
+            words.insert(1, "--no-group-unnamed")
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             done = subprocess.run([program, *words], input=piped, capture_output=True, cwd=folder, env=self.environment,
                                   timeout=TIME_LIMIT)

@@ -27,6 +27,17 @@ TEST(SymbolIndex, TheLastOfTheAliasesWithoutASizeWins) {
   EXPECT_EQ(index.find(0x1ff)->name, "_last");
 }
 
+TEST(SymbolIndex, AnAliasWithASizeWinsOverAnyWithout) {
+  SymbolIndex index;
+  index.add({0x100, 0x10, "function", Symbol::Binding::kLocal});
+  index.add({0x100, 0, "global_label"});
+  index.finish();
+  EXPECT_EQ(index.find(0x10f)->name, "function");
+  EXPECT_EQ(index.find(0x110), nullptr);
+  EXPECT_EQ(index.starting_at(0x100).size(), 2U);
+  EXPECT_TRUE(index.starting_at(0x101).empty());
+}
+
 TEST(SymbolIndex, AStubDoesNotEndTheSymbolAroundIt) {
   SymbolIndex index;
   index.add({0x100, 0, "label"});

@@ -46,5 +46,13 @@ TEST(Demangle, KnowsCppAndBothRustSchemes) {
   EXPECT_EQ(demangle("_Zbroken"), "_Zbroken");
 }
 
+TEST(Demangle, KnowsOcaml) {
+  EXPECT_EQ(demangle("camlStdlib__List__map_482"), "Stdlib.List.map_482");
+  EXPECT_EQ(demangle("camlStdlib__List.map_482"), "Stdlib.List.map_482");
+  EXPECT_EQ(demangle("camlLwt__$3e$3e$3d_17"), "Lwt.>>=_17");
+  EXPECT_EQ(demangle("camlA__$zz$3"), "A.$zz$3");
+  for (const char* name : {"caml", "caml_alloc__shr", "camlidl_malloc"}) EXPECT_EQ(demangle(name), name);
+}
+
 }  // namespace
 }  // namespace sonde::symbols

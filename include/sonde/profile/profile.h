@@ -26,6 +26,11 @@ struct ProfileOptions {
   bool threads = true;           // otherwise Context::pid and tid are -1
   bool payloads = false;         // otherwise Context::payload is empty
   bool timeline = false;         // keep each sample's time, which costs memory by the sample
+  bool group_unnamed = false;    // otherwise each address that has no symbol is a function of its own
+
+  // What is read at once of each frame's debug information, so that the notices can say what could not be.
+  enum class Reading : uint8_t { kNothing, kLines, kLinesAndCalls };
+  Reading debug_info = Reading::kNothing;
 };
 
 // A recording, or a file of folded text.

@@ -18,7 +18,7 @@ using FunctionId = uint32_t;
 
 enum class FrameKind : uint8_t { kNative, kInlined, kKernel, kJit, kInterpreted };
 
-// As in perf, each address that has no symbol is a function of its own.
+// An address that has no symbol is a function of its own, as in perf, unless the table groups such addresses.
 struct Function {
   std::string name;               // demangled but not escaped; "0x1a2b" where not resolved
   symbols::Object* object;        // never null
@@ -27,6 +27,7 @@ struct Function {
   FrameId first_frame;            // stands for all of its frames where addresses do not matter
   FrameKind kind;
   bool has_name;
+  uint64_t unnamed_offset = 0;  // what stands for the name where it has none
 
   bool resolved() const { return has_name; }
   bool inlined() const { return kind == FrameKind::kInlined; }
@@ -46,7 +47,9 @@ struct Frame {
 
 class Frames {
  public:
-  explicit Frames(bool demangle = true) : demangle_(demangle) {}
+  // With `group_unnamed`, the addresses that have no symbol are put together by the functions of the unwind rules.
+  explicit Frames(bool demangle = true, bool group_unnamed = false)
+      : demangle_(demangle), group_unnamed_(group_unnamed) {}
 
   // Each call makes a new frame: callers remember which places they have added.
   FrameId add(const Place& place);
@@ -85,14 +88,21 @@ class Frames {
     uint32_t begin, count;
   };
 
+  // What the symbols say of a place, and which function that makes it part of.
+  struct Located {
+    Code code;
+    uint64_t unnamed_offset, function_key;
+  };
+
   uint64_t hold(symbols::Object& object);
-  FrameId append(const Place& place, const Code& code, uint64_t function_key);
+  Located locate(const Place& place, uint64_t object_key) const;
+  FrameId append(const Place& place, const Located& located);
   FunctionId intern_function(Function function);
   void name(Function& function) const;
   FunctionId inlined_function(std::string_view name, const Frame& frame);
   uint64_t key_of(FrameId id) const;
 
-  bool demangle_;
+  bool demangle_, group_unnamed_;
   std::vector<Frame> frames_;
   std::vector<Function> functions_;
   std::vector<symbols::SourceLocation> lines_;

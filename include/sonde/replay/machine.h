@@ -40,6 +40,7 @@ class Machine {
   // The text stays where it is until forget_unused().
   const std::string& comm(CommId id) const { return comms_.at(id); }
   symbols::ObjectStore& objects() { return objects_; }
+  const symbols::ObjectStore& objects() const { return objects_; }
   // For those that run without end, to call now and then: lets go of the names that no thread has any more, whose ids
   // are not used again, and of the objects that nothing maps or holds.
   void forget_unused();

@@ -40,6 +40,8 @@ struct Code {
   const symbols::Symbol* symbol;  // null where it has none
 };
 Code code_at(const Place& place);
+// For a place with no symbol: the offset at which its function starts by the unwind rules, or else its own.
+uint64_t start_of_unnamed_function(const Place& place, const Code& code);
 
 // A mangled name as it is shown.
 std::string display_name(std::string_view name, bool demangle);

@@ -85,6 +85,7 @@ class Replay {
   const std::string& comm(CommId id) const { return sequencer_.machine().comm(id); }
   // As of the end of the latest batch. A Sample's `thread` has it as it was then.
   Machine& machine() { return sequencer_.machine(); }
+  const Machine& machine() const { return sequencer_.machine(); }
   Tracepoints& tracepoints() { return sequencer_.tracepoints(); }
   const char* oldest_mapped_record() const { return sequencer_.oldest_mapped_record(); }
   Losses losses() const;

@@ -1,6 +1,7 @@
 // `sonde report`, short of its browser: what the options come to for a recording, and the text or JSON.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "sonde/profile/counting.h"
@@ -16,6 +17,7 @@ struct ReportOptions {
   bool json = false;
   bool graph_asked_for = false;  // JSON has call trees only then
   bool header = false;
+  std::optional<bool> group_unnamed;  // by default, only where the reader is a person
 
   // Fills in perf's defaults, which depend on the recording, and says what the profile has to keep.
   profile::ProfileOptions settle(replay::Replay& replay);

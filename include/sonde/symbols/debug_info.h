@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sonde/base/result.h"
+#include "sonde/symbols/source_file.h"
 
 namespace sonde::symbols {
 
@@ -29,6 +30,8 @@ class DebugInfo {
   virtual std::vector<InlinedCall> inlined_calls(uint64_t /*address*/) const { return {}; }
   // What could not be read, of all that the answers so far needed.
   virtual std::vector<Error> problems() const { return {}; }
+  // The files that those answers needed, besides the object's own.
+  virtual std::vector<SourceFile> source_files() const { return {}; }
 };
 
 }  // namespace sonde::symbols

@@ -20,6 +20,9 @@ struct Dwarf_CFI_s;
 
 namespace sonde::symbols {
 
+class DwarfImage;
+class DwarfSections;
+
 class ElfFile {
  public:
   struct Section {
@@ -32,7 +35,7 @@ class ElfFile {
   // libdw's views of the file, for one thread at a time: they, and what they give, may be used only while this lives.
   class Libdw {
    public:
-    // Made on first use, which decompresses the debug sections. Null where there are none.
+    // These are made on first use. The first holds .debug_frame alone, and is null where that cannot be read.
     Dwarf* dwarf() const;
     Dwarf_CFI_s* eh_frame() const;
 
@@ -68,6 +71,9 @@ class ElfFile {
   // By index, so the first is ELF's null section. Where the headers are gone, these are the sections that the
   // program headers lead to.
   const std::vector<Section>& sections() const { return sections_; }
+  bool has_section_headers() const { return has_section_headers_; }
+  // Its section headers, which come last, would lie past its end.
+  bool is_cut_short() const { return is_cut_short_; }
   // Null where it is absent, or its bytes were stripped.
   const Section* find_section(std::string_view name) const;
   // A section's bytes. Empty where it is absent.
@@ -81,24 +87,25 @@ class ElfFile {
     uint64_t offset, address, size;
   };
 
-  ElfFile() = default;
+  ElfFile();
   Status read_headers();
   void read_section_headers();
   void infer_sections();
-  Dwarf* open_dwarf() const;
+  std::unique_ptr<DwarfImage> open_debug_frame() const;
 
   std::string path_, build_id_, owned_image_;
   std::string_view image_;
   FileStatus status_;
   uint16_t machine_ = 0;
-  bool is_64_bit_ = false, swapped_ = false;
+  bool is_64_bit_ = false, swapped_ = false, has_section_headers_ = false, is_cut_short_ = false;
   uint64_t entry_point_ = 0;
   std::vector<Segment> segments_;
   std::vector<Section> sections_;
 
   mutable std::mutex libdw_mutex_;  // guards the rest
   Elf* elf_ = nullptr;
-  mutable std::optional<Dwarf*> dwarf_;
+  mutable std::unique_ptr<DwarfSections> dwarf_sections_;
+  mutable std::unique_ptr<DwarfImage> debug_frame_;
   mutable std::optional<Dwarf_CFI_s*> eh_frame_;
 };
 

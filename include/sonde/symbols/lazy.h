@@ -20,6 +20,11 @@ class Lazy {
     }
     return *value_;  // NOLINT(bugprone-unchecked-optional-access): made_ says that it is there
   }
+  // Null until it has been made.
+  const T* if_made() const {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): made_ says that it is there
+    return made_.load(std::memory_order_acquire) ? &*value_ : nullptr;
+  }
 
  private:
   mutable std::atomic<bool> made_ = false;

@@ -16,6 +16,7 @@
 #include "sonde/symbols/debug_info.h"
 #include "sonde/symbols/elf_file.h"
 #include "sonde/symbols/lazy.h"
+#include "sonde/symbols/source_file.h"
 #include "sonde/symbols/symbol_table.h"
 
 namespace sonde::symbols {
@@ -23,16 +24,9 @@ namespace sonde::symbols {
 class FrameRules;
 class FunctionBounds;
 class SymbolIndex;
+struct SearchOptions;
 
 enum class ObjectKind { kUnknown, kFile, kVdso, kJit, kKernel, kModule };
-
-// A file that an object's names came from, for bundling.
-struct SourceFile {
-  std::string role;      // its name in a build-id cache: "elf", "debug", "vdso", "kallsyms" or "map"
-  std::string path;      // where it would be looked for if it had no build id
-  std::string build_id;  // or whatever else it is looked for by in such a cache
-  std::string_view content;
-};
 
 class Object : public std::enable_shared_from_this<Object> {
  public:
@@ -66,6 +60,8 @@ class Object : public std::enable_shared_from_this<Object> {
   virtual const ElfFile* debug_file() const { return nullptr; }
   // Null where there is none.
   DebugInfo* debug_info() const;
+  // Null, too, where nothing has asked for it.
+  const DebugInfo* debug_info_in_use() const;
   // Null without elf().
   const FunctionBounds* function_bounds() const;
   const FrameRules& frame_rules() const;
@@ -76,6 +72,8 @@ class Object : public std::enable_shared_from_this<Object> {
   virtual Error load_symbols(SymbolIndex& index) const;
   // Is called once. By default it reads the DWARF of debug_file().
   virtual std::unique_ptr<DebugInfo> load_debug_info() const;
+  // Where to look for the other files that its DWARF refers to.
+  virtual SearchOptions search_options() const;
 
  private:
   friend class ObjectStore;

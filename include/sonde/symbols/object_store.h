@@ -56,6 +56,9 @@ class ObjectStore {
   // was cached of JIT objects' answers is out of date. Symbols and offsets that were handed out stay valid.
   bool refresh_growing();
 
+  // Those of which some debug information was needed and could not be read, in the order of their making.
+  std::vector<const Object*> with_unread_debug_info() const;
+
   size_t size() const;
   const SearchOptions& options() const { return *options_; }
   // Reading the kernel's symbols takes tens of milliseconds, which this spends on another thread once it is mapped.

@@ -23,6 +23,7 @@
 namespace sonde::symbols {
 
 class ElfFile;
+class FunctionBounds;
 
 class SymbolIndex final : public SymbolTable {
  public:
@@ -40,6 +41,8 @@ class SymbolIndex final : public SymbolTable {
   void add(const Symbol& symbol);
   // A symbol without a size ends here at the latest.
   void add_boundary(uint64_t address) { boundaries_.push_back(address); }
+  // Nor does it reach into another function than the one that it starts in. Any thread may call `bounds`.
+  void keep_within(std::function<const FunctionBounds&()> bounds) { bounds_ = std::move(bounds); }
   // Call after adding. What find() gave before is no longer valid.
   void finish();
 
@@ -51,6 +54,8 @@ class SymbolIndex final : public SymbolTable {
   size_t size() const { return entries_.size(); }
   bool empty() const { return entries_.empty(); }
   Symbol at(size_t index) const { return sources_[entries_[index].source].read(entries_[index].reference); }
+  // All that start there, as their sources have them. The index must be finished.
+  std::vector<Symbol> starting_at(uint64_t address) const;
   // The first with that name. This reads every name before it.
   std::optional<uint64_t> address_named(std::string_view name) const;
 
@@ -79,6 +84,7 @@ class SymbolIndex final : public SymbolTable {
   std::vector<Entry> entries_;  // by address, and aliases in the order of adding
   size_t sorted_count_ = 0;
   std::vector<uint64_t> boundaries_;
+  std::function<const FunctionBounds&()> bounds_;
 
   // Equal stretches of addresses with a few entries each, so that a search starts close by. The first and the last
   // also take all that lies beyond them. One more start follows the last bucket's.

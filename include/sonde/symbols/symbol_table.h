@@ -14,6 +14,7 @@ struct Symbol {
   uint64_t size = 0;
   std::string_view name;  // mangled
   Binding binding = Binding::kGlobal;
+  bool indirect = false;  // an ifunc: the code at its address only chooses the function of this name
 };
 
 class SymbolTable {
@@ -26,7 +27,7 @@ class SymbolTable {
   virtual const Symbol* at_or_before(uint64_t address) const { return find(address); }
 };
 
-// C++ and Rust, without parameters, as perf prints them. Other names come back as they are.
+// C++, Rust and OCaml, without parameters, as perf prints them. Other names come back as they are.
 std::string demangle(std::string_view name);
 
 }  // namespace sonde::symbols

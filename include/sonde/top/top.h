@@ -14,6 +14,7 @@ struct TopOptions {
   // The tables follow these too.
   tui::BrowserOptions browser{.histogram = {.keys = {profile::SortKey::kObject, profile::SortKey::kSymbol}},
                               .live = true};
+  bool group_unnamed = true;
   bool interactive = false;
   uint64_t delay_nanos = 2 * kNanosPerSecond;  // between updates
   uint64_t iterations = 0;                     // 0 for no limit
