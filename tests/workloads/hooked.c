@@ -1,4 +1,4 @@
-// Hooks a slow BPF program to getppid, says so, and then calls it for ever. It affects the whole machine.
+// Hooks a slow BPF program to getpgid, says so, and then calls it for ever. It affects the whole machine.
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <stdio.h>
@@ -13,14 +13,14 @@ int main(void) {
       {.code = BPF_JMP | BPF_EXIT},
   };
   LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FENTRY,
-              .attach_btf_id = libbpf_find_vmlinux_btf_id("__x64_sys_getppid", BPF_TRACE_FENTRY));
+              .attach_btf_id = libbpf_find_vmlinux_btf_id("__x64_sys_getpgid", BPF_TRACE_FENTRY));
   const int program = bpf_prog_load(BPF_PROG_TYPE_TRACING, "count_down", "GPL", count_down,
                                     sizeof count_down / sizeof *count_down, &options);
   if (program < 0 || bpf_raw_tracepoint_open(NULL, program) < 0) {
-    perror("cannot hook getppid");
+    perror("cannot hook getpgid");
     return 1;
   }
   puts("hooked");
   fflush(stdout);
-  for (;;) getppid();
+  for (;;) getpgid(0);
 }
