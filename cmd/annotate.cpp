@@ -2,6 +2,7 @@
 #include "sonde/base/escape.h"
 #include "support/browse.h"
 #include "support/command.h"
+#include "support/profile_loader.h"
 
 namespace sonde::cmd {
 namespace {
@@ -10,7 +11,7 @@ class Annotate : public Command {
  public:
   void declare(OptionTable& options) override {
     options.allow_options_after_operands();
-    input_.declare_path(options);
+    input_.declare_path(options, "a recording, a bundle or a folder; repeat it to merge");
     options.text({'s', "symbol", "SYMBOL", "the function to annotate (default: all that have samples)"},
                  wanted_.symbol);
     options.text({'e', "event", "EVENT", "the event to show (default: the first)"}, wanted_.event);
@@ -37,10 +38,13 @@ class Annotate : public Command {
     if (!invocation.operands.empty()) wanted_.symbol = invocation.operands[0];
     const bool interactive = !stdio_ && (tui_ || tui::terminal_is_usable());
     input_.replay.filter_moments_only = true;
-    const auto recording = SONDE_TRY(input_.open());
     profile::ProfileOptions keep{.stacks = interactive, .leaf_addresses = true};
     if (interactive) tui::keep_for_browser(keep);
-    const profile::Profile profile = SONDE_TRY(input_.load(*recording, keep));
+    report::Origin origin;
+    const ProfileLoader loader{.options = input_,
+                               .keep = [&](replay::Replay*) { return keep; },
+                               .on_recording = [&](auto recording) { origin.add_recording(*recording, false); }};
+    const profile::Profile profile = SONDE_TRY(loader.load(SONDE_TRY(chosen_inputs(input_.paths, console))));
     replay::print_notices(console, profile.notices());
     wanted_.filter = input_.replay.filter;
     const annotate::Choice choice = SONDE_TRY(annotate::choose(profile, wanted_));
@@ -52,7 +56,7 @@ class Annotate : public Command {
       if (!annotation) {
         failures.push_back(annotation.take_error());
       } else if (interactive) {
-        SONDE_TRY(browse(*recording, profile, browser_options(choice.event), function));
+        SONDE_TRY(browse(origin, profile, browser_options(choice.event), function));
         return 0;
       } else {
         print(*annotation, console);

@@ -1,11 +1,18 @@
 #include <sys/stat.h>
 
+#include "sonde/base/output_name.h"
 #include "sonde/replay/bundle.h"
 #include "support/command.h"
 #include "support/input.h"
 
 namespace sonde::cmd {
 namespace {
+
+std::optional<Codec> codec_for_bundle(std::string_view path) {
+  const std::string name = lower_case(path);
+  if (name.ends_with(".tar")) return std::nullopt;
+  return name.ends_with(".gz") || name.ends_with(".tgz") ? Codec::kGzip : Codec::kZstd;
+}
 
 class Archive : public Command {
  public:
@@ -17,13 +24,13 @@ class Archive : public Command {
   }
 
   Result<int> run(Invocation& invocation) override {
-    if (input_.path.empty() && invocation.operands.size() == 1) {
-      input_.path = invocation.operands[0];
-      invocation.operands.clear();
-    }
+    if (input_.paths.empty()) std::swap(input_.paths, invocation.operands);
     SONDE_TRY(invocation.refuse_operands());
-    const std::string path = input_.path.empty() ? "perf.data" : input_.path;
+    const std::string path = SONDE_TRY(sole_input(input_.paths, invocation.console));
+    if (path == "-")
+      return usage_error("only a file can be bundled, not a pipe").with_hint("save it, and name it with -i");
     if (output_.empty()) output_ = path + ".tar.zst";
+    SONDE_TRY(check_extension(output_, "a tar archive", ".tar.zst .tar .zst .gz .tgz"));
     SONDE_TRY(refuse_to_overwrite(path, output_));
     const Input file = SONDE_TRY(open_input(path));
     if (file.modified_at == 0) return usage_error("only a file can be bundled, not a pipe").with_hint("save it first");
@@ -37,7 +44,7 @@ class Archive : public Command {
     const profile::Profile profile = SONDE_TRY(input_.load(*recording, keep));
     const std::vector<replay::BundleMember> members = replay::bundle_members(profile.frames());
     Output out = SONDE_TRY(Output::create(output_, S_IRUSR | S_IWUSR));
-    SONDE_TRY(replay::write_bundle(file.bytes, members, out));
+    SONDE_TRY(replay::write_bundle(file.bytes, members, out, codec_for_bundle(output_)));
     replay::print_notices(invocation.console, profile.notices());
     invocation.console.note(fmt::format("wrote {} with {} files of symbols; read it with 'sonde report -i {}'", output_,
                                         members.size(), output_));

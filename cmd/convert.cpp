@@ -1,6 +1,7 @@
 #include <optional>
 #include <variant>
 
+#include "sonde/base/output_name.h"
 #include "sonde/base/text.h"
 #include "sonde/export/export.h"
 #include "support/command.h"
@@ -13,14 +14,18 @@ namespace {
 struct ConvertFormat {
   std::string_view name;
   std::variant<exporters::Format, timeline::TraceFormat> format;
-  bool is_readable = false;  // by a person, on a terminal
+  std::string_view extensions;  // that fit it
+  bool is_readable = false;     // by a person, on a terminal
 };
 
 constexpr ConvertFormat kConvertFormats[] = {
-    {"folded", exporters::Format::kFolded, true},   {"pprof", exporters::Format::kPprof},
-    {"speedscope", exporters::Format::kSpeedscope}, {"firefox", exporters::Format::kFirefox},
-    {"perfetto", timeline::TraceFormat::kPerfetto}, {"timeline", timeline::TraceFormat::kHtml},
-    {"text", timeline::TraceFormat::kText, true},
+    {"folded", exporters::Format::kFolded, ".folded .collapsed .txt .gz", true},
+    {"pprof", exporters::Format::kPprof, ".pb.gz .pb .pprof .gz"},
+    {"speedscope", exporters::Format::kSpeedscope, ".json .gz"},
+    {"firefox", exporters::Format::kFirefox, ".json .gz"},
+    {"perfetto", timeline::TraceFormat::kPerfetto, ".pftrace .perfetto-trace .pb"},
+    {"timeline", timeline::TraceFormat::kHtml, ".html .htm"},
+    {"text", timeline::TraceFormat::kText, ".txt", true},
 };
 
 std::vector<std::string> convert_format_names() {
@@ -47,7 +52,7 @@ class Convert : public Command {
   void declare(OptionTable& options) override {
     options.parsed({0, "to", "FORMAT", join(convert_format_names(), ", ")}, to_, parse_convert_format);
     options.text({'o', "output", "FILE", "where to write; a .gz name compresses (default: standard output)"}, output_);
-    options.text({'e', "event", "EVENT", "only this event"}, event_);
+    options.list({'e', "event", "EVENT", "only this event; may be repeated"}, events_);
     options.parsed({0, "weight", "WHAT", "for folded: period (the default) or samples"}, weight_, parse_folded_weight);
     input_.declare(options);
   }
@@ -60,10 +65,11 @@ class Convert : public Command {
     if (weight_ && to_->name != "folded") return usage_error("--weight is for --to folded");
     if (output_ == "-" && console.out_is_terminal() && !to_->is_readable)
       return usage_error("--to {} is not for reading on a terminal", to_->name).with_hint("name a file with -o");
-    const std::vector<std::string> paths = input_.chosen_paths();
+    SONDE_TRY(check_extension(output_, fmt::format("the format '{}'", to_->name), to_->extensions));
+    const std::vector<std::string> paths = SONDE_TRY(chosen_inputs(input_.options.paths, console));
     SONDE_TRY(check_result_path(output_, paths));
     if (const auto* trace = std::get_if<timeline::TraceFormat>(&to_->format)) {
-      if (!event_.empty()) return usage_error("--to {} keeps every event, so -e does not apply", to_->name);
+      if (!events_.empty()) return usage_error("--to {} keeps every event, so -e does not apply", to_->name);
       SONDE_TRY(convert_trace(*trace, paths, output_, input_.options, console));
     } else {
       SONDE_TRY(convert_profile(std::get<exporters::Format>(to_->format), paths, console));
@@ -74,11 +80,11 @@ class Convert : public Command {
  private:
   Status convert_profile(exporters::Format format, const std::vector<std::string>& paths, Console& console) {
     exporters::ExportOptions options{
-        .format = format, .gzip = output_.ends_with(".gz"), .producer = fmt::format("sonde {}", version())};
+        .format = format, .gzip = lower_case(output_).ends_with(".gz"), .producer = fmt::format("sonde {}", version())};
     if (weight_) options.weight = *weight_;
     if (!input_.options.inlined && exporters::prefers_inlined(format)) input_.options.inlined = true;
     profile::Profile profile = SONDE_TRY(input_.load(paths, exporters::keep_for(format), console));
-    if (!event_.empty()) profile.keep_only(SONDE_TRY(profile.find_event(event_)));
+    if (!events_.empty()) profile.keep_only(SONDE_TRY(profile.find_events(events_)));
     const std::vector<Notice> limits = SONDE_TRY(exporters::check_limits(profile, options));
     console.show(limits);
     return write_result(output_, console,
@@ -87,7 +93,8 @@ class Convert : public Command {
 
   ProfileInput input_;
   const ConvertFormat* to_ = nullptr;
-  std::string output_ = "-", event_;
+  std::string output_ = "-";
+  std::vector<std::string> events_;
   std::optional<exporters::Weight> weight_;
 };
 

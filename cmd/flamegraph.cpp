@@ -1,6 +1,8 @@
 #include <unistd.h>
 
+#include "sonde/base/output_name.h"
 #include "sonde/flamegraph/flame_graph.h"
+#include "sonde/flamegraph/noise.h"
 #include "sonde/record/session.h"
 #include "support/command.h"
 #include "support/profile_input.h"
@@ -14,7 +16,7 @@ class Flamegraph : public Command {
   void declare(OptionTable& options) override {
     options.text({'o', "output", "FILE", "a page, or a picture if it ends in .svg (default: flamegraph.html)"},
                  output_);
-    options.text({'e', "event", "EVENT", "the event to show, or with a command to record"}, event_);
+    options.list({'e', "event", "EVENT", "the event to show, or with a command to record; may be repeated"}, events_);
     options.text({0, "title", "TEXT", "the heading (default: the recorded command)"}, flame_.title);
     options.number({0, "width", "PIXELS", "the width of a picture (default: 1200)"}, width_);
     options.value({'F', "freq", "HZ", "with a command: samples a second"}, [this](std::string_view text) -> Status {
@@ -35,14 +37,21 @@ class Flamegraph : public Command {
     const bool records = !invocation.operands.empty();
     SONDE_TRY(settle_medium());
     if (!records && !recording_option_.empty()) return usage_error("{} needs a command to record", recording_option_);
-    const std::vector<std::string> paths = records ? std::vector{file_.path} : input_.chosen_paths();
+    const std::vector<std::string> paths =
+        records ? std::vector{file_.path} : SONDE_TRY(chosen_inputs(input_.options.paths, console));
     SONDE_TRY(check_result_path(output_, paths));
     const int status = records ? SONDE_TRY(record_operands(invocation)) : 0;
 
-    const profile::Profile profile = SONDE_TRY(input_.load(paths, flamegraph::keep_for(flame_.medium), console));
-    if (!event_.empty() && !records) flame_.event = SONDE_TRY(profile.find_event(event_));
-    if (flame_.medium == flamegraph::Medium::kPicture && profile.events().size() > 1 && event_.empty())
-      console.note(fmt::format("drawing {}; -e chooses another event", profile.events()[0].name));
+    profile::Profile profile = SONDE_TRY(input_.load(paths, flamegraph::keep_for(flame_.medium), console));
+    flame_.differential = profile.sources().size() > paths.size();
+    if (flame_.differential)
+      console.note(fmt::format(
+          "{} has two counts on each line, so this is a differential graph: red is more, and blue less", paths[0]));
+    if (flame_.differential && flame_.medium == flamegraph::Medium::kPage)
+      profile.notices().push_back(flamegraph::unknown_noise_notice());
+    if (!events_.empty() && !records) flame_.event = SONDE_TRY(profile.find_events(events_)).front();
+    if (flame_.medium == flamegraph::Medium::kPicture && profile.events().size() > 1)
+      explain_event(profile, records, console);
     if (flamegraph::is_flat(profile)) console.warn("there are no call stacks, so the graph is flat", "record with -g");
     SONDE_TRY(write_result(output_, console, [&](Output& out) {
       flamegraph::write_flame_graph(profile, flame_, out);
@@ -52,8 +61,20 @@ class Flamegraph : public Command {
   }
 
  private:
+  // A picture has room for one.
+  void explain_event(const profile::Profile& profile, bool records, const Console& console) const {
+    const std::string& drawn = profile.events()[flame_.event].name;
+    if (events_.size() > 1 || (records && !events_.empty()))
+      console.warn(fmt::format("a picture shows one event, so only {} is drawn", drawn),
+                   "a page (.html) holds them all");
+    else if (events_.empty())
+      console.note(fmt::format("drawing {}; -e chooses another event", drawn));
+  }
+
   Status settle_medium() {
     using flamegraph::FlameOptions;
+    SONDE_TRY(
+        check_extension(output_, "an HTML page, or an SVG picture for a name that ends in .svg", ".html .htm .svg"));
     flame_.medium = flamegraph::medium_of(output_);
     if (!width_) return {};
     if (flame_.medium != flamegraph::Medium::kPicture)
@@ -68,17 +89,18 @@ class Flamegraph : public Command {
     const char* program = invocation.operands[0].c_str();
     if (!invocation.separator && path_exists(program) && ::access(program, X_OK) != 0)
       return invocation.refuse_operands().take_error();
-    if (!input_.paths.empty()) return usage_error("give either -i or a command to record, not both");
+    if (!input_.options.paths.empty()) return usage_error("give either -i or a command to record, not both");
     if (output_ == "-") return usage_error("the command has standard output, so -o must name a file");
-    if (!event_.empty()) recorder_.events.requests.push_back({event_});
+    for (const std::string& event : events_) recorder_.events.requests.push_back({event});
     recorder_.off_cpu = input_.options.replay.wall_clock;
     sign_recording(invocation, recorder_);
     return record::record_to_file(recorder_, file_, invocation.operands, invocation.console);
   }
 
-  ProfileInput input_;
+  ProfileInput input_{.compares = true};
   flamegraph::FlameOptions flame_;
-  std::string output_ = "flamegraph.html", event_;
+  std::string output_ = "flamegraph.html";
+  std::vector<std::string> events_;
   uint32_t width_ = 0;
   record::RecorderOptions recorder_{.stacks = record::Stacks::kAuto};
   record::FileOptions file_;

@@ -1,3 +1,4 @@
+#include "sonde/base/output_name.h"
 #include "sonde/tracefs/function_run.h"
 #include "support/command.h"
 
@@ -11,10 +12,10 @@ class Ftrace : public Command {
     tracefs::FunctionTraceOptions& trace = request_.trace;
     options.parsed({'t', "tracer", "NAME", "function_graph (the default) or function"}, request_.tracer,
                    tracefs::parse_tracer);
-    options.parsed({'p', "pid", "LIST", "trace these processes"}, trace.pids, parse_id_list);
-    options.parsed({0, "tid", "LIST", "trace these threads"}, trace.tids, parse_id_list);
+    options.ids({'p', "pid", "LIST", "trace these processes"}, trace.pids);
+    options.ids({0, "tid", "LIST", "trace these threads"}, trace.tids);
     options.flag({'a', "all-cpus", "", "trace every process"}, trace.all_tasks);
-    options.parsed({'C', "cpu", "LIST", "trace on these CPUs only"}, trace.cpus, parse_cpu_list);
+    options.cpus({'C', "cpu", "LIST", "trace on these CPUs only"}, trace.cpus);
     options.flag({0, "inherit", "", "also trace new child processes and threads"}, trace.inherit);
     options.list({'T', "trace-funcs", "GLOB", "trace only these functions"}, trace.functions, ',');
     options.list({'N', "notrace-funcs", "GLOB", "do not trace these functions"}, trace.excluded_functions, ',');
@@ -51,7 +52,7 @@ class Ftrace : public Command {
       // The mode's word stopped the parser, and options may follow it.
       request_.mode = *mode;
       const OptionTable options = options_of(*this, console);
-      OptionTable::Parsed rest = SONDE_TRY(options.parse(std::span(invocation.operands).subspan(1)));
+      OptionTable::Parsed rest = SONDE_TRY(parse_options(options, std::span(invocation.operands).subspan(1), console));
       if (rest.wants_help) {
         print_help(SONDE_TRY(find_command("ftrace")), options, console.out());
         return 0;
@@ -59,6 +60,7 @@ class Ftrace : public Command {
       request_.command = std::move(rest.operands);
     }
     if (listing_) return list_functions(*listing_, console);
+    SONDE_TRY(check_extension(request_.output, "text, for 'sonde convert'", ".txt"));
     return tracefs::run_function_trace(request_, console);
   }
 

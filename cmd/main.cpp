@@ -38,7 +38,7 @@ Result<int> parse_and_run(const CommandInfo& info, const Request& request, Conso
                           const std::vector<std::string>& command_line) {
   const std::unique_ptr<Command> command = info.create();
   const OptionTable options = options_of(*command, console);
-  OptionTable::Parsed parsed = SONDE_TRY(options.parse(request.arguments));
+  OptionTable::Parsed parsed = SONDE_TRY(parse_options(options, request.arguments, console));
   if (parsed.wants_help) {
     print_help(info, options, console.out());
     return 0;

@@ -1,4 +1,5 @@
 #include "sonde/base/background.h"
+#include "sonde/base/output_name.h"
 #include "sonde/perfetto/recorder.h"
 #include "sonde/perfetto/request.h"
 #include "support/command.h"
@@ -55,6 +56,7 @@ class Perfetto : public Command {
 
     if (output_.empty()) output_ = config.output_path;
     if (output_.empty()) return usage_error("there is nowhere to write the trace").with_hint("name a file with -o");
+    SONDE_TRY(check_extension(output_, "a Perfetto trace", ".pftrace .perfetto-trace .pb"));
     if (output_ == "-" && (background_ || !command.empty() || console.out_is_terminal()))
       return usage_error("the trace is binary, and needs standard output to itself").with_hint("name a file with -o");
     const auto record = [&](std::function<Status()> on_started) {

@@ -1,5 +1,6 @@
 #include "sonde/perfdata/repair.h"
 
+#include "sonde/base/output_name.h"
 #include "support/command.h"
 #include "support/input.h"
 
@@ -16,7 +17,8 @@ class Repair : public Command {
   Result<int> run(Invocation& invocation) override {
     SONDE_TRY(invocation.refuse_operands());
     if (output_.empty()) return usage_error("no output file is named").with_hint("add -o FILE");
-    const std::string input = input_.chosen_path();
+    SONDE_TRY(check_extension(output_, "a recording", ".data"));
+    const std::string input = SONDE_TRY(sole_input(input_.paths, invocation.console));
     SONDE_TRY(refuse_to_overwrite(input, output_));
     const auto recording = SONDE_TRY(input_.open(input));
     const uint64_t samples = SONDE_TRY(perfdata::rewrite_recording(recording->reader(), output_));

@@ -1,8 +1,10 @@
 #include "sonde/report/report.h"
 
+#include "sonde/profile/filter_check.h"
 #include "sonde/report/header.h"
 #include "support/browse.h"
 #include "support/command.h"
+#include "support/profile_loader.h"
 
 namespace sonde::cmd {
 namespace {
@@ -10,7 +12,7 @@ namespace {
 class Report : public Command {
  public:
   void declare(OptionTable& options) override {
-    input_.declare_path(options);
+    input_.declare_path(options, "a recording, a folder or perf script text; repeat it to merge");
     options.flag({0, "stdio", "", "print text, even on a terminal"}, stdio_);
     options.flag({0, "tui", "", "open the browser (the default on a terminal)"}, tui_);
     options.flag({0, "json", "", "print JSON"}, report_.json);
@@ -25,6 +27,7 @@ class Report : public Command {
           report_.graph_asked_for = true;
           return report_.style.graph.parse(text.value_or(""));
         });
+    options.repeatable();
     options.action({'G', "inverted", "", "the same as -g caller"},
                    [this] { report_.style.graph.order = profile::CallOrder::kCallerFirst; });
     options.flag({'n', "show-nr-samples", "", "add a column of sample counts"}, report_.style.show_samples);
@@ -62,25 +65,63 @@ class Report : public Command {
     SONDE_TRY(invocation.refuse_operands());
     Console& console = invocation.console;
     input_.replay.filter_moments_only = !stats_;
-    const auto recording = SONDE_TRY(input_.open());
-    if (header_only_ || stats_) return print_facts(*recording, console);
+    const std::vector<std::string> files = SONDE_TRY(chosen_inputs(input_.paths, console));
+    if (header_only_ || stats_) {
+      for (const std::string& file : files) SONDE_TRY(print_facts(*SONDE_TRY(input_.open(file)), console));
+      return 0;
+    }
 
     report_.filter = input_.replay.filter;
-    profile::ProfileOptions keep = report_.settle(recording->replay());
     const bool interactive = wants_browser();
-    if (interactive) tui::keep_for_browser(keep);
-    const profile::Profile profile = SONDE_TRY(input_.load(*recording, keep));
+    profile::Profile profile = SONDE_TRY(load(files, interactive));
+    for (Notice& notice : profile::unmatched_filters(profile, report_.filter, report_.children))
+      profile.notices().push_back(std::move(notice));
     if (interactive && !profile.buckets().empty())
-      SONDE_TRY(browse(*recording, profile, browser_options(profile)));
+      SONDE_TRY(browse(origin_, profile, browser_options(profile)));
     else
-      print(*recording, profile, console);
+      print(profile, console);
     SONDE_TRY(console.finish());
     replay::print_notices(console, profile.notices());
-    if (profile.buckets().empty()) SONDE_TRY(replay::explain_no_samples(*recording, console));
+    if (profile.buckets().empty()) SONDE_TRY(explain_no_samples(console));
     return 0;
   }
 
  private:
+  // Each input keeps what a report of it alone would need. The defaults are settled once all are known.
+  Result<profile::Profile> load(const std::vector<std::string>& files, bool interactive) {
+    report::SampleTraits all;
+    const auto keep = [&](replay::Replay* replay) {
+      const report::SampleTraits traits =
+          replay ? report::SampleTraits::of(*replay) : report::SampleTraits{.has_stacks = true};
+      if (replay) all += traits;
+      profile::ProfileOptions options = report::ReportOptions(report_).settle(traits);
+      if (interactive) tui::keep_for_browser(options);
+      return options;
+    };
+    const auto on_recording = [&](std::unique_ptr<replay::Recording> recording) {
+      origin_.add_recording(*recording, report_.header);
+      if (files.size() == 1) sole_recording_ = std::move(recording);
+    };
+    const auto on_script = [&](const importers::ScriptProfile& script) {
+      origin_.add_text(script.remainder.comments, script.remainder.lost);
+      for (const profile::Event& event : script.profile.events()) all += {event.has_stacks, script.only_tracepoints};
+    };
+    const ProfileLoader loader{.options = input_,
+                               .takes = ProfileLoader::Takes::kScriptText,
+                               .keep = keep,
+                               .on_recording = on_recording,
+                               .on_script = on_script};
+    Result<profile::Profile> profile = loader.load(files);
+    report_.settle(all);
+    return profile;
+  }
+
+  Status explain_no_samples(const Console& console) {
+    if (sole_recording_) return replay::explain_no_samples(*sole_recording_, console);
+    console.show(input_.has_filters() ? profile::no_sample_passes() : Notice{"there are no samples"});
+    return {};
+  }
+
   bool wants_browser() const {
     if (stdio_ || report_.json) return false;
     // A field separator and --header are for text.
@@ -98,23 +139,26 @@ class Report : public Command {
             .annotation = annotation_};
   }
 
-  void print(replay::Recording& recording, const profile::Profile& profile, Console& console) {
+  void print(const profile::Profile& profile, Console& console) {
     if (!report_.json) console.start_pager();
     report_.style.colour = console.colour();
     report_.style.headings = !console.quiet;
-    report::write_report(recording, profile, report_, console.out());
+    report::write_report(origin_, profile, report_, console.out());
   }
 
-  Result<int> print_facts(replay::Recording& recording, Console& console) const {
+  Status print_facts(replay::Recording& recording, Console& console) const {
     const report::FactsWanted wanted{.header = report_.header || header_only_, .stats = stats_, .json = report_.json};
     SONDE_TRY(report::write_facts(recording, wanted, console.out()));
     SONDE_TRY(console.finish());
     replay::print_notices(console, replay::shortcomings(recording));
-    return 0;
+    if (stats_) explain_empty_replay(recording.replay(), console);
+    return {};
   }
 
   InputOptions input_;
   report::ReportOptions report_;
+  report::Origin origin_;
+  std::unique_ptr<replay::Recording> sole_recording_;
   annotate::AnnotationOptions annotation_;
   bool stdio_ = false, tui_ = false, header_only_ = false, stats_ = false;
 };
@@ -122,7 +166,7 @@ class Report : public Command {
 }  // namespace
 
 CommandInfo report_command() {
-  return {"report", "Show where a recording's time went", "[-i FILE] [OPTIONS]", create<Report>};
+  return {"report", "Show where a recording's time went", "[-i FILE]... [OPTIONS]", create<Report>};
 }
 
 }  // namespace sonde::cmd

@@ -15,9 +15,10 @@ namespace {
 class Script : public Command {
  public:
   void declare(OptionTable& options) override {
-    input_.declare_path(options);
+    input_.declare_path(options, "a recording, a bundle or a folder; several are printed in turn");
     options.value({'F', "fields", "LIST", "what to print: comm,tid,time,ip,sym... or +pid,-period"},
                   [this](std::string_view text) { return style_.fields.parse(text); });
+    options.repeatable();
     options.flag({0, "ns", "", "print times to the nanosecond"}, style_.nanoseconds);
     options.flag({0, "reltime", "", "print times from the first sample"}, style_.relative_time);
     options.flag({0, "deltatime", "", "print times from the sample before"}, style_.delta_time);
@@ -57,11 +58,7 @@ class Script : public Command {
     if (!python_script_.empty()) return run_python(invocation);
     if (!invocation.operands.empty()) return run_analysis(invocation, input_);
     input_.replay.wait_reasons = false;  // perf's text has no such frames; the misc field tells them apart
-    const auto recording = SONDE_TRY(input_.open());
-    SONDE_TRY(style_.fields.check(recording->metadata()));
-    console.start_pager();
-    if (header_ || header_only_) report::print_header(*recording, console.out());
-    return header_only_ ? 0 : print_samples(*recording, console);
+    return print_inputs(SONDE_TRY(chosen_inputs(input_.paths, console)), console);
   }
 
  private:
@@ -71,11 +68,12 @@ class Script : public Command {
     if (script::find_user_script(*name).empty() && !(name->ends_with(".py") && path_exists(*name))) return {};
     python_script_ = *name;
     operands.erase(operands.begin(), name + 1);
-    const auto input = std::find(operands.begin(), operands.end(), "-i");
-    if (input == operands.end()) return {};
-    if (input + 1 == operands.end()) return usage_error("-i needs a value");
-    input_.path = input[1];
-    operands.erase(input, input + 2);
+    for (auto input = std::find(operands.begin(), operands.end(), "-i"); input != operands.end();
+         input = std::find(operands.begin(), operands.end(), "-i")) {
+      if (input + 1 == operands.end()) return usage_error("-i needs a value");
+      input_.paths.push_back(input[1]);
+      operands.erase(input, input + 2);
+    }
     return {};
   }
 
@@ -89,9 +87,10 @@ class Script : public Command {
       return fail("cannot find the script {}", python_script_).with_hint("'sonde script -l' lists your scripts");
     std::vector<std::string> arguments = invocation.operands;
     arguments.insert(arguments.begin(), path);
-    const auto recording = SONDE_TRY(input_.open());
+    const auto recording = SONDE_TRY(input_.open(invocation.console));
     const int status = SONDE_TRY(script::run_python_script(arguments, *recording, input_.wants_inlined(*recording)));
     replay::print_notices(invocation.console, replay::shortcomings(*recording));
+    explain_empty_replay(recording->replay(), invocation.console);
     return status;
   }
 
@@ -100,7 +99,7 @@ class Script : public Command {
     SONDE_TRY(invocation.refuse_operands());
     if (starter_language_ != "python" && starter_language_ != "py")
       return usage_error("sonde writes no '{}' scripts", starter_language_).with_hint("write -g python");
-    const auto recording = SONDE_TRY(input_.open());
+    const auto recording = SONDE_TRY(input_.open(invocation.console));
     const std::string source = script::starter_script(recording->replay());
     // One that differs has probably been edited.
     const Result<std::string> earlier = read_file(kName);
@@ -112,15 +111,32 @@ class Script : public Command {
     return 0;
   }
 
-  Result<int> print_samples(replay::Recording& recording, Console& console) {
-    style_.inlined = input_.wants_inlined(recording);
-    const script::Printed printed =
-        SONDE_TRY(script::print_samples(recording, style_, console.out(), !console.out_is_terminal()));
+  Result<int> print_inputs(const std::vector<std::string>& files, Console& console) {
+    std::unique_ptr<replay::Recording> recording;
+    std::vector<Notice> notices;
+    uint64_t samples = 0;
+    for (const std::string& file : files) {
+      const bool is_first = !recording;
+      recording = SONDE_TRY(input_.open(file));
+      SONDE_TRY(style_.fields.check(recording->metadata()));
+      if (is_first) console.start_pager();
+      if (header_ || header_only_) report::print_header(*recording, console.out());
+      if (header_only_) continue;
+      style_.inlined = input_.wants_inlined(*recording);
+      const script::Printed printed =
+          SONDE_TRY(script::print_samples(*recording, style_, console.out(), !console.out_is_terminal()));
+      if (console.out().failed()) break;
+      samples += printed.samples;
+      std::vector<Notice> own = replay::shortcomings(*recording);
+      replay::add_unnamed_code(printed.unnamed_code, printed.samples, own);
+      for (Notice& notice : own) {
+        if (files.size() > 1 && !notice.message.starts_with(file)) notice.message.insert(0, file + ": ");
+        notices.push_back(std::move(notice));
+      }
+    }
     SONDE_TRY(console.finish());
-    std::vector<Notice> notices = replay::shortcomings(recording);
-    replay::add_unnamed_code(printed.unnamed_code, printed.samples, notices);
     replay::print_notices(console, notices);
-    if (printed.samples == 0) SONDE_TRY(replay::explain_no_samples(recording, console));
+    if (samples == 0 && !header_only_) SONDE_TRY(replay::explain_no_samples(*recording, console));
     return 0;
   }
 
@@ -134,7 +150,7 @@ class Script : public Command {
 
 CommandInfo script_command() {
   return {"script", "Print a recording's samples, or run an analysis or a Python script on them",
-          "[-i FILE] [OPTIONS]\n"
+          "[-i FILE]... [OPTIONS]\n"
           "[-i FILE] -s SCRIPT.py [ARGS]\n"
           "record ANALYSIS [RECORD OPTIONS] [-- COMMAND]\n"
           "report ANALYSIS [ARGS] [-i FILE]\n"

@@ -1,5 +1,6 @@
 #include "sonde/stat/stat.h"
 
+#include "sonde/base/output_name.h"
 #include "support/command.h"
 #include "support/event_options.h"
 
@@ -39,6 +40,13 @@ class Stat : public Command {
   }
 
   Result<int> run(Invocation& invocation) override {
+    const bool separated = !stat_.separator.empty();
+    if (stat_.json)
+      SONDE_TRY(check_extension(stat_.path, "JSON", ".json .txt"));
+    else
+      SONDE_TRY(check_extension(stat_.path,
+                                separated ? "separated values" : "a table: -j gives JSON, and -x, gives CSV",
+                                separated ? ".csv .tsv .txt" : ".txt"));
     return counting::run_stat(stat_, invocation.operands, invocation.console);
   }
 

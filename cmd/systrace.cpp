@@ -31,8 +31,7 @@ class Systrace : public Command {
     options.flag({'g', "gpu", "", "trace i915 and vertical blanks"}, systrace_.gpu);
     options.list({'e', "trace-event", "LIST", "also trace these events: system/name, with wildcards"}, systrace_.events,
                  ',');
-    options.parsed({'p', "pid", "LIST", "trace only these processes and their new children"}, systrace_.pids,
-                   parse_id_list);
+    options.ids({'p', "pid", "LIST", "trace only these processes and their new children"}, systrace_.pids);
     options.text({'f', "filter", "FILTER", "keep the sched events that match, in the kernel's filter syntax"},
                  systrace_.sched_filter);
   }

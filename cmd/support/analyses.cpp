@@ -37,7 +37,7 @@ class RecordForAnalysis : public Command {
 Result<int> record_for(const script::AnalysisInfo& info, Arguments arguments, Invocation& invocation) {
   RecordForAnalysis command(info);
   const OptionTable options = options_of(command, invocation.console);
-  OptionTable::Parsed parsed = SONDE_TRY(options.parse(arguments));
+  OptionTable::Parsed parsed = SONDE_TRY(parse_options(options, arguments, invocation.console));
   if (parsed.wants_help) {
     const std::string name = fmt::format("script record {}", info.name);
     const std::string summary = fmt::format("Record {}", info.summary);
@@ -51,10 +51,11 @@ Result<int> record_for(const script::AnalysisInfo& info, Arguments arguments, In
 void declare_live_target(OptionTable& options, record::RecorderOptions& recorder) {
   capture::Target& target = recorder.target.target;
   options.flag({'a', "all-cpus", "", "trace the whole system (the default with no command)"}, recorder.target.all_cpus);
-  options.value({'p', "pid", "LIST", "trace these processes"}, appending_ids(target.pids));
-  options.parsed({'C', "cpu", "LIST", "trace these CPUs"}, target.cpus, parse_cpu_list);
+  options.ids({'p', "pid", "LIST", "trace these processes"}, target.pids);
+  options.cpus({'C', "cpu", "LIST", "trace these CPUs"}, target.cpus);
   options.parsed({'u', "uid", "USER", "trace this user's processes"}, target.uid, capture::parse_user);
   options.value({'G', "cgroup", "NAME", "trace this cgroup"}, appending_cgroups(recorder.events.cgroups));
+  options.repeatable();
   options.parsed({'m', "mmap-pages", "SIZE", "the size of each ring"}, recorder.sampling.ring_bytes,
                  record::parse_ring_size);
   options.parsed({0, "duration", "TIME", "stop after this long"}, recorder.duration_nanos, record::parse_time_limit);
@@ -74,11 +75,12 @@ Status print_analysis(script::Analysis& analysis, Console& console) {
 }
 
 Result<int> analyse_recording(script::Analysis& analysis, const InputOptions& input, Console& console) {
-  const auto recording = SONDE_TRY(input.open());
+  const auto recording = SONDE_TRY(input.open(console));
   SONDE_TRY(analysis.begin(recording->replay()));
   SONDE_TRY(recording->play(analysis));
   SONDE_TRY(print_analysis(analysis, console));
   replay::print_notices(console, replay::shortcomings(*recording));
+  explain_empty_replay(recording->replay(), console);
   return 0;
 }
 
@@ -89,6 +91,7 @@ Result<int> analyse_live(script::Analysis& analysis, const record::RecorderOptio
   const script::LiveRun run = SONDE_TRY(script::run_live(analysis, recorder, input.replay, command, console));
   SONDE_TRY(print_analysis(analysis, console));
   replay::print_notices(console, replay::shortcomings(run.sink->replay(), run.sink->samples()));
+  explain_empty_replay(run.sink->replay(), console);
   return run.exit_status;
 }
 
@@ -109,7 +112,7 @@ Result<int> report_or_run_live(const script::AnalysisInfo& info, bool may_be_liv
     input.declare_filters(options, "");
   }
   input.declare_symbols(options);
-  OptionTable::Parsed parsed = SONDE_TRY(options.parse(arguments));
+  OptionTable::Parsed parsed = SONDE_TRY(parse_options(options, arguments, invocation.console));
   if (parsed.wants_help) {
     invocation.console.out().print("usage: sonde script {}{} {} [OPTIONS]{}\n\n{}\n\n{}", may_be_live ? "" : "report ",
                                    info.name, info.operands, may_be_live ? " [-- COMMAND]" : "", info.summary,
@@ -123,7 +126,7 @@ Result<int> report_or_run_live(const script::AnalysisInfo& info, bool may_be_liv
   }
   SONDE_TRY(analysis->take_operands(parsed.operands));
 
-  if (may_be_live && input.path.empty()) {
+  if (may_be_live && input.paths.empty()) {
     sign_recording(invocation, recorder);
     return analyse_live(*analysis, recorder, input, command, invocation.console);
   }

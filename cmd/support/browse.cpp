@@ -1,7 +1,5 @@
 #include "support/browse.h"
 
-#include "sonde/report/header.h"
-
 namespace sonde::cmd {
 
 void declare_annotation(OptionTable& options, annotate::AnnotationOptions& annotation) {
@@ -16,9 +14,9 @@ void declare_annotation(OptionTable& options, annotate::AnnotationOptions& annot
                 });
 }
 
-Status browse(replay::Recording& recording, const profile::Profile& profile, tui::BrowserOptions options,
+Status browse(const report::Origin& origin, const profile::Profile& profile, tui::BrowserOptions options,
               std::optional<replay::FunctionId> function) {
-  options.information = report::describe_recording(recording.metadata());
+  options.information = origin.description;
   tui::Browser browser = SONDE_TRY(tui::Browser::open(profile, std::move(options)));
   browser.set_notices(profile.notices());
   if (function) browser.annotate(*function);

@@ -1,6 +1,7 @@
 // What the commands that open the terminal browser share.
 #pragma once
 
+#include "sonde/report/origin.h"
 #include "sonde/tui/browser.h"
 #include "support/input.h"
 
@@ -10,7 +11,7 @@ namespace sonde::cmd {
 void declare_annotation(OptionTable& options, annotate::AnnotationOptions& annotation);
 
 // Runs the browser until the user leaves, starting at the annotation of `function` where there is one.
-Status browse(replay::Recording& recording, const profile::Profile& profile, tui::BrowserOptions options,
+Status browse(const report::Origin& origin, const profile::Profile& profile, tui::BrowserOptions options,
               std::optional<replay::FunctionId> function = std::nullopt);
 
 }  // namespace sonde::cmd

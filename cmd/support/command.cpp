@@ -56,6 +56,13 @@ OptionTable options_of(Command& command, Console& console) {
   return options;
 }
 
+Result<OptionTable::Parsed> parse_options(const OptionTable& options, std::span<const std::string> arguments,
+                                          const Console& console) {
+  OptionTable::Parsed parsed = SONDE_TRY(options.parse(arguments));
+  console.show(parsed.warnings);
+  return parsed;
+}
+
 void print_overview(Output& out) {
   out.write("usage: sonde [--version] [--no-pager] COMMAND [ARGS]\n\nCommands:\n");
   for (const CommandInfo& info : all_commands())

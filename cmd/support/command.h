@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,6 +50,9 @@ std::vector<CommandInfo> all_commands();
 // Suggests near names, and says so where the name is one of perf's that sonde lacks.
 Result<CommandInfo> find_command(std::string_view name);
 OptionTable options_of(Command& command, Console& console);
+// Shows the parser's warnings.
+Result<OptionTable::Parsed> parse_options(const OptionTable& options, std::span<const std::string> arguments,
+                                          const Console& console);
 void print_overview(Output& out);
 void print_help(const CommandInfo& info, const OptionTable& options, Output& out);
 

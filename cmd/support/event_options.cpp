@@ -2,13 +2,6 @@
 
 namespace sonde::cmd {
 
-OptionTable::Handler appending_ids(std::vector<int>& ids) {
-  return [&ids](std::string_view text) -> Status {
-    for (const int id : SONDE_TRY(parse_id_list(text))) ids.push_back(id);
-    return {};
-  };
-}
-
 // An empty name stays: it leaves its event without a cgroup.
 OptionTable::Handler appending_cgroups(std::vector<std::string>& cgroups) {
   return [&cgroups](std::string_view text) {
@@ -26,10 +19,13 @@ void declare_events(OptionTable& options, capture::EventChoice& events) {
                   events.requests.push_back({std::string(text)});
                   return Status();
                 });
+  options.repeatable();
   options.value({0, "filter", "EXPRESSION", "keep only matching hits of the tracepoints in the -e before it"},
                 [&events](std::string_view text) { return events.add_filter(text); });
+  options.repeatable();
   options.value({'G', "cgroup", "NAME,...", "only tasks in this cgroup; with several, one for each event"},
                 appending_cgroups(events.cgroups));
+  options.repeatable();
   options.flag({0, "all-user", "", "observe user space only"}, events.all_user);
   options.flag({0, "all-kernel", "", "observe the kernel only"}, events.all_kernel);
 }
@@ -37,9 +33,9 @@ void declare_events(OptionTable& options, capture::EventChoice& events) {
 void declare_target(OptionTable& options, capture::TargetChoice& choice) {
   capture::Target& target = choice.target;
   options.flag({'a', "all-cpus", "", "everything on every CPU (the default without a command)"}, choice.all_cpus);
-  options.parsed({'C', "cpu", "LIST", "only these CPUs, as in 0,2-3"}, target.cpus, parse_cpu_list);
-  options.value({'p', "pid", "PID,...", "these running processes"}, appending_ids(target.pids));
-  options.value({'t', "tid", "TID,...", "these running threads"}, appending_ids(target.tids));
+  options.cpus({'C', "cpu", "LIST", "only these CPUs, as in 0,2-3"}, target.cpus);
+  options.ids({'p', "pid", "PID,...", "these running processes"}, target.pids);
+  options.ids({'t', "tid", "TID,...", "these running threads"}, target.tids);
   options.parsed({'u', "uid", "USER", "this user's running processes"}, target.uid, capture::parse_user);
   options.flag({'i', "no-inherit", "", "leave out the threads and processes that the target starts"},
                choice.no_inherit);

@@ -11,8 +11,7 @@ void declare_events(OptionTable& options, capture::EventChoice& events);
 // -a, -C, -p, -t, -u and -i.
 void declare_target(OptionTable& options, capture::TargetChoice& choice);
 
-// Handlers for -p and -t, and for -G. Each may be repeated.
-OptionTable::Handler appending_ids(std::vector<int>& ids);
+// The handler of -G.
 OptionTable::Handler appending_cgroups(std::vector<std::string>& cgroups);
 // A time whose bare number is of milliseconds.
 Result<uint64_t> parse_milliseconds(std::string_view text);

@@ -1,12 +1,12 @@
 #include "support/input.h"
 
-#include <poll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include "sonde/base/replaced_file.h"
+#include "sonde/base/text_input.h"
+#include "sonde/profile/filter_check.h"
 #include "sonde/symbols/build_id_cache.h"
 #include "sonde/symbols/elf_file.h"
 
@@ -16,14 +16,17 @@ namespace {
 // perf's lists take "file://PATH" for a file with an entry on each line.
 Status append_names(std::string_view text, std::vector<std::string>& names) {
   constexpr std::string_view kFilePrefix = "file://";
+  const size_t earlier = names.size();
   for (const std::string_view name : split(text, ',')) {
     if (!name.starts_with(kFilePrefix)) {
       names.emplace_back(name);
       continue;
     }
-    const std::string content = SONDE_TRY(read_file(std::string(name.substr(kFilePrefix.size()))));
-    for (const std::string_view line : split(content, '\n')) names.emplace_back(trim(line));
+    const std::string content = SONDE_TRY(read_text_file(std::string(name.substr(kFilePrefix.size()))));
+    for (const std::string_view line : split(content, '\n'))
+      if (!trim(line).empty()) names.emplace_back(trim(line));
   }
+  if (names.size() == earlier) return fail("the list is empty, and would let everything through");
   return {};
 }
 
@@ -33,21 +36,16 @@ Result<std::string> existing_path(std::string_view text) {
   return path;
 }
 
-// perf reads any pipe. Under ssh or a test runner, though, standard input is often one that nobody writes to, or is
-// empty, and then perf.data is meant. A recorder writes its header at once.
-bool recording_comes_by_pipe() {
-  constexpr int kPatienceMillis = 2000;
-  struct stat info {};
-  if (::fstat(STDIN_FILENO, &info) != 0 || !S_ISFIFO(info.st_mode)) return false;
-  pollfd input{STDIN_FILENO, POLLIN, 0};
-  return ::poll(&input, 1, path_exists("perf.data") ? kPatienceMillis : -1) > 0 && (input.revents & POLLIN);
-}
-
 }  // namespace
 
 Result<std::string> existing_elf(std::string_view text) {
   SONDE_TRY(symbols::ElfFile::open(std::string(text)));
   return std::string(text);
+}
+
+void explain_empty_replay(const replay::Replay& replay, const Console& console) {
+  if (replay.samples_consumed() == 0 && replay.options().filter.selects_any())
+    console.show(profile::no_sample_passes());
 }
 
 Status refuse_to_overwrite(const std::string& input, const std::string& output) {
@@ -58,9 +56,8 @@ Status refuse_to_overwrite(const std::string& input, const std::string& output) 
 
 InputOptions::InputOptions() { replay.search.cache = symbols::default_cache_directory(); }
 
-void InputOptions::declare_path(OptionTable& options) {
-  options.text({'i', "input", "FILE", "the recording or bundle to read; - is standard input (default: perf.data)"},
-               path);
+void InputOptions::declare_path(OptionTable& options, std::string_view what) {
+  options.list({'i', "input", "FILE", fmt::format("{}; - is standard input (default: perf.data)", what)}, paths);
   options.action({'f', "force", "", "for perf's sake; sonde reads any file that it may"}, [] {});
 }
 
@@ -88,29 +85,40 @@ void InputOptions::declare_symbols(OptionTable& options) {
 
 void InputOptions::declare_filters(OptionTable& options, std::string_view letters) {
   const auto letter = [&](char wanted) { return letters.find(wanted) == std::string_view::npos ? '\0' : wanted; };
-  const auto names = [](std::vector<std::string>& list) {
-    return [&list](std::string_view text) { return append_names(text, list); };
+  const auto declare_names = [&](const OptionName& name, std::vector<std::string>& list) {
+    options.value(name, [&list](std::string_view text) { return append_names(text, list); });
+    options.repeatable();
   };
   replay::Filter& filter = replay.filter;
-  options.value({letter('c'), "comms", "LIST", "only these commands"}, names(filter.comms));
-  options.value({letter('d'), "dsos", "LIST", "only these programs and libraries"}, names(filter.objects));
-  options.value({letter('S'), "symbols", "LIST", "only these functions"}, names(filter.symbols));
-  options.parsed({0, "pid", "LIST", "only these processes"}, filter.pids, parse_id_list);
-  options.parsed({0, "tid", "LIST", "only these threads"}, filter.tids, parse_id_list);
-  options.parsed({letter('C'), "cpu", "LIST", "only these CPUs"}, filter.cpus, parse_cpu_list);
-  options.text({0, "time", "RANGE", "only START,STOP in seconds, or a slice such as 10%/2 or 0%-50%"}, time_ranges);
+  declare_names({letter('c'), "comms", "LIST", "only these commands"}, filter.comms);
+  declare_names({letter('d'), "dsos", "LIST", "only these programs and libraries"}, filter.objects);
+  declare_names({letter('S'), "symbols", "LIST", "only these functions"}, filter.symbols);
+  options.ids({0, "pid", "LIST", "only these processes"}, filter.pids);
+  options.ids({0, "tid", "LIST", "only these threads"}, filter.tids);
+  options.cpus({letter('C'), "cpu", "LIST", "only these CPUs"}, filter.cpus);
+  options.value({0, "time", "RANGE", "only START,STOP in seconds, or a slice such as 10%/2 or 0%-50%"},
+                [this](std::string_view text) -> Status {
+                  if (trim(text).empty()) return fail("the range is empty");
+                  if (!time_ranges.empty()) time_ranges += ' ';
+                  time_ranges += text;
+                  return {};
+                });
+  options.repeatable();
 }
 
 void InputOptions::declare_wall(OptionTable& options) {
   options.flag({0, "wall", "", "put CPU and off-CPU time on one scale (needs record --off-cpu)"}, replay.wall_clock);
 }
 
-std::string InputOptions::chosen_path() const {
-  if (!path.empty()) return path;
-  return recording_comes_by_pipe() ? "-" : "perf.data";
+bool InputOptions::names_symbol_files() const {
+  const symbols::SearchOptions& search = replay.search;
+  return !search.symfs.empty() || !search.kallsyms.empty() || !search.vmlinux.empty() || !search.elf.empty() ||
+         search.debuginfod || !search.demangle;
 }
 
-Result<std::unique_ptr<replay::Recording>> InputOptions::open() const { return open(chosen_path()); }
+Result<std::unique_ptr<replay::Recording>> InputOptions::open(const Console& console) const {
+  return open(SONDE_TRY(sole_input(paths, console)));
+}
 
 Result<std::unique_ptr<replay::Recording>> InputOptions::open(const std::string& file) const {
   return replay::Recording::open(file, replay, time_ranges);

@@ -4,26 +4,31 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "sonde/base/console.h"
 #include "sonde/base/options.h"
 #include "sonde/profile/counting.h"
 #include "sonde/replay/recording.h"
+#include "support/input_choice.h"
 
 namespace sonde::cmd {
 
 struct InputOptions {
   InputOptions();
 
-  void declare_path(OptionTable& options);     // -i, -f
+  // -i and -f.
+  void declare_path(OptionTable& options, std::string_view what = "the recording or bundle to read");
   void declare_symbols(OptionTable& options);  // --symfs, --kallsyms, --vmlinux, --elf, --debuginfod, --inline...
   // --comms, --dsos, --symbols, --pid, --tid, --cpu, --time. `letters` says which of -c, -d, -S and -C they get.
   void declare_filters(OptionTable& options, std::string_view letters = "cdSC");
   void declare_wall(OptionTable& options);  // --wall
 
-  // -i, else standard input where that is a pipe that brings data, else perf.data.
-  std::string chosen_path() const;
-  Result<std::unique_ptr<replay::Recording>> open() const;
+  bool has_filters() const { return replay.filter.selects_any() || !time_ranges.empty(); }
+  bool names_symbol_files() const;
+
+  // The one input that is chosen.
+  Result<std::unique_ptr<replay::Recording>> open(const Console& console) const;
   Result<std::unique_ptr<replay::Recording>> open(const std::string& file) const;
   Result<std::unique_ptr<replay::Recording>> open(Input input) const;
   // Replays all of it into a profile, with inlined frames where --inline or the recording says so.
@@ -31,12 +36,14 @@ struct InputOptions {
                                 std::string name = "") const;
   bool wants_inlined(replay::Recording& recording) const;
 
-  std::string path;
+  std::vector<std::string> paths;  // of -i
   std::string time_ranges;
   std::optional<bool> inlined;
   replay::ReplayOptions replay;
 };
 
+// Warns where filters let no sample through to the replay's consumer.
+void explain_empty_replay(const replay::Replay& replay, const Console& console);
 // Fails where the two paths are one file.
 Status refuse_to_overwrite(const std::string& input, const std::string& output);
 // The path, once it has opened as an ELF file.

@@ -4,74 +4,63 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <span>
 
 #include "sonde/base/input.h"
 #include "sonde/base/text.h"
-#include "sonde/export/folded.h"
+#include "sonde/profile/filter_check.h"
 #include "sonde/replay/shortcomings.h"
-#include "sonde/timeline/import.h"
+#include "support/profile_loader.h"
 
 namespace sonde::cmd {
 namespace {
 
-bool has_filters(const InputOptions& options) {
-  const replay::Filter& filter = options.replay.filter;
-  return filter.selects_moments() || filter.selects_threads() || filter.selects_functions() ||
-         !options.time_ranges.empty();
+ProfileLoader graph_loader(const ProfileInput& input, const profile::ProfileOptions& keep) {
+  return {.options = input.options,
+          .takes = ProfileLoader::Takes::kFoldedText,
+          .keep = [keep](replay::Replay*) { return keep; },
+          .for_graphs = true,
+          .compares = input.compares};
 }
 
-Status add_folded_input(const InputOptions& options, const Input& input, profile::Profile& merged) {
-  if (has_filters(options) || options.replay.wall_clock || options.replay.max_stack != SIZE_MAX)
-    return usage_error("{} is text, and filters, --max-stack and --wall need a recording", input.name)
-        .with_hint("choose lines of folded stacks with grep");
-  return exporters::add_folded(input.bytes, input.name, merged);
-}
-
-Status add_input(const ProfileInput& from, const std::string& path, const profile::ProfileOptions& keep,
-                 profile::Profile& merged) {
-  Input input = SONDE_TRY(open_input(path, from.accepts_folded ? Readable::kAnything : Readable::kRecordings));
-  const std::string name = input.name;
-  if (timeline::looks_like_trace(input.bytes))
-    return fail("{} is a kernel trace, and has no samples", name).with_hint("'sonde convert --to timeline' shows it");
-  if (from.accepts_folded && is_text(input.kind)) return add_folded_input(from.options, input, merged);
-  const auto recording = SONDE_TRY(from.options.open(std::move(input)));
-  profile::Profile profile = SONDE_TRY(from.options.load(*recording, keep, name));
-  profile.stack_lone_leaves();
-  merged.merge(std::move(profile));
-  return {};
+Result<profile::Profile> checked_profile(profile::Profile profile, const InputOptions& options,
+                                         const std::vector<std::string>& names, const Console& console) {
+  for (Notice& notice : profile::unmatched_filters(profile, options.replay.filter, false))
+    profile.notices().push_back(std::move(notice));
+  replay::print_notices(console, profile.notices());
+  if (!profile.buckets().empty()) return profile;
+  if (options.has_filters()) return fail("no samples pass the filters").with_hint("'sonde report' shows what there is");
+  return fail("there are no samples in {}", join(names, ", ")).with_hint("record for longer, or at a higher rate (-F)");
 }
 
 }  // namespace
 
 void ProfileInput::declare(OptionTable& table) {
-  table.list({'i', "input", "FILE", "a recording, a bundle or folded stacks; repeat it to merge (default: perf.data)"},
-             paths);
+  table.list({'i', "input", "FILE", "a recording, a folder, perf script text or folded stacks; repeat it to merge"},
+             options.paths);
   options.declare_symbols(table);
   options.declare_filters(table);
   options.declare_wall(table);
 }
 
-std::vector<std::string> ProfileInput::chosen_paths() const {
-  return paths.empty() ? std::vector{options.chosen_path()} : paths;
-}
-
 Result<profile::Profile> ProfileInput::load(const std::vector<std::string>& files, const profile::ProfileOptions& keep,
                                             const Console& console) const {
-  profile::Profile merged(keep);
-  for (const std::string& path : files) {
-    const size_t first_notice = merged.notices().size();
-    const size_t first_bucket = merged.buckets().size();
-    SONDE_TRY(add_input(*this, path, keep, merged));
-    if (files.size() == 1) break;
-    if (merged.buckets().size() == first_bucket) merged.notices().push_back({"it adds no samples"});
-    for (Notice& notice : std::span(merged.notices()).subspan(first_notice))
-      if (!notice.message.starts_with(path)) notice.message.insert(0, path + ": ");
-  }
-  replay::print_notices(console, merged.notices());
-  if (!merged.buckets().empty()) return merged;
-  if (has_filters(options)) return fail("no samples pass the filters").with_hint("'sonde report' shows what there is");
-  return fail("there are no samples in {}", join(files, ", ")).with_hint("record for longer, or at a higher rate (-F)");
+  return checked_profile(SONDE_TRY(graph_loader(*this, keep).load(files)), options, files, console);
+}
+
+Result<profile::Profile> ProfileInput::load_sides(const std::vector<std::string>& sides,
+                                                  const profile::ProfileOptions& keep, const Console& console) const {
+  std::vector<std::string> files;
+  std::vector<uint32_t> side_of_file;
+  for (uint32_t side = 0; side < sides.size(); ++side)
+    for (std::string& file : SONDE_TRY(chosen_inputs({sides[side]}, console))) {
+      files.push_back(std::move(file));
+      side_of_file.push_back(side);
+    }
+  profile::Profile profile = SONDE_TRY(graph_loader(*this, keep).load(files));
+  if (profile.sources().size() == 1)
+    return fail("only some lines of {} have two counts", sides[0]).with_hint("name a second file to compare it with");
+  if (files.size() > sides.size()) profile.unite_sources(side_of_file, sides);
+  return checked_profile(std::move(profile), options, sides, console);
 }
 
 Status check_result_path(const std::string& path, const std::vector<std::string>& inputs) {

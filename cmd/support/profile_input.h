@@ -13,16 +13,16 @@ namespace sonde::cmd {
 struct ProfileInput {
   // A repeatable -i, and the options for symbols, filters and --wall.
   void declare(OptionTable& table);
-  // Those of -i, or else the usual default.
-  std::vector<std::string> chosen_paths() const;
   // Merges the files, a source each. Prints what is missing from them, and keeps that in the profile too. Fails where
   // there are no samples.
   Result<profile::Profile> load(const std::vector<std::string>& files, const profile::ProfileOptions& keep,
                                 const Console& console) const;
+  // The same, with each side as one source, be it a file or a folder.
+  Result<profile::Profile> load_sides(const std::vector<std::string>& sides, const profile::ProfileOptions& keep,
+                                      const Console& console) const;
 
   InputOptions options;
-  std::vector<std::string> paths;
-  bool accepts_folded = true;
+  bool compares = false;  // see ProfileLoader
 };
 
 // Fails where `path` cannot be made, or would replace an input or any recording. Call it before the work.

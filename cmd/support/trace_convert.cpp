@@ -1,5 +1,6 @@
 #include "support/trace_convert.h"
 
+#include "sonde/base/input_folder.h"
 #include "sonde/perfetto/trace_writer.h"
 #include "sonde/replay/shortcomings.h"
 #include "sonde/timeline/converter.h"
@@ -9,10 +10,16 @@ namespace {
 
 Status convert_input(const std::string& path, const InputOptions& options, timeline::Converter& converter,
                      const Console& console) {
-  Input input = SONDE_TRY(open_input(path, Readable::kAnything));
-  if (!timeline::is_for_recording_reader(input)) return converter.add_trace(std::move(input));
-  const std::string name = input.name;
-  const std::shared_ptr<replay::Recording> recording = SONDE_TRY(options.open(std::move(input)));
+  std::shared_ptr<replay::Recording> recording;
+  std::string name = path;
+  if (is_recording_in_parts(path)) {
+    recording = SONDE_TRY(options.open(path));
+  } else {
+    Input input = SONDE_TRY(open_input(path, Readable::kAnything));
+    if (!timeline::is_for_recording_reader(input)) return converter.add_trace(std::move(input));
+    name = input.name;
+    recording = SONDE_TRY(options.open(std::move(input)));
+  }
   Status added = converter.add_recording(recording, name, options.wants_inlined(*recording));
   replay::print_notices(console, replay::shortcomings(*recording));
   return added;

@@ -13,6 +13,7 @@
 #include "sonde/base/progress.h"
 #include "sonde/base/temporary.h"
 #include "sonde/base/text.h"
+#include "sonde/base/text_input.h"
 
 namespace sonde {
 namespace {
@@ -34,11 +35,33 @@ bool may_be_a_recording(std::string_view head) {
          head.starts_with("perf");
 }
 
+using TextCheck = std::function<bool(std::string_view head)>;
+
+bool may_be_text_or_a_trace(std::string_view head, const TextCheck& wants_text) {
+  constexpr size_t kEnoughToJudge = size_t{64} << 10;
+  const InputKind kind = input_kind(head);
+  if (wants_text && kind != InputKind::kText) return false;
+  if (wants_text && head.size() >= kEnoughToJudge) return wants_text(recoded_text(head).value_or(std::string(head)));
+  // Text that was captured from a terminal or a device may have a NUL in it.
+  return is_text(kind) || kind == InputKind::kTraceDat ||
+         (kind == InputKind::kBinary && head.substr(0, kInputHeadSize).find('\n') != std::string_view::npos);
+}
+
+// Returns how many bytes came, which is fewer than `size` only at the end.
+Result<size_t> append_from(int fd, size_t size, std::string& bytes) {
+  const size_t used = bytes.size();
+  bytes.resize(used + size);
+  const size_t count = SONDE_TRY(read_fully(fd, bytes.data() + used, size));
+  bytes.resize(used + count);
+  return count;
+}
+
 // Copies a stream to a temporary file, and unpacks it on the way. The features of an ordinary recording are at its
 // end, so it has to be stored before it can be read.
 class InputSpooler {
  public:
-  explicit InputSpooler(Input& input) : input_(input), progress_("Unpacking " + input.name, 0) {}
+  InputSpooler(Input& input, Readable readable, const TextCheck& wants_text)
+      : input_(input), readable_(readable), wants_text_(wants_text), progress_("Unpacking " + input.name, 0) {}
 
   // `head` is what has been read from `source` already.
   Result<UniqueFd> run(int source, std::string head) {
@@ -50,6 +73,8 @@ class InputSpooler {
       unpacked_.resize(kStep);
     }
     std::string chunk = std::move(head);
+    // The first piece to be unpacked has to be long enough to show what it is.
+    if (decompressor_) SONDE_TRY(append_from(source, kStep, chunk));
     while (!chunk.empty() && !damaged_) {
       taken_ += chunk.size();
       SONDE_TRY(decompressor_ ? unpack(*decompressor_, chunk) : store(chunk));
@@ -76,8 +101,12 @@ class InputSpooler {
     }
   }
 
+  bool is_readable(std::string_view head) const {
+    return may_be_a_recording(head) || (readable_ == Readable::kAnything && may_be_text_or_a_trace(head, wants_text_));
+  }
+
   Status store(std::string_view piece) {
-    if (written_ == 0 && !may_be_a_recording(piece)) return not_a_recording(input_.name, piece);
+    if (written_ == 0 && !is_readable(piece)) return not_a_recording(input_.name, piece);
     if (Status stored = write_all(file_.get(), piece); !stored) return no_room(stored.take_error());
     written_ += piece.size();
     progress_.update(written_);
@@ -89,6 +118,8 @@ class InputSpooler {
   }
 
   Input& input_;
+  Readable readable_;
+  const TextCheck& wants_text_;
   Progress progress_;
   UniqueFd file_;
   std::optional<Decompressor> decompressor_;
@@ -121,13 +152,22 @@ Status map_input(int fd, Input& input) {
   return {};
 }
 
-Status read_input_into_memory(int fd, std::string_view head, Input& input) {
-  auto rest = read_to_end(fd);
-  if (!rest) return rest.take_error().within(input.name);
-  input.memory = std::make_unique<std::string>(rest.take());
-  input.memory->insert(0, head);
-  input.bytes = *input.memory;
-  return {};
+// Reads on after `head`. True where the stream has ended, and so is short enough to stay in memory.
+Result<bool> read_short_stream(int fd, std::string& head) {
+  constexpr size_t kStep = size_t{64} << 10, kMostInMemory = size_t{8} << 20;
+  while (head.size() < kMostInMemory)
+    if (SONDE_TRY(append_from(fd, kStep, head)) < kStep) return true;
+  return false;
+}
+
+void settle_text(Input& input) {
+  if (std::optional<std::string> recoded = recoded_text(input.bytes)) {
+    input.memory = std::make_unique<std::string>(std::move(*recoded));
+    input.bytes = *input.memory;
+    input.kind = input_kind(input.bytes);
+  }
+  // Half a line may still look whole, with another number in it.
+  if (input.compression_cut_short) input.bytes = input.bytes.substr(0, input.bytes.rfind('\n') + 1);
 }
 
 }  // namespace
@@ -138,7 +178,20 @@ std::string peek_file(const std::string& path, size_t size) {
   return mapping ? std::string(mapping->bytes().substr(0, size)) : "";
 }
 
-Result<Input> open_input(const std::string& path, Readable readable) {
+std::string peek_unpacked(const std::string& path, size_t size) {
+  constexpr size_t kEnoughForOneBlock = size_t{256} << 10;
+  const std::optional<Codec> codec = codec_of(peek_file(path));
+  if (!codec) return peek_file(path, size);
+  const std::string head = peek_file(path, size + kEnoughForOneBlock);
+  std::string_view packed = head;
+  std::string start(size, '\0');
+  Result<Decompressor> decompressor = Decompressor::create(*codec);
+  const Result<size_t> count = decompressor ? decompressor->read(packed, start) : decompressor.take_error();
+  start.resize(count ? *count : 0);
+  return start;
+}
+
+Result<Input> open_input(const std::string& path, Readable readable, const TextCheck& wants_text) {
   Input input{path == "-" ? "standard input" : path};
   UniqueFd fd = SONDE_TRY(open_input_path(path));
   struct stat info {};
@@ -156,16 +209,25 @@ Result<Input> open_input(const std::string& path, Readable readable) {
     return input;
   }
   const bool compressed = codec_of(head).has_value();
+  const bool may_stay_in_memory =
+      readable == Readable::kAnything && !compressed && input_kind(head) != InputKind::kRecording;
   if (mappable && !compressed) {
     SONDE_TRY(map_input(fd.get(), input));
-  } else if (readable == Readable::kAnything && !compressed && input_kind(head) != InputKind::kRecording) {
-    SONDE_TRY(read_input_into_memory(fd.get(), head, input));
+  } else if (may_stay_in_memory && SONDE_TRY(read_short_stream(fd.get(), head))) {
+    input.memory = std::make_unique<std::string>(std::move(head));
+    input.bytes = *input.memory;
   } else {
-    const UniqueFd spooled = SONDE_TRY(InputSpooler(input).run(fd.get(), head));
+    const UniqueFd spooled = SONDE_TRY(InputSpooler(input, readable, wants_text).run(fd.get(), std::move(head)));
     SONDE_TRY(map_input(spooled.get(), input));
   }
   input.kind = input_kind(input.bytes);
+  if (readable == Readable::kAnything && input.kind == InputKind::kText) settle_text(input);
   return input;
+}
+
+Notice cut_short_notice(const std::string& name) {
+  return {fmt::format("{}: its compressed data is damaged or cut short, so only what comes before that is read", name),
+          "copy it again"};
 }
 
 }  // namespace sonde

@@ -84,7 +84,8 @@ Error not_a_recording(const std::string& name, std::string_view head) {
   head = head.substr(0, kInputHeadSize);
   Kind kind{"", "binary data of an unknown kind", kRecord};
   if (is_plain_text(head))
-    kind.description = "text";
+    kind = {"", "text",
+            "report, flamegraph, convert and diff read the text of 'perf script', and the last three folded stacks"};
   else if (head[0] == '\n')
     kind = {"", "a protobuf, such as a Perfetto trace or a pprof profile", "open it in its own viewer"};
   else if (head.find_first_not_of('\0') == std::string_view::npos)

@@ -1,6 +1,7 @@
 #include "sonde/base/options.h"
 
 #include <algorithm>
+#include <map>
 
 namespace sonde {
 namespace {
@@ -17,6 +18,17 @@ Error lacking(std::string_view spelling) {
 struct OptionTable::Cursor {
   std::span<const std::string> rest;
   bool wants_help = false;
+  std::map<const Option*, std::string_view> latest_values;
+  std::vector<Notice> warnings;
+
+  void note_value(const Option& option, std::string_view spelling, std::string_view value) {
+    if (option.adds_up) return;
+    std::string_view& earlier = latest_values.try_emplace(&option, value).first->second;
+    if (earlier != value)
+      warnings.push_back(
+          {fmt::format("{} takes one value, so '{}' is used and '{}' is not", spelling, value, earlier)});
+    earlier = value;
+  }
 
   std::string_view take() {
     const std::string& first = rest.front();
@@ -34,6 +46,7 @@ struct OptionTable::Cursor {
     }
     if (!value && option.value == Option::Value::kNextUnlessOption && !rest.empty() && !rest[0].starts_with('-'))
       value = take();
+    if (value) note_value(option, spelling, *value);
     Status applied = option.apply(value);
     if (applied) return {};
     Error error = applied.take_error().within(spelling);
@@ -73,10 +86,33 @@ void OptionTable::text(OptionName name, std::string& target) {
 }
 
 void OptionTable::list(OptionName name, std::vector<std::string>& target, char separator) {
-  value(std::move(name), [&target, separator](std::string_view text) {
-    for (const std::string_view piece : split(text, separator)) target.emplace_back(piece);
-    return Status();
+  value(std::move(name), [&target, separator](std::string_view text) -> Status {
+    const std::vector<std::string_view> pieces = split(text, separator);
+    if (pieces.empty()) return fail("the value is empty");
+    target.insert(target.end(), pieces.begin(), pieces.end());
+    return {};
   });
+  repeatable();
+}
+
+void OptionTable::ids(OptionName name, std::vector<int>& target) {
+  value(std::move(name), [&target](std::string_view text) -> Status {
+    for (const int id : SONDE_TRY(parse_id_list(text)))
+      if (std::find(target.begin(), target.end(), id) == target.end()) target.push_back(id);
+    return {};
+  });
+  repeatable();
+}
+
+void OptionTable::cpus(OptionName name, std::vector<int>& target) {
+  value(std::move(name), [&target](std::string_view text) -> Status {
+    for (const int cpu : SONDE_TRY(parse_cpu_list(text))) {
+      const auto place = std::lower_bound(target.begin(), target.end(), cpu);
+      if (place == target.end() || *place != cpu) target.insert(place, cpu);
+    }
+    return {};
+  });
+  repeatable();
 }
 
 void OptionTable::real(OptionName name, double& target) {
@@ -193,13 +229,14 @@ Result<OptionTable::Parsed> OptionTable::parse(std::span<const std::string> argu
   }
   parsed.operands.insert(parsed.operands.end(), cursor.rest.begin(), cursor.rest.end());
   parsed.wants_help = cursor.wants_help;
+  parsed.warnings = std::move(cursor.warnings);
   return parsed;
 }
 
 std::string OptionTable::help() const {
   constexpr size_t kHelpColumn = 32;
   std::string text;
-  for (const auto& [name, value, apply, negate] : options_) {
+  for (const auto& [name, value, apply, negate, adds_up] : options_) {
     if (!apply) continue;
     std::string left = name.letter ? fmt::format("  -{}{}", name.letter, name.word.empty() ? "" : ", ") : "      ";
     if (!name.word.empty()) left += "--" + name.word;

@@ -137,8 +137,12 @@ Result<std::vector<int>> parse_cpu_list(std::string_view text) {
 
 Result<std::vector<int>> parse_id_list(std::string_view text) {
   std::vector<int> ids;
-  for (const std::string_view piece : split(text, ',')) {
-    const auto id = parse_integer<int>(trim(piece));
+  // pidof puts spaces between ids, and pgrep new lines.
+  std::string list(text);
+  std::replace_if(
+      list.begin(), list.end(), [](unsigned char c) { return c <= ' '; }, ',');
+  for (const std::string_view piece : split(list, ',')) {
+    const auto id = parse_integer<int>(piece);
     if (!id || *id < 0)
       return fail("'{}' is not a process or thread id", piece).with_hint("write a list such as 12,34");
     if (std::find(ids.begin(), ids.end(), *id) == ids.end()) ids.push_back(*id);

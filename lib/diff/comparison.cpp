@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
 #include "sonde/base/escape.h"
 #include "sonde/base/text.h"
@@ -58,7 +57,8 @@ struct SampleGroup {
   profile::Totals weight;
 
   Sides sides() const {
-    const double squares = static_cast<double>(weight.period) * weight.period / weight.samples;
+    // Folded text does not count its samples, so its noise is unknown, and is taken for none.
+    const double squares = weight.samples ? static_cast<double>(weight.period) * weight.period / weight.samples : 0;
     const Cost cost{weight.period, weight.samples, squares};
     return source == kOldSource ? Sides{.before = cost} : Sides{.after = cost};
   }
@@ -71,7 +71,7 @@ std::vector<SampleGroup> group_samples(const profile::Profile& profile, const Fl
   for (uint32_t id = 0; id < profile.buckets().size(); ++id) {
     const profile::Bucket& bucket = profile.buckets()[id];
     const profile::Context& context = profile.context_of(bucket);
-    if (context.event != event || !bucket.samples) continue;
+    if (context.event != event || (!bucket.samples && !bucket.period)) continue;
     size_t group = groups.size();
     if (!profile.options().stacks)
       group = of_function.try_emplace({bucket.context, profile.frames()[bucket.leaf].function}, group).first->second;
@@ -150,7 +150,7 @@ Comparison compare(const profile::Profile& profile, const FlameTree& tree, uint3
                         .total = make_change({"total"}, whole, whole, flamegraph::noise_deviations(1)),
                         .deviations = flamegraph::noise_deviations(count_tests(by_label))};
   for (uint32_t label = 0; label < by_label.size(); ++label)
-    if (by_label[label].samples())
+    if (by_label[label].samples() || by_label[label].before.period || by_label[label].after.period)
       comparison.functions.push_back(make_change(tree.labels()[label], by_label[label], whole, comparison.deviations));
   std::stable_sort(comparison.functions.begin(), comparison.functions.end(), [](const Change& a, const Change& b) {
     return std::abs(a.cost_change()) > std::abs(b.cost_change());
@@ -158,16 +158,16 @@ Comparison compare(const profile::Profile& profile, const FlameTree& tree, uint3
   return comparison;
 }
 
-Result<Comparisons> compare_events(const profile::Profile& profile, const FlameTree& tree, std::string_view only_event,
-                                   bool children) {
-  std::optional<uint32_t> only;
-  if (!only_event.empty()) only = SONDE_TRY(profile.find_event(only_event));
+Result<Comparisons> compare_events(const profile::Profile& profile, const FlameTree& tree,
+                                   const std::vector<std::string>& only_events, bool children) {
+  const std::vector<uint32_t> only = SONDE_TRY(profile.find_events(only_events));
   Comparisons comparisons;
   std::vector<std::string> unmatched;
   for (uint32_t event = 0; event < profile.events().size(); ++event) {
-    if (only && event != *only) continue;
+    if (!only.empty() && std::find(only.begin(), only.end(), event) == only.end()) continue;
     Comparison comparison = compare(profile, tree, event, children);
     if (comparison.total.before.period && comparison.total.after.period) {
+      if (!comparison.total.before.samples) comparisons.notices.push_back(flamegraph::unknown_noise_notice());
       comparisons.events.push_back(std::move(comparison));
       continue;
     }

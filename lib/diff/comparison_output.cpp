@@ -38,10 +38,11 @@ void print_comparison(const profile::Profile& profile, const Comparison& compari
   const Change& total = comparison.total;
   out.print("# Event '{}', {} cost. A * marks a change that exceeds sampling noise.\n", printable(event.name),
             style.children ? "children" : "self");
-  out.print("# Old: {} ({} samples)\n", printable(profile.sources()[kOldSource].name),
-            format_count(total.before.samples));
-  out.print("# New: {} ({} samples)\n", printable(profile.sources()[kNewSource].name),
-            format_count(total.after.samples));
+  const auto counted = [](const Cost& cost) {
+    return cost.samples ? fmt::format(" ({} samples)", format_count(cost.samples)) : "";
+  };
+  out.print("# Old: {}{}\n", printable(profile.sources()[kOldSource].name), counted(total.before));
+  out.print("# New: {}{}\n", printable(profile.sources()[kNewSource].name), counted(total.after));
   out.print("#\n# {:>7} {:>7} {:>7}   {:>9} {:>9} {:>18}    Symbol\n", "Old", "New", "Points", "Old cost", "New cost",
             "Change");
   out.print("{:28}{}  (total)\n", "", cost_cells(event, total, style.colour));

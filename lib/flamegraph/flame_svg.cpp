@@ -80,6 +80,17 @@ std::vector<Notice> footnotes(std::vector<Notice> notices) {
   return notices;
 }
 
+// By node.
+std::vector<profile::Totals> totals_of_source(const profile::Profile& profile, const FlameTree& tree, uint32_t source) {
+  std::vector<profile::Totals> sums(tree.size());
+  for (uint32_t id = 0; id < profile.buckets().size(); ++id) {
+    const profile::Bucket& bucket = profile.buckets()[id];
+    if (profile.context_of(bucket).source == source) sums[tree.node_of_bucket(id)] += {bucket.period, bucket.samples};
+  }
+  for (uint32_t id = tree.size() - 1; id > FlameTree::kRoot; --id) sums[tree[id].parent] += sums[id];
+  return sums;
+}
+
 class SvgWriter {
  public:
   SvgWriter(const profile::Profile& profile, const FlameTree& tree, const FlameOptions& options, Output& out)
@@ -87,7 +98,8 @@ class SvgWriter {
         options_(options),
         out_(out),
         event_(profile.events()[options.event]),
-        totals_(tree.totals(profile, options.event)),
+        totals_(options.differential ? totals_of_source(profile, tree, 1) : tree.totals(profile, options.event)),
+        totals_before_(options.differential ? totals_of_source(profile, tree, 0) : std::vector<profile::Totals>()),
         inner_width_(options.width - 2 * kMargin),
         boxes_(lay_out(tree, totals_, inner_width_)),
         footnotes_(footnotes(profile.notices())) {
@@ -133,20 +145,27 @@ class SvgWriter {
                amount(totals_[FlameTree::kRoot]));
   }
 
-  // The kinds of code that are in the picture, from the right edge leftwards.
-  void write_legend() {
-    constexpr int kSwatchAndGaps = 26, kSwatchAndGap = 14;
+  // What the colours in the picture mean, from the right edge leftwards.
+  std::vector<std::pair<std::string_view, std::string>> legend() const {
+    if (options_.differential) return {{"less", change_colour(1, 0)}, {"more", change_colour(0, 1)}};
     std::set<CodeKind> kinds;
     for (const SvgBox& box : boxes_)
       if (!box.slivers) kinds.insert(tree_.label_of(box.node).kind);
     kinds.erase(CodeKind::kThread);
+    std::vector<std::pair<std::string_view, std::string>> entries;
+    for (auto kind = kinds.rbegin(); kind != kinds.rend(); ++kind)
+      entries.emplace_back(kind_name(*kind), kind_colour(*kind));
+    return entries;
+  }
+
+  void write_legend() {
+    constexpr int kSwatchAndGaps = 26, kSwatchAndGap = 14;
     double left = options_.width;
-    for (auto kind = kinds.rbegin(); kind != kinds.rend(); ++kind) {
-      const std::string_view name = kind_name(*kind);
+    for (const auto& [name, colour] : legend()) {
       left -= name.size() * kCharacterWidth + kSwatchAndGaps;
       write_line(
           R"(<rect x="{:.0f}" y="33" width="10" height="10" rx="2" fill="{}"/><text x="{:.0f}" y="42">{}</text>)", left,
-          kind_colour(*kind), left + kSwatchAndGap, name);
+          colour, left + kSwatchAndGap, name);
     }
   }
 
@@ -160,9 +179,13 @@ class SvgWriter {
     const Label& label = tree_.label_of(box.node);
     const double drawn_width = box.width > kNarrowestBoxWithGap ? box.width - kGapBetweenBoxes : box.width;
     const double percent = 100.0 * totals_[box.node].period / totals_[FlameTree::kRoot].period;
+    std::string colour = frame_colour(label), figures = amount(totals_[box.node]);
+    if (options_.differential) {
+      colour = change_colour(totals_before_[box.node].period, totals_[box.node].period);
+      figures += ", was " + amount(totals_before_[box.node]);
+    }
     out_.print(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill="{}"><title>{} ({:.2f}%, {})</title></rect>)",
-               box.left, top, drawn_width, kRowHeight - 1, frame_colour(label), xml_text(label.name), percent,
-               amount(totals_[box.node]));
+               box.left, top, drawn_width, kRowHeight - 1, colour, xml_text(label.name), percent, figures);
     const std::string text = fitted(without_scopes(label.name, characters_in(box.width)), box.width);
     if (!text.empty())
       out_.print(R"(<text x="{:.1f}" y="{}">{}</text>)", box.left + kTextInset, top + kTextBaseline, text);
@@ -173,7 +196,7 @@ class SvgWriter {
   const FlameOptions& options_;
   Output& out_;
   const profile::Event& event_;
-  const std::vector<profile::Totals> totals_;
+  const std::vector<profile::Totals> totals_, totals_before_;
   const double inner_width_;
   const std::vector<SvgBox> boxes_;
   const std::vector<Notice> footnotes_;

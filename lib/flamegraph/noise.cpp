@@ -21,4 +21,9 @@ double noise_deviations(size_t tests) {
   return high;
 }
 
+Notice unknown_noise_notice() {
+  return {"folded text does not count its samples, so sampling noise is unknown and every change is marked",
+          "compare recordings, or the text of 'perf script', to tell changes from noise"};
+}
+
 }  // namespace sonde::flamegraph

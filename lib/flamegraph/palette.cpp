@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace sonde::flamegraph {
 namespace {
 
@@ -30,9 +32,9 @@ Gradient gradient_of(CodeKind kind) {
   return {{0xcc, 0xd1, 0xd9}, {0xd8, 0xdc, 0xe2}};  // grey
 }
 
-// `place` runs from 0 to kFull along the kind's gradient.
-std::string shade(CodeKind kind, unsigned place) {
-  const auto [from, to] = gradient_of(kind);
+// `place` runs from 0 to kFull along the gradient.
+std::string shade(const Gradient& gradient, unsigned place) {
+  const auto [from, to] = gradient;
   const auto mix = [place](unsigned start, unsigned end) { return (start * (kFull - place) + end * place) / kFull; };
   return fmt::format("#{:02x}{:02x}{:02x}", mix(from.red, to.red), mix(from.green, to.green), mix(from.blue, to.blue));
 }
@@ -45,12 +47,19 @@ std::string frame_colour(const Label& label) {
   constexpr int kBelowTopByte = 24;
   uint32_t hash = kFnvBasis;
   for (const unsigned char byte : label.name) hash = (hash ^ byte) * kFnvPrime;
-  return shade(label.kind, (hash * kGoldenRatio) >> kBelowTopByte);
+  return shade(gradient_of(label.kind), (hash * kGoldenRatio) >> kBelowTopByte);
 }
 
 std::string kind_colour(CodeKind kind) {
   constexpr unsigned kLegendPlace = 96;
-  return shade(kind, kLegendPlace);
+  return shade(gradient_of(kind), kLegendPlace);
+}
+
+std::string change_colour(uint64_t before, uint64_t after) {
+  constexpr Gradient kRise{{0xf6, 0xdc, 0xd8}, {0xf0, 0x70, 0x64}}, kFall{{0xda, 0xe6, 0xf6}, {0x6c, 0xa6, 0xee}};
+  if (before == after) return kind_colour(CodeKind::kThread);
+  const double kept = static_cast<double>(std::min(before, after)) / static_cast<double>(std::max(before, after));
+  return shade(after > before ? kRise : kFall, static_cast<unsigned>(kFull * (1 - kept)));
 }
 
 }  // namespace sonde::flamegraph

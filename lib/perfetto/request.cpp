@@ -4,6 +4,7 @@
 
 #include "sonde/base/bytes.h"
 #include "sonde/base/text.h"
+#include "sonde/base/text_input.h"
 
 namespace sonde::perfetto {
 namespace {
@@ -11,7 +12,8 @@ namespace {
 Result<Config> read_config_file(const std::string& path, bool is_text) {
   auto bytes = path == "-" ? read_to_end(STDIN_FILENO) : read_file(path);
   if (!bytes) return bytes.take_error().with_hint("check the path given to -c");
-  return parse_config(*bytes, is_text, path == "-" ? "standard input" : path);
+  const std::string name = path == "-" ? "standard input" : path;
+  return parse_config(SONDE_TRY(unpacked(bytes.take(), name)), is_text, name);
 }
 
 Config config_for_bare_events(bool has_command) {

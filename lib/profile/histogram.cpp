@@ -47,7 +47,7 @@ class Histogram::Builder {
       for (StackId stack = std::max<size_t>(begin, 1); stack < end; ++stack) {
         const FrameId frame = stacks.frame(stack);
         histogram_.nodes_[places[stack]] = {places[stacks.parent(stack)], places[stack] + sizes[stack], frame,
-                                            frames.function_of(frame).first_frame};
+                                            frames.function(classes_.function_of(frame)).first_frame};
       }
     });
     return places;

@@ -1,6 +1,7 @@
 #include "sonde/profile/profile.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "importer.h"
 #include "sonde/base/text.h"
@@ -70,6 +71,15 @@ Result<uint32_t> Profile::find_event(std::string_view name) const {
   return fail("there are no samples of an event named '{}'", name).with_hint("choose from: " + join(names, ", "));
 }
 
+Result<std::vector<uint32_t>> Profile::find_events(const std::vector<std::string>& names) const {
+  std::vector<uint32_t> found;
+  for (const std::string& name : names) {
+    const uint32_t event = SONDE_TRY(find_event(name));
+    if (std::find(found.begin(), found.end(), event) == found.end()) found.push_back(event);
+  }
+  return found;
+}
+
 std::string Profile::title() const {
   constexpr size_t kMostNamed = 3;
   if (sources_.size() == 1) return sources_[0].command.empty() ? sources_[0].name : sources_[0].command;
@@ -124,25 +134,53 @@ void Profile::merge(Profile other) {
   notices_.insert(notices_.end(), other.notices_.begin(), other.notices_.end());
 }
 
-void Profile::keep_only(uint32_t event) {
+void Profile::unite_sources(const std::vector<uint32_t>& new_sources, const std::vector<std::string>& names) {
+  sources_.clear();
+  for (const std::string& name : names) add_source({name});
+  moments_ = {};
+  const std::vector<Context> old_contexts = std::exchange(contexts_, {});
+  context_ids_.clear();
+  for (Bucket& bucket : buckets_) {
+    Context context = old_contexts[bucket.context];
+    context.source = new_sources[context.source];
+    bucket.context = intern_context(context);
+  }
+}
+
+void Profile::rescale(uint32_t event, uint64_t factor, std::string name) {
+  for (Bucket& bucket : buckets_)
+    if (context_of(bucket).event == event) bucket.period *= factor;
+  totals_[event].period *= factor;
+  events_[event].name = std::move(name);
+}
+
+void Profile::keep_only(const std::vector<uint32_t>& events) {
+  constexpr uint32_t kDropped = UINT32_MAX;
+  std::vector<uint32_t> new_events(events_.size(), kDropped);
+  const std::vector<Event> old_events = std::exchange(events_, {});
+  const std::vector<Totals> old_totals = std::exchange(totals_, {});
+  for (const uint32_t event : events) {
+    new_events[event] = events_.size();
+    events_.push_back(old_events[event]);
+    totals_.push_back(old_totals[event]);
+  }
   const std::vector<Context> old_contexts = std::move(contexts_);
   contexts_.clear();
   context_ids_.clear();
-  std::erase_if(moments_,
-                [&](const Moment& moment) { return old_contexts[buckets_[moment.bucket].context].event != event; });
+  std::erase_if(moments_, [&](const Moment& moment) {
+    return new_events[old_contexts[buckets_[moment.bucket].context].event] == kDropped;
+  });
   std::vector<Bucket> kept;
   std::vector<uint32_t> new_ids(buckets_.size());
   for (size_t id = 0; id < buckets_.size(); ++id) {
     Context context = old_contexts[buckets_[id].context];
-    if (context.event != event) continue;
-    context.event = 0;
+    context.event = new_events[context.event];
+    if (context.event == kDropped) continue;
     new_ids[id] = kept.size();
     kept.push_back(buckets_[id]);
     kept.back().context = intern_context(context);
   }
   for (Moment& moment : moments_) moment.bucket = new_ids[moment.bucket];
-  events_ = {Event(events_[event])};
-  totals_ = {Totals(totals_[event])};
   buckets_ = std::move(kept);
 }
 

@@ -1,6 +1,7 @@
 #include "row_classes.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "sonde/base/file.h"
 
@@ -21,6 +22,7 @@ RowClasses::RowClasses(const Profile& profile, const HistogramOptions& options, 
       has_source_key_(has_key(SortKey::kSourceLine) || has_key(SortKey::kSourceFile)),
       texts_(texts) {
   if (has_source_key_) frames_.prefetch_debug_info(false);
+  if (profile.sources().size() > 1) find_namesakes();
   for (const Context& context : profile.contexts()) {
     // A thread is shown under its last name; a process under that of its first thread.
     thread_names_[context.tid] = context.comm;
@@ -30,6 +32,23 @@ RowClasses::RowClasses(const Profile& profile, const HistogramOptions& options, 
   for (ContextId id = 0; id < context_classes_.size(); ++id) context_classes_[id] = classify_context(id);
   frame_classes_.resize(frames_.size());
   for (replay::FrameId id = 0; id < frame_classes_.size(); ++id) frame_classes_[id] = classify_frame(id);
+}
+
+// Other builds, objects without a build id and text all bring functions of their own. Two of one name in one build
+// stay apart all the same.
+void RowClasses::find_namesakes() {
+  absl::flat_hash_map<std::tuple<std::string_view, std::string_view, replay::FrameKind>, replay::FunctionId> firsts;
+  namesakes_.resize(frames_.function_count());
+  for (replay::FunctionId id = 0; id < namesakes_.size(); ++id) {
+    const replay::Function& function = frames_.function(id);
+    const symbols::Object& object = *function.object;
+    const replay::FunctionId first =
+        firsts.try_emplace({function.name, object.name(), function.kind}, id).first->second;
+    const symbols::Object& other = *frames_.function(first).object;
+    const bool same_build = &object == &other || (!object.build_id().empty() && object.build_id() == other.build_id() &&
+                                                  object.path() == other.path());
+    namesakes_[id] = same_build ? id : first;
+  }
 }
 
 bool RowClasses::has_key(SortKey key) const {
@@ -84,7 +103,7 @@ std::string RowClasses::identity(bool of_frame, ContextId context, replay::Frame
     if (is_frame_key(key) != of_frame) continue;
     // Functions of one name stay apart, as in perf.
     if (key == SortKey::kSymbol)
-      text += std::to_string(frames_[frame].function);
+      text += std::to_string(function_of(frame));
     else
       text += cell(key, context, frame);
     text += '\0';
@@ -104,7 +123,7 @@ uint32_t RowClasses::classify_frame(replay::FrameId id) {
   if (options_.filter.selects_functions() && !options_.filter.admits_function(frames_.function_of(id)))
     return kFilteredOut;
   // A function is in one object, so in the usual report it is a class by itself.
-  if (!has_source_key_ && has_key(SortKey::kSymbol)) return frames_[id].function;
+  if (!has_source_key_ && has_key(SortKey::kSymbol)) return function_of(id);
   return frame_identities_.try_emplace(identity(true, 0, id), frame_identities_.size()).first->second;
 }
 

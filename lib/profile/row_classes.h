@@ -23,11 +23,16 @@ class RowClasses {
   // frames.
   uint32_t of_context(ContextId id) const { return context_classes_[id]; }
   uint32_t of_frame(replay::FrameId id) const { return frame_classes_[id]; }
+  // The function that stands for the frame's, and for those of that name in other inputs.
+  replay::FunctionId function_of(replay::FrameId id) const {
+    return namesakes_.empty() ? frames_[id].function : namesakes_[frames_[id].function];
+  }
   std::string_view cell(SortKey key, ContextId context, replay::FrameId frame);
 
  private:
   uint32_t classify_context(ContextId id);
   uint32_t classify_frame(replay::FrameId id);
+  void find_namesakes();
   bool has_key(SortKey key) const;
   std::string_view keep(std::string text);
   std::string identity(bool of_frame, ContextId context, replay::FrameId frame);
@@ -40,6 +45,7 @@ class RowClasses {
   std::deque<std::string>& texts_;
   absl::flat_hash_set<std::string_view> kept_;
   absl::flat_hash_map<int32_t, TextId> thread_names_;
+  std::vector<replay::FunctionId> namesakes_;  // empty for one input
   std::vector<uint32_t> context_classes_, frame_classes_;
   absl::flat_hash_map<std::string, uint32_t> context_identities_, frame_identities_;
 };

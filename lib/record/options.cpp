@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "sonde/base/output_name.h"
 #include "sonde/base/replaced_file.h"
 #include "sonde/capture/limits.h"
 
@@ -122,6 +123,8 @@ Result<int> parse_compression_level(std::string_view text) {
 
 Status FileOptions::check() const {
   if (path.empty()) return usage_error("-o needs a file name");
+  // People name a recording after the compression that is inside it.
+  SONDE_TRY(check_extension(path, "a recording", compression_level ? ".data .zst" : ".data"));
   if (max_files && !makes_many_files()) return usage_error("--switch-max-files needs --switch-output or --overwrite");
   if (overwrite && switching.bytes)
     return usage_error("--overwrite writes nothing until asked, so --switch-output cannot go by size")

@@ -64,7 +64,7 @@ std::string member_name(const symbols::SourceFile& file) {
 
 class CompressedTar {
  public:
-  CompressedTar(Compressor compressor, Output& out, uint64_t total)
+  CompressedTar(std::optional<Compressor> compressor, Output& out, uint64_t total)
       : compressor_(std::move(compressor)), out_(out), progress_("Bundling", total) {}
 
   Status add(std::string_view name, std::string_view content, char type = kRegularFile) {
@@ -83,13 +83,14 @@ class CompressedTar {
   Status write(std::string_view bytes, Compressor::Then then = Compressor::Then::kContinue) {
     done_ += bytes.size();
     progress_.update(done_);
-    return compressor_.write(bytes, then, [this](std::string_view piece) {
+    const auto store = [this](std::string_view piece) {
       out_.write(piece);
       return out_.failed() ? out_.flush() : Status();
-    });
+    };
+    return compressor_ ? compressor_->write(bytes, then, store) : store(bytes);
   }
 
-  Compressor compressor_;
+  std::optional<Compressor> compressor_;  // none for a plain archive
   Output& out_;
   Progress progress_;
   uint64_t done_ = 0;
@@ -115,10 +116,13 @@ std::vector<BundleMember> bundle_members(const Frames& frames) {
   return members;
 }
 
-Status write_bundle(std::string_view recording, const std::vector<BundleMember>& members, Output& out) {
+Status write_bundle(std::string_view recording, const std::vector<BundleMember>& members, Output& out,
+                    std::optional<Codec> codec) {
   uint64_t total = recording.size();
   for (const BundleMember& member : members) total += member.content.size();
-  CompressedTar tar(SONDE_TRY(Compressor::create(Codec::kZstd)), out, total);
+  std::optional<Compressor> compressor;
+  if (codec) compressor = SONDE_TRY(Compressor::create(*codec));
+  CompressedTar tar(std::move(compressor), out, total);
   SONDE_TRY(tar.add(kRecordingName, recording));
   for (const BundleMember& member : members) SONDE_TRY(tar.add(member.name, member.content));
   return tar.finish();

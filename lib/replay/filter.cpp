@@ -55,8 +55,10 @@ std::optional<TimeRange> parse_slice(std::string_view text, const TimeRange& rec
 Result<std::vector<TimeRange>> parse_time_ranges(std::string_view text, const TimeRange& recording) {
   const bool slices = text.find('%') != std::string_view::npos;
   std::vector<TimeRange> ranges;
-  for (const std::string_view piece : split(text, slices ? ',' : ' ')) {
-    const auto range = slices ? parse_slice(trim(piece), recording) : parse_absolute_range(piece);
+  std::string list(text);
+  if (slices) std::replace(list.begin(), list.end(), ',', ' ');
+  for (const std::string_view piece : split(list, ' ')) {
+    const auto range = slices ? parse_slice(piece, recording) : parse_absolute_range(piece);
     if (!range)
       return usage_error("--time: '{}' is not a range of time", piece)
           .with_hint("write START,STOP in seconds as 'sonde script' prints them, or a slice such as 10%/2 or 20%-30%");

@@ -107,6 +107,20 @@ FrameId Frames::intern_name(std::string_view name, FrameKind kind) {
   return frames_.size() - 1;
 }
 
+FrameId Frames::add(const DescribedFrame& described) {
+  const auto& [object, name, kind, address, kernel, where] = described;
+  hold(*object);
+  const FunctionId function =
+      intern_function({.name = name.empty() ? function_name(nullptr, address, false) : std::string(name),
+                       .object = object,
+                       .key = absl::HashOf(object->path(), name, kind, name.empty() ? address : 0),
+                       .kind = kind,
+                       .has_name = !name.empty()});
+  frames_.push_back({object, address, address, function, static_cast<uint32_t>(lines_.size()), kernel});
+  lines_.push_back(where);
+  return frames_.size() - 1;
+}
+
 uint64_t Frames::key_of(FrameId id) const {
   const Frame& frame = frames_[id];
   const uint64_t key = absl::HashOf(functions_[frame.function].key, frame.offset, frame.after_call);

@@ -50,7 +50,11 @@ void Replay::deliver(Consumer& consumer, const Supply& supply) {
       return;
     }
     reader().read(
-        batch, [&](const Sample& sample) { consumer.on_sample(sample); },
+        batch,
+        [&](const Sample& sample) {
+          ++samples_consumed_;
+          consumer.on_sample(sample);
+        },
         [&](perfdata::Record record, const Sample& when) { consumer.on_record(record, when); });
     add_readers_losses(reader().take_losses(), readers_losses_);
     consumer.on_pause();

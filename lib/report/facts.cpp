@@ -49,7 +49,7 @@ Status write_facts(replay::Recording& recording, FactsWanted wanted, Output& out
   if (wanted.stats) SONDE_TRY(recording.play(counter));
   if (wanted.json) {
     JsonWriter json(out);
-    write_header_json(recording, json.begin_object().key("header"));
+    write_header_json(recording.metadata(), json.begin_object().key("header"));
     if (wanted.stats) counter.write_json(recording, json);
     json.end_object();
     out.write("\n");

@@ -123,8 +123,7 @@ void print_header(replay::Recording& recording, Output& out) {
   out.write("# ========\n#\n");
 }
 
-void write_header_json(replay::Recording& recording, JsonWriter& json) {
-  const perfdata::Metadata& metadata = recording.metadata();
+void write_header_json(const perfdata::Metadata& metadata, JsonWriter& json) {
   json.begin_object().field("hostname", metadata.hostname).field("os_release", metadata.os_release);
   json.field("recorder", metadata.version).field("arch", metadata.arch).field("cpu", metadata.cpu_description);
   json.field("cpus_online", metadata.cpus_online).key("command_line").begin_array();

@@ -35,26 +35,24 @@ std::vector<SortKey> elide_columns(const ReportOptions& options, Output& out) {
   return elided;
 }
 
-void print_text(replay::Recording& recording, const profile::Profile& profile, const ReportOptions& options,
-                Output& out) {
+void print_text(const Origin& origin, const profile::Profile& profile, const ReportOptions& options, Output& out) {
   ReportStyle style = options.style;
   if (options.header)
-    print_header(recording, out);
+    out.write(origin.headers);
   else if (style.headings)
     out.write("# To display the perf.data header info, please use --header/--header-only options.\n#\n");
   style.elided = elide_columns(options, out);
-  const replay::Losses losses = recording.replay().losses();
+  const replay::Losses& losses = origin.losses;
   if (style.headings)
     out.print("#\n# Total Lost Samples: {}{}\n#\n", losses.lost,
               losses.lost_may_be_other_records ? " at most, since these are records of any sort" : "");
   for_each_table(profile, options, [&](const profile::Histogram& table) { print_report_table(table, style, out); });
 }
 
-void write_json(replay::Recording& recording, const profile::Profile& profile, const ReportOptions& options,
-                Output& out) {
+void write_json(const Origin& origin, const profile::Profile& profile, const ReportOptions& options, Output& out) {
   JsonWriter json(out);
-  write_header_json(recording, json.begin_object().key("header"));
-  replay::write_shortcomings_json(recording.replay().losses(), profile::unnamed_code(profile), profile.notices(), json);
+  write_header_json(origin.metadata, json.begin_object().key("header"));
+  replay::write_shortcomings_json(origin.losses, profile::unnamed_code(profile), profile.notices(), json);
   json.key("events").begin_array();
   for_each_table(profile, options,
                  [&](const profile::Histogram& table) { write_report_json(table, options.style, json); });
@@ -64,20 +62,10 @@ void write_json(replay::Recording& recording, const profile::Profile& profile, c
 
 }  // namespace
 
-profile::ProfileOptions ReportOptions::settle(replay::Replay& replay) {
-  const perfdata::Metadata& metadata = replay.metadata();
-  bool stacks = false, only_tracepoints = true;
-  for (uint32_t event = 0; event < metadata.events.size(); ++event) {
-    const perf_event_attr& attr = metadata.events[event].attr;
-    const bool dummy = attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_DUMMY;
-    stacks |= replay.has_stacks(event);
-    only_tracepoints &= attr.type == PERF_TYPE_TRACEPOINT || dummy;
-  }
-  if (keys.empty())
-    keys = only_tracepoints && !metadata.tracing_data.empty() ? std::vector{SortKey::kTrace}
-                                                              : profile::default_sort_keys();
-  children &= stacks;
-  if (!stacks || (json && !graph_asked_for)) style.graph.layout = CallGraphStyle::Layout::kNone;
+profile::ProfileOptions ReportOptions::settle(const SampleTraits& traits) {
+  if (keys.empty()) keys = traits.only_tracepoints ? std::vector{SortKey::kTrace} : profile::default_sort_keys();
+  children &= traits.has_stacks;
+  if (!traits.has_stacks || (json && !graph_asked_for)) style.graph.layout = CallGraphStyle::Layout::kNone;
   profile::ProfileOptions keep{.stacks = children || style.graph.layout != CallGraphStyle::Layout::kNone,
                                .threads = !filter.pids.empty() || !filter.tids.empty(),
                                .group_unnamed = group_unnamed.value_or(!json && style.separator.empty())};
@@ -85,12 +73,11 @@ profile::ProfileOptions ReportOptions::settle(replay::Replay& replay) {
   return keep;
 }
 
-void write_report(replay::Recording& recording, const profile::Profile& profile, const ReportOptions& options,
-                  Output& out) {
+void write_report(const Origin& origin, const profile::Profile& profile, const ReportOptions& options, Output& out) {
   if (options.json)
-    write_json(recording, profile, options, out);
+    write_json(origin, profile, options, out);
   else
-    print_text(recording, profile, options, out);
+    print_text(origin, profile, options, out);
 }
 
 }  // namespace sonde::report

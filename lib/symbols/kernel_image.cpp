@@ -1,8 +1,10 @@
 #include "kernel_image.h"
 
 #include "file_search.h"
+#include "sonde/base/compression.h"
 #include "sonde/base/kallsyms.h"
 #include "sonde/base/pages.h"
+#include "sonde/base/text_input.h"
 
 namespace sonde::symbols {
 namespace {
@@ -13,12 +15,12 @@ Error another_kernel() {
 }
 
 Status read_kallsyms(const std::string& path, KernelImage::Kallsyms& found) {
-  if (auto mapping = Mapping::of_file(path); mapping && mapping->size() > 0) {
+  if (auto mapping = Mapping::of_file(path); mapping && mapping->size() > 0 && !codec_of(mapping->bytes())) {
     found.mapping = mapping.take();
     found.text = found.mapping.bytes();
     return {};
   }
-  found.owned = SONDE_TRY(read_file(path));  // /proc gives no size
+  found.owned = SONDE_TRY(unpacked(SONDE_TRY(read_file(path)), path));  // /proc gives no size
   found.text = found.owned;
   return {};
 }

@@ -18,6 +18,7 @@ Status Converter::add_trace(Input input) {
     return usage_error("{} has no samples for --dsos or --symbols to choose among", input.name)
         .with_hint("filter it with --time, --cpu, --pid, --tid or --comms");
   has_traces_ = true;
+  if (input.compression_cut_short) trace_.warnings.push_back(cut_short_notice(input.name));
   const auto kept = std::make_shared<Input>(std::move(input));
   trace_.keep(kept);
   return import_trace(kept->bytes, kept->name, trace_);
@@ -86,6 +87,9 @@ Status Converter::finish(std::string_view title, const Console& console) {
   SONDE_TRY(options_.write(trace_, title, out_));
   SONDE_TRY(out_.flush());
   console.show(shortcomings(trace_));
+  const bool filters = options_.filter.selects_any() || !options_.time_ranges.empty();
+  if (filters && trace_.totals().events == 0 && samples_ == 0)
+    console.warn("no event passes the filters", "--to text without them shows what there is");
   if (file_.path() == "-") return {};
   const std::string samples = samples_ != 0 ? fmt::format(" and {} samples", format_count(samples_)) : "";
   console.note(fmt::format("wrote {} events{} to {} ({})", format_count(trace_.totals().events), samples, file_.path(),

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cctype>
 
+#include "atrace_import.h"
 #include "graph_import.h"
 #include "sonde/base/input.h"
 #include "sonde/base/progress.h"
 #include "sonde/base/text.h"
+#include "sonde/base/text_input.h"
 #include "sonde/timeline/fields.h"
 #include "sonde/timeline/import.h"
 #include "text_line.h"
@@ -195,36 +197,6 @@ class TextImporter {
   std::string stack_, spelled_name_;
 };
 
-void append_utf8(uint32_t code, std::string& text) {
-  constexpr unsigned kBitsPerContinuation = 6;
-  constexpr uint32_t kContinuationMark = 0x80, kContinuationMask = 0x3f;
-  constexpr uint32_t kLeadMarks[] = {0, 0xc0, 0xe0, 0xf0};  // by how many bytes follow
-  unsigned following = 0;
-  for (const uint32_t first_needing_more : {0x80, 0x800, 0x10000})
-    if (code >= first_needing_more) ++following;
-  text += static_cast<char>(kLeadMarks[following] | code >> (kBitsPerContinuation * following));
-  for (; following > 0; --following)
-    text +=
-        static_cast<char>(kContinuationMark | (code >> (kBitsPerContinuation * (following - 1)) & kContinuationMask));
-}
-
-// What PowerShell makes of `adb shell cat trace > file`.
-std::optional<std::string> from_utf16(std::string_view bytes) {
-  constexpr uint16_t kByteOrderMark = 0xfeff;
-  constexpr uint32_t kHighSurrogate = 0xd800, kSurrogateBits = 10, kSurrogateMask = 0x3ff, kFirstPairedCode = 0x10000;
-  if (!is_utf16(bytes)) return std::nullopt;
-  ByteReader reader(bytes);
-  reader.set_swapped(reader.u16() != kByteOrderMark);
-  std::string text;
-  while (reader.remaining() >= sizeof(uint16_t)) {
-    uint32_t code = reader.u16();
-    if ((code & ~kSurrogateMask) == kHighSurrogate)
-      code = kFirstPairedCode + ((code & kSurrogateMask) << kSurrogateBits | (reader.u16() & kSurrogateMask));
-    append_utf8(code, text);
-  }
-  return text;
-}
-
 bool is_line_of_a_trace(std::string_view line) {
   if (line.starts_with("# tracer:") || parse_event_line(line)) return true;
   const auto call = parse_graph_line(line);
@@ -240,19 +212,17 @@ Status import_text(std::string_view text, std::string_view name, Trace& trace) {
 Status import_trace(std::string_view bytes, std::string_view name, Trace& trace) {
   if (bytes.empty()) return fail("{} is empty", name);
   if (input_kind(bytes) == InputKind::kTraceDat) return import_trace_dat(bytes, name, trace);
-  if (auto text = from_utf16(bytes)) bytes = trace.keep(std::move(*text));
+  if (is_packed_atrace(bytes)) return import_packed_atrace(bytes, name, trace);
+  if (auto text = recoded_text(bytes)) bytes = trace.keep(std::move(*text));
   bytes = without_byte_order_mark(bytes);
-  if (bytes.find('\n') == std::string_view::npos && bytes.find('\r') != std::string_view::npos) {
-    std::string text(bytes);
-    std::replace(text.begin(), text.end(), '\r', '\n');
-    bytes = trace.keep(std::move(text));
-  }
-  return input_kind(bytes) == InputKind::kHtml ? import_html(bytes, name, trace) : import_text(bytes, name, trace);
+  if (input_kind(bytes) == InputKind::kHtml) return import_html(bytes, name, trace);
+  return is_script_text(bytes) ? import_script(bytes, name, trace) : import_text(bytes, name, trace);
 }
 
 bool looks_like_trace(std::string_view head) {
   head = head.substr(0, kTraceHeadSize);
-  const auto converted = from_utf16(head);
+  if (is_packed_atrace(head)) return true;
+  const auto converted = recoded_text(head);
   head = without_byte_order_mark(converted ? *converted : head);
   const InputKind kind = input_kind(head);
   if (kind == InputKind::kTraceDat || kind == InputKind::kHtml) return true;

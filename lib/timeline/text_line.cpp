@@ -50,6 +50,13 @@ bool read_task_columns(std::string_view text, EventLine& line) {
   return task.has_value();
 }
 
+// `trace-cmd report --ts-diff` puts "(+800)" before the event's name.
+std::string_view without_time_step(std::string_view body) {
+  if (!body.starts_with("(+") && !body.starts_with("(-")) return body;
+  const size_t end = body.find_first_not_of("0123456789", 2);
+  return end != kNowhere && body[end] == ')' ? trim(body.substr(end + 1)) : body;
+}
+
 // "[flags] 12.345678: body"
 bool read_time_columns(std::string_view text, EventLine& line) {
   std::string_view word = take_word(text);
@@ -67,7 +74,7 @@ bool read_time_columns(std::string_view text, EventLine& line) {
   }
   const auto time = word.ends_with(':') ? parse_timestamp(word.substr(0, word.size() - 1)) : std::nullopt;
   if (time) line.time = *time;
-  line.body = trim(text);
+  line.body = without_time_step(trim(text));
   return time.has_value();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sonde/base/progress.h"
+#include "sonde/profile/filter_check.h"
 #include "sonde/replay/shortcomings.h"
 #include "sonde/report/header.h"
 #include "sonde/report/table.h"
@@ -59,7 +60,10 @@ Status print_tables(const TopOptions& options, const LiveProfile& live, bool col
   for (histogram.event = 0; histogram.event < live.profile().totals().size(); ++histogram.event) {
     if (!live.profile().totals()[histogram.event].period) continue;
     out.print("# sonde top: {}\n", live.status(histogram.event));
-    report::print_report_table(profile::Histogram(live.profile(), histogram), style, out);
+    const profile::Histogram table(live.profile(), histogram);
+    if (table.rows().empty() && histogram.filter.selects_any())
+      out.print("# {}\n", profile::no_sample_passes().message);
+    report::print_report_table(table, style, out);
   }
   return out.flush();
 }
@@ -118,6 +122,8 @@ Status run_top(TopOptions options, Output& out, const Console& console) {
     SONDE_TRY(print_tables(options, live, console.colour(), out));
   }
   replay::print_notices(console, live.notices());
+  const profile::HistogramOptions& histogram = options.browser.histogram;
+  replay::print_notices(console, profile::unmatched_filters(live.profile(), histogram.filter, histogram.children));
   return {};
 }
 

@@ -15,13 +15,13 @@ LAYERS = [
     "replay",
     "record",
     "profile",
-    "report stat script diff annotate doctor tui flamegraph export",
+    "report stat script diff annotate doctor tui flamegraph export import",
     "top timeline",
     "perfetto",
 ]
 LAYER_OF = {library: index for index, layer in enumerate(LAYERS) for library in layer.split()}
 # Where a library's name is a keyword or one of the C library's.
-NAMESPACES = {"exporters": "export", "counting": "stat"}
+NAMESPACES = {"exporters": "export", "importers": "import", "counting": "stat"}
 SOURCE_ENDINGS = (".c", ".cpp", ".h", ".inc", ".in")
 
 

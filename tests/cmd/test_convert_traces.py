@@ -1,6 +1,8 @@
 """sonde convert --to text, timeline and perfetto."""
+import gzip
 import os
 import re
+import zlib
 from pathlib import Path
 
 import pytest
@@ -124,3 +126,45 @@ def test_tracepoints_of_perf_data():
     theirs = re.findall(r"([\d.]+): +sched:(.*)", perf("script", "--ns", "-F", "time,event,trace").stdout)
     ours = [re.search(r"([\d.]+): (.*)", line).groups() for line in lines("perf.data")]
     assert len(ours) >= 100 and ours == theirs
+
+
+TWO_SWITCHES = (
+    b"# tracer: nop\n#\n"
+    b"  worker-501 [000] d..2. 10.000100: sched_switch: prev_comm=worker prev_pid=501 prev_prio=120 prev_state=S ==> "
+    b"next_comm=swapper/0 next_pid=0 next_prio=120\n"
+    b"  <idle>-0 [000] d..2. 10.000900: sched_switch: prev_comm=swapper/0 prev_pid=0 prev_prio=120 prev_state=R ==> "
+    b"next_comm=worker next_pid=501 next_prio=120\n")
+
+
+@pytest.mark.parametrize("pack", [
+    gzip.compress,
+    lambda text: run("zstd", input=text, text=False).stdout,
+    lambda text: b"TRACE:\n" + zlib.compress(text),
+    lambda text: (b"capturing trace... done\nTRACE:\n" + zlib.compress(text, 0)).replace(b"\n", b"\r\n")],
+    ids=["gzip", "zstd", "atrace", "atrace-through-a-terminal"])
+def test_compressed_traces(pack):
+    Path("plain").write_bytes(TWO_SWITCHES)
+    Path("packed").write_bytes(pack(TWO_SWITCHES))
+    assert lines("packed") == lines("plain") and len(lines("plain")) == 2
+    assert "warning" not in sonde("convert", "-i", "packed", "--to", "timeline", "-o", "page.html").stderr
+
+
+def test_atrace_output_that_is_cut_short_gives_whole_lines_and_a_warning():
+    Path("packed").write_bytes(b"TRACE:\n" + zlib.compress(TWO_SWITCHES, 0)[:-20])
+    done = sonde("convert", "-i", "packed", "--to", "text")
+    assert done.stdout.count("sched_switch") == 1 and "cut short" in done.stderr
+
+
+def test_time_steps_are_no_part_of_an_event():
+    Path("plain").write_bytes(TWO_SWITCHES)
+    Path("steps").write_bytes(TWO_SWITCHES.replace(b"900: ", b"900: (+800)   "))
+    assert lines("steps") == lines("plain")
+
+
+@needs_corpus
+@pytest.mark.parametrize("options", ["--ts-diff", "-l", "-t", "-l -t --ts-diff"])
+def test_other_layouts_of_trace_cmd_lose_no_events(options):
+    def events(*flags):
+        Path("report").write_text(run("trace-cmd", "report", *flags, CORPUS / "ftrace" / "lisa-trace.dat").stdout)
+        return [re.search(r"-(\d+) .*?\[(\d+)\].*?\d: (.*)", line).groups() for line in lines("report")]
+    assert events(*options.split()) == events() and len(events()) == 3724

@@ -75,8 +75,8 @@ def test_a_recording_without_stacks_is_called_flat():
 def test_the_output_of_perf_script_is_not_taken_for_folded_stacks():
     perf("record", "-o", "perf.data", "-g", "-e", "cpu-clock", "--", workloads.build("truth.c"), "split", "0.1")
     Path("script.txt").write_text(perf("script").stdout)
-    assert "neither a recording nor folded stacks" in sonde("flamegraph", "-i", "script.txt", status=1).stderr
-    assert not Path("flamegraph.html").exists()
+    sonde("flamegraph", "-i", "script.txt", "-o", "out.svg")
+    assert sum(box["percent"] for box in boxes()["heavy"]) > 30
 
 
 @pytest.mark.parametrize("arguments, message", [

@@ -17,8 +17,9 @@ profile::Profile merged(const Stacks& before, const Stacks& after) {
   return both;
 }
 
-Result<Comparisons> compared(const profile::Profile& both, bool children = false, std::string_view event = "") {
-  return compare_events(both, flamegraph::FlameTree(both, flamegraph::Matching::kAcrossBuilds), event, children);
+Result<Comparisons> compared(const profile::Profile& both, bool children = false,
+                             const std::vector<std::string>& events = {}) {
+  return compare_events(both, flamegraph::FlameTree(both, flamegraph::Matching::kAcrossBuilds), events, children);
 }
 
 Comparison only_comparison(const profile::Profile& both, bool children = false) {
@@ -77,7 +78,7 @@ TEST(Comparison, AnEventOfOneSideIsNamedAndLeftOut) {
   const Comparisons comparisons = testing::must(compared(both));
   EXPECT_EQ(comparisons.events.size(), 1);
   EXPECT_EQ(comparisons.notices.at(0).message, "only new has samples of faults, so that event is not compared");
-  EXPECT_EQ(compared(both, false, "faults").error().message,
+  EXPECT_EQ(compared(both, false, {"faults"}).error().message,
             "there is nothing to compare: only new has samples of faults");
 }
 

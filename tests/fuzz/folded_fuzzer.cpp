@@ -8,6 +8,13 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace sonde;
   using exporters::Format;
   const std::string_view text(reinterpret_cast<const char*>(data), size);
+  if (exporters::is_differential(text)) {
+    profile::Profile both;
+    Output picture;
+    if (exporters::add_folded(text, "before", both, exporters::Count::kBefore) &&
+        exporters::add_folded(text, "after", both, exporters::Count::kAfter))
+      flamegraph::write_flame_graph(both, {.medium = flamegraph::Medium::kPicture, .differential = true}, picture);
+  }
   profile::Profile profile;
   if (!exporters::add_folded(text, "input", profile)) return 0;
   const flamegraph::FlameTree tree(profile, flamegraph::Matching::kCode);

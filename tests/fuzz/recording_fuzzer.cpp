@@ -22,9 +22,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (!recording) return 0;
   Output out;
   report::ReportOptions options{.style = {.row_limit = 1}, .header = true};
-  const auto profile = profile::count_samples(*recording, options.settle(recording->replay()));
+  const auto profile =
+      profile::count_samples(*recording, options.settle(report::SampleTraits::of(recording->replay())));
   if (!profile) return 0;
-  report::write_report(*recording, *profile, options, out);
+  report::Origin origin;
+  origin.add_recording(*recording, options.header);
+  report::write_report(origin, *profile, options, out);
   const script::ScriptStyle style{.show_tasks = true, .show_maps = true, .show_switches = true, .show_lost = true};
   if (!script::print_samples(*open_recording(bytes), style, out)) __builtin_trap();  // it has just been read whole
   return 0;

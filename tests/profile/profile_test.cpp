@@ -145,7 +145,7 @@ TEST(Profile, MergesRecordingsThatHaveGone) {
   EXPECT_EQ(all.context_of(all.buckets()[all.moments()[2].bucket]).source, 2U);
   EXPECT_EQ(all.title(), "made, made, made");
 
-  all.keep_only(must(all.find_event("faults")));
+  all.keep_only(must(all.find_events({"faults"})));
   EXPECT_EQ(weights_of(all), (Weights{{"faults app main;b", 2}}));
   ASSERT_EQ(all.moments().size(), 1U);
   EXPECT_EQ(all.moments()[0].bucket, 0U);

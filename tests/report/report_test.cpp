@@ -13,9 +13,12 @@ using testing::must;
 
 std::string report_of(MadeRecording& made, ReportOptions options) {
   const auto recording = made.open({.filter = options.filter, .filter_moments_only = true});
-  const profile::Profile profile = must(profile::count_samples(*recording, options.settle(recording->replay())));
+  const profile::Profile profile =
+      must(profile::count_samples(*recording, options.settle(SampleTraits::of(recording->replay()))));
   Output out;
-  write_report(*recording, profile, options, out);
+  Origin origin;
+  origin.add_recording(*recording, options.header);
+  write_report(origin, profile, options, out);
   return out.buffer();
 }
 

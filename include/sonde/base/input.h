@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "sonde/base/file.h"
+#include "sonde/base/notice.h"
 #include "sonde/base/result.h"
 
 namespace sonde {
@@ -34,6 +36,8 @@ Error not_a_recording(const std::string& name, std::string_view head);
 
 // The start of a regular file. Empty for anything else, which is then not opened, and where it cannot be read.
 std::string peek_file(const std::string& path, size_t size = kInputHeadSize);
+// The same, unpacked if it is compressed.
+std::string peek_unpacked(const std::string& path, size_t size = kInputHeadSize);
 
 struct Input {
   std::string name;  // for messages
@@ -45,14 +49,18 @@ struct Input {
   bool compression_cut_short = false;
   int64_t modified_at = 0;                 // nanoseconds since 1970; 0 for a pipe
   InputKind kind = InputKind::kRecording;  // once unpacked
-  std::unique_ptr<std::string> memory;     // holds what came through a pipe and is no recording
+  std::unique_ptr<std::string> memory;     // holds recoded text, and short text from a pipe
 };
 
 // What a caller can read. A pipe may never end, so one that holds something else is refused at its first bytes, as is
-// a compressed file that holds no recording or bundle. Regular files are always opened: look at `kind`.
+// a compressed file that does. Regular files are always opened: look at `kind`.
 enum class Readable { kRecordings, kAnything };
 
-// "-" is standard input. The path is opened once, so a named pipe keeps its writer.
-Result<Input> open_input(const std::string& path, Readable readable = Readable::kRecordings);
+// "-" is standard input. The path is opened once, so a named pipe keeps its writer. Text comes as recoded_text() gives
+// it. A long stream of text is refused unless `wants_text`, where there is one, likes its start.
+Result<Input> open_input(const std::string& path, Readable readable = Readable::kRecordings,
+                         const std::function<bool(std::string_view head)>& wants_text = {});
+// For a text or a trace that has `compression_cut_short`.
+Notice cut_short_notice(const std::string& name);
 
 }  // namespace sonde

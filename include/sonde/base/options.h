@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sonde/base/notice.h"
 #include "sonde/base/result.h"
 #include "sonde/base/text.h"
 
@@ -30,6 +31,7 @@ struct Option {
   Value value = Value::kNone;
   std::function<Status(std::optional<std::string_view>)> apply;  // empty for an option of perf's that we lack
   std::function<void()> negate;
+  bool adds_up = false;  // see OptionTable::repeatable
 };
 
 class OptionTable {
@@ -45,6 +47,9 @@ class OptionTable {
   void text(OptionName name, std::string& target);
   // Repeatable. With a separator, each value is split too.
   void list(OptionName name, std::vector<std::string>& target, char separator = 0);
+  // Repeatable lists of process or thread ids, and of CPUs.
+  void ids(OptionName name, std::vector<int>& target);
+  void cpus(OptionName name, std::vector<int>& target);
   void real(OptionName name, double& target);
   template <std::integral T>
   void number(const OptionName& name, T& target) {
@@ -68,6 +73,9 @@ class OptionTable {
   void attached_value(OptionName name, OptionalHandler handler);
   // The next word is the value unless it starts with a dash: report's -g.
   void optional_value(OptionName name, OptionalHandler handler);
+  // Says that the values of the option just declared add up. Of any other but the lists, the last value holds, as in
+  // perf, and the earlier ones get a warning.
+  void repeatable() { options_.back().adds_up = true; }
   // Options of perf's that sonde lacks, such as "-b --branch-any --kcore": they are refused by name.
   void lacks(std::string_view spellings);
 
@@ -78,6 +86,7 @@ class OptionTable {
     std::vector<std::string> operands;
     std::optional<size_t> separator;  // how many operands stood before a "--" that the parser consumed
     bool wants_help = false;
+    std::vector<Notice> warnings;
   };
   Result<Parsed> parse(std::span<const std::string> arguments) const;
 

@@ -48,7 +48,7 @@ Result<uint64_t> parse_size(std::string_view text, uint64_t bare_unit = 1);
 Result<uint64_t> parse_duration(std::string_view text, uint64_t bare_unit = kNanosPerSecond);
 // "0-3,8", sorted and without repeats.
 Result<std::vector<int>> parse_cpu_list(std::string_view text);
-// "12,34": process or thread ids.
+// "12,34" or "12 34": process or thread ids.
 Result<std::vector<int>> parse_id_list(std::string_view text);
 
 std::string to_hex(std::string_view bytes);

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "sonde/base/notice.h"
@@ -56,9 +55,9 @@ struct Comparisons {
   std::vector<Comparison> events;  // never empty
   std::vector<Notice> notices;     // of the events that only one side has
 };
-// Each event that both sides have, or only the one named. Fails where there is none.
+// Each event that both sides have, or only those named. Fails where there is none.
 Result<Comparisons> compare_events(const profile::Profile& profile, const flamegraph::FlameTree& tree,
-                                   std::string_view only_event, bool children);
+                                   const std::vector<std::string>& only_events, bool children);
 
 struct Verdict {
   std::vector<Error> regressions;

@@ -11,9 +11,18 @@
 
 namespace sonde::exporters {
 
+// Whether most lines are stacks with weights.
+bool looks_folded(std::string_view text);
+// Whether each stack has two weights, as difffolded.pl writes them.
+bool is_differential(std::string_view text);
+
+// Which weight of a line to take.
+enum class Count { kOnly, kBefore, kAfter };
+
 // Merges the text into `profile`, as a source called `name`. Frames may end in _[k], _[i] or _[j] for kernel, inlined
 // and JIT code. Lines that are not stacks are counted in a notice. Fails where no line is one.
-Status add_folded(std::string_view text, const std::string& name, profile::Profile& profile);
+Status add_folded(std::string_view text, const std::string& name, profile::Profile& profile,
+                  Count count = Count::kOnly);
 
 enum class Weight { kPeriod, kSamples };
 

@@ -21,6 +21,8 @@ struct FlameOptions {
   std::string title;      // by default, the profile's
   uint32_t event = 0;     // the one drawn, or shown first
   uint32_t width = 1200;  // of a picture, in pixels
+  // Colour each frame by its change from source 0 to source 1, which has the widths. For folded text.
+  bool differential = false;
 };
 
 // A picture for a name that ends in .svg.

@@ -11,6 +11,7 @@ struct Event {
   std::string name;
   Unit unit = Unit::kCount;
   bool has_stacks = true;
+  bool has_periods = true;  // text may lack them, and then each sample weighs 1
 
   bool in_nanos() const { return unit != Unit::kCount; }
   // Whether a sample stands for the time that led up to it, which may be long.

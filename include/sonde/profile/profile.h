@@ -33,7 +33,7 @@ struct ProfileOptions {
   Reading debug_info = Reading::kNothing;
 };
 
-// A recording, or a file of folded text.
+// A recording, or a file of text.
 struct Source {
   std::string name, host, command;
   uint64_t start_wall_nanos = 0, duration_nanos = 0;  // 0 where unknown
@@ -115,13 +115,19 @@ class Profile {
   uint32_t first_sampled_event() const;
   // Fails, naming the events that there are.
   Result<uint32_t> find_event(std::string_view name) const;
+  // The same for each, without repeats.
+  Result<std::vector<uint32_t>> find_events(const std::vector<std::string>& names) const;
   // The command, or else the names of the files.
   std::string title() const;
 
   // Adds all of `other`. Events merge by Event::key(), and threads stay with their sources.
   void merge(Profile other);
-  // Drops the buckets and moments of every other event. That one becomes event 0.
-  void keep_only(uint32_t event);
+  // Replaces the sources with those of `names`, and drops the moments. `new_sources` has the new one for each old one.
+  void unite_sources(const std::vector<uint32_t>& new_sources, const std::vector<std::string>& names);
+  // Drops the buckets and moments of every other event. These are numbered from 0, in this order.
+  void keep_only(const std::vector<uint32_t>& events);
+  // Multiplies the event's weights, which then go by another name.
+  void rescale(uint32_t event, uint64_t factor, std::string name);
   // Gives each bucket without a stack one of just its leaf, for views that show nothing but stacks.
   void stack_lone_leaves();
 

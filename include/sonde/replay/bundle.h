@@ -3,10 +3,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "sonde/base/compression.h"
 #include "sonde/base/output.h"
 #include "sonde/base/temporary.h"
 #include "sonde/replay/frames.h"
@@ -21,7 +23,8 @@ struct BundleMember {
 
 // The files of the objects that these frames are in, each once.
 std::vector<BundleMember> bundle_members(const Frames& frames);
-Status write_bundle(std::string_view recording, const std::vector<BundleMember>& members, Output& out);
+Status write_bundle(std::string_view recording, const std::vector<BundleMember>& members, Output& out,
+                    std::optional<Codec> codec = Codec::kZstd);
 
 // Regular files only. Names that could lead out of a folder are an error.
 Result<std::vector<BundleMember>> parse_bundle(std::string_view tar);

@@ -29,6 +29,7 @@ struct Filter {
   bool selects_moments() const { return !cpus.empty() || !times.empty(); }
   bool selects_threads() const { return !comms.empty() || !pids.empty() || !tids.empty(); }
   bool selects_functions() const { return !objects.empty() || !symbols.empty(); }
+  bool selects_any() const { return selects_moments() || selects_threads() || selects_functions(); }
 };
 
 }  // namespace sonde::replay

@@ -45,6 +45,16 @@ struct Frame {
   bool after_call;                 // a return address, so the call is at `address - 1`
 };
 
+// A frame as text describes it, with no file to look into.
+struct DescribedFrame {
+  symbols::Object* object;  // is told from others by its path alone
+  std::string_view name;    // empty where it has none
+  FrameKind kind;
+  uint64_t address;
+  bool kernel;
+  symbols::SourceLocation where;  // must last as long as the object
+};
+
 class Frames {
  public:
   // With `group_unnamed`, the addresses that have no symbol are put together by the functions of the unwind rules.
@@ -57,6 +67,8 @@ class Frames {
   void add_all(std::span<const Place> places);
   // A frame that is no address in a file, such as one of folded text.
   FrameId intern_name(std::string_view name, FrameKind kind);
+  // Each call makes a new frame.
+  FrameId add(const DescribedFrame& described);
   // This table's frame for one of another's. Objects are the same where their paths and build ids are.
   FrameId intern_from(const Frames& other, FrameId id);
 

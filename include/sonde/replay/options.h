@@ -45,6 +45,23 @@ struct Losses {
   std::array<uint64_t, perfdata::kStackEndCount> stack_ends{};
   // The first tracepoint whose fields were wanted and that has no format.
   std::optional<uint32_t> formatless_event;
+
+  // Adds the counts of another recording.
+  Losses& operator+=(const Losses& more) {
+    lost += more.lost;
+    lost_may_be_other_records |= more.lost_may_be_other_records;
+    lost_task_records += more.lost_task_records;
+    skipped += more.skipped;
+    shed.stack_copies += more.shed.stack_copies;
+    shed.samples += more.shed.samples;
+    shed.task_records += more.shed.task_records;
+    throttles += more.throttles;
+    malformed += more.malformed;
+    unknown_event += more.unknown_event;
+    out_of_order += more.out_of_order;
+    for (size_t end = 0; end < stack_ends.size(); ++end) stack_ends[end] += more.stack_ends[end];
+    return *this;
+  }
 };
 
 }  // namespace sonde::replay

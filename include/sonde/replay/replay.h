@@ -89,6 +89,8 @@ class Replay {
   Tracepoints& tracepoints() { return sequencer_.tracepoints(); }
   const char* oldest_mapped_record() const { return sequencer_.oldest_mapped_record(); }
   Losses losses() const;
+  // How many have passed the filters, and gone to a Consumer.
+  uint64_t samples_consumed() const { return samples_consumed_; }
 
  private:
   bool fill(Batch& batch, uint64_t size, const Supply& supply);
@@ -101,6 +103,7 @@ class Replay {
   Sequencer sequencer_;
   std::vector<std::unique_ptr<BatchReader>> readers_;  // by worker; each made when first needed
   Losses readers_losses_;
+  uint64_t samples_consumed_ = 0;
   Frames frames_;
   HashIndex frame_ids_;  // by place
   std::vector<FrameId> stack_;

@@ -10,7 +10,7 @@
 namespace sonde::report {
 
 void print_header(replay::Recording& recording, Output& out);
-void write_header_json(replay::Recording& recording, JsonWriter& json);
+void write_header_json(const perfdata::Metadata& metadata, JsonWriter& json);
 
 // A line for each of the main facts, for the browser's 'i' key.
 std::string describe_recording(const perfdata::Metadata& metadata);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sonde/profile/counting.h"
+#include "sonde/report/origin.h"
 #include "sonde/report/table.h"
 
 namespace sonde::report {
@@ -19,12 +20,11 @@ struct ReportOptions {
   bool header = false;
   std::optional<bool> group_unnamed;  // by default, only where the reader is a person
 
-  // Fills in perf's defaults, which depend on the recording, and says what the profile has to keep.
-  profile::ProfileOptions settle(replay::Replay& replay);
+  // Fills in perf's defaults, which depend on the inputs, and says what the profile has to keep.
+  profile::ProfileOptions settle(const SampleTraits& traits);
 };
 
 // A table for each event that has samples.
-void write_report(replay::Recording& recording, const profile::Profile& profile, const ReportOptions& options,
-                  Output& out);
+void write_report(const Origin& origin, const profile::Profile& profile, const ReportOptions& options, Output& out);
 
 }  // namespace sonde::report

@@ -1,0 +1,35 @@
+// What a report says of its inputs, apart from their samples.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sonde/perfdata/metadata.h"
+#include "sonde/replay/recording.h"
+
+namespace sonde::report {
+
+// What perf's defaults depend on.
+struct SampleTraits {
+  bool has_stacks = false;
+  bool only_tracepoints = true;
+
+  static SampleTraits of(replay::Replay& replay);
+  // Adds another input's.
+  SampleTraits& operator+=(const SampleTraits& more);
+};
+
+struct Origin {
+  perfdata::Metadata metadata;  // the first input's, and only what describes its machine and its command
+  std::string headers;          // the text of --header for each input, where that is wanted
+  std::string description;      // for the browser
+  replay::Losses losses;
+  size_t inputs = 0;
+
+  // Once it has been played.
+  void add_recording(replay::Recording& recording, bool with_header);
+  // `comments` are the lines of `perf script --header`.
+  void add_text(const std::vector<std::string_view>& comments, uint64_t lost);
+};
+
+}  // namespace sonde::report

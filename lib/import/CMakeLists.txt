@@ -1,0 +1,1 @@
+sonde_library(import USES base symbols replay profile)
