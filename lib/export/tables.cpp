@@ -15,7 +15,6 @@ uint32_t StringTable::intern(std::string_view text) {
 CodeTables::CodeTables(const profile::Profile& profile)
     : profile_(profile), detailed_(profile.options().leaf_addresses && profile.options().stack_addresses) {
   constexpr uint32_t kUnseen = UINT32_MAX;
-  if (detailed_) profile.frames().prefetch_debug_info(true);
   of_frame_.assign(profile.frames().size(), kUnseen);
   for (profile::StackId stack = 1; stack < profile.stacks().size(); ++stack) {
     const replay::FrameId frame = profile.stacks().frame(stack);

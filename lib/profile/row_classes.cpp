@@ -21,7 +21,8 @@ RowClasses::RowClasses(const Profile& profile, const HistogramOptions& options, 
       options_(options),
       has_source_key_(has_key(SortKey::kSourceLine) || has_key(SortKey::kSourceFile)),
       texts_(texts) {
-  if (has_source_key_) frames_.prefetch_debug_info(false);
+  if (has_source_key_ && profile.options().debug_info == ProfileOptions::Reading::kNothing)
+    frames_.prefetch_debug_info(false);
   if (profile.sources().size() > 1) find_namesakes();
   for (const Context& context : profile.contexts()) {
     // A thread is shown under its last name; a process under that of its first thread.

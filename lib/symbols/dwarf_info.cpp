@@ -9,6 +9,7 @@
 namespace sonde::symbols {
 namespace {
 
+constexpr std::string_view kAllIsLost = "no source lines or inlined calls";
 constexpr const char* kReplaceDamagedFile = "build, install or copy that file again";
 
 // Those for variables' locations are among the largest, and are of no use here.
@@ -46,7 +47,7 @@ class DwarfInfo final : public DebugInfo {
  public:
   DwarfInfo(const ElfFile& file, DwarfSearch search) : search_(std::move(search)), sections_(file) {
     if (Status opened = open(); !opened)
-      add_problem("no source lines or inlined calls", opened.take_error(), kReplaceDamagedFile, problems_at_start_);
+      add_problem(kAllIsLost, opened.take_error(), kReplaceDamagedFile, problems_at_start_);
   }
 
   SourceLocation location(uint64_t address) const override {
@@ -124,7 +125,20 @@ class DwarfInfo final : public DebugInfo {
   mutable std::optional<DwarfIndex> index_;
 };
 
+class UnreadableDwarf final : public DebugInfo {
+ public:
+  explicit UnreadableDwarf(Error cause) : problem_(std::move(cause).within(kAllIsLost)) {}
+
+  SourceLocation location(uint64_t /*address*/) const override { return {}; }
+  std::vector<Error> problems() const override { return {problem_}; }
+
+ private:
+  Error problem_;
+};
+
 }  // namespace
+
+std::unique_ptr<DebugInfo> unreadable_dwarf(Error cause) { return std::make_unique<UnreadableDwarf>(std::move(cause)); }
 
 std::unique_ptr<DebugInfo> read_dwarf(const ElfFile& file, DwarfSearch search) {
   if (!file.has_dwarf() && !file.is_cut_short()) return nullptr;

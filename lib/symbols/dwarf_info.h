@@ -11,5 +11,7 @@ namespace sonde::symbols {
 
 // Null where the file has no DWARF. It must outlive the result.
 std::unique_ptr<DebugInfo> read_dwarf(const ElfFile& file, DwarfSearch search);
+// It knows nothing, and has `cause` as its problem.
+std::unique_ptr<DebugInfo> unreadable_dwarf(Error cause);
 
 }  // namespace sonde::symbols

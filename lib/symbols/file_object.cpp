@@ -1,5 +1,6 @@
 #include "file_object.h"
 
+#include "dwarf_info.h"
 #include "sonde/base/text.h"
 #include "sonde/symbols/symbol_index.h"
 
@@ -141,15 +142,23 @@ const FileObject::Search& FileObject::separate_debug_file() const {
   return debug_.get([this] {
     const ElfFile* file = elf();
     if (!file) return Search{};
-    if (auto local = find_debug_file(options(), path(), *file)) return Search{std::move(local)};
+    Opened local = find_debug_file(options(), path(), *file);
+    if (local && *local) return Search{local.take()};
     Opened downloaded = download(Artifact::kDebugInfo, file->build_id());
-    return downloaded ? Search{downloaded.take()} : Search{nullptr, downloaded.take_error()};
+    if (downloaded) return Search{downloaded.take()};
+    return Search{nullptr, downloaded.take_error(), local ? std::nullopt : std::optional(local.take_error())};
   });
 }
 
 const ElfFile* FileObject::debug_file() const {
   const ElfFile* file = elf();
   return file && file->has_dwarf() ? file : separate_debug_file().file.get();
+}
+
+std::unique_ptr<DebugInfo> FileObject::load_debug_info() const {
+  if (debug_file()) return Object::load_debug_info();
+  const std::optional<Error>& refusal = separate_debug_file().refusal;
+  return refusal ? unreadable_dwarf(*refusal) : nullptr;
 }
 
 Error FileObject::load_symbols(SymbolIndex& index) const {
@@ -168,8 +177,7 @@ Error FileObject::load_symbols(SymbolIndex& index) const {
       if (mini_debug) add_elf_symbols(*mini_debug, /*dynamic=*/false, index);
       problem = {"it is stripped, and no debug file was found" + debuginfod_remark(debug.failure),
                  "install its debug package, build it without stripping, or try --debuginfod"};
-      if (debug.file && debug.file->is_cut_short())
-        problem = {fmt::format("its debug file {} is cut short", debug.file->path()), "install or copy it again"};
+      if (debug.refusal) problem = *debug.refusal;
     }
   }
   index.keep_within([this]() -> const FunctionBounds& { return *function_bounds(); });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 
 #include "file_search.h"
 #include "recorded_files.h"
@@ -24,13 +25,15 @@ class FileObject : public Object {
 
  protected:
   Error load_symbols(SymbolIndex& index) const override;
+  std::unique_ptr<DebugInfo> load_debug_info() const override;
   SearchOptions search_options() const override { return options(); }
 
  private:
   using Opened = Result<std::unique_ptr<ElfFile>>;
   struct Search {
     std::unique_ptr<ElfFile> file;
-    Error failure;  // where there is no file
+    Error failure;                 // where there is no file
+    std::optional<Error> refusal;  // of a debug file that is there, but will not do
   };
   struct Place {
     int32_t pid;

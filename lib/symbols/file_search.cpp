@@ -2,6 +2,8 @@
 
 #include <lzma.h>
 
+#include <optional>
+
 #include "sonde/base/bytes.h"
 #include "sonde/base/compression.h"
 #include "sonde/base/text.h"
@@ -12,21 +14,54 @@ namespace {
 
 constexpr size_t kLargestMiniDebugInfo = size_t{256} << 20;
 
+// Tries one path after another, and remembers why the first file that was there would not do.
+class DebugFileChoice {
+ public:
+  explicit DebugFileChoice(const ElfFile& binary) : binary_(binary) {}
+
+  // `checksum` stands in for a build id.
+  void consider(const std::string& path, std::optional<uint32_t> checksum = std::nullopt) {
+    if (chosen_ || !path_exists(path)) return;
+    Result<std::unique_ptr<ElfFile>> file = open_checked(path, checksum);
+    if (file)
+      chosen_ = file.take();
+    else if (!refusal_)
+      refusal_ = file.take_error();
+  }
+
+  Result<std::unique_ptr<ElfFile>> take() {
+    if (!chosen_ && refusal_) return std::move(*refusal_).with_hint("install or copy this build's debug file again");
+    return std::move(chosen_);
+  }
+
+ private:
+  Result<std::unique_ptr<ElfFile>> open_checked(const std::string& path, std::optional<uint32_t> checksum) const {
+    std::unique_ptr<ElfFile> file = SONDE_TRY(ElfFile::open(path));
+    if (file->is_cut_short()) return fail("its debug file {} is cut short", path);
+    // A link may have the name of the program itself.
+    if (file->section(".symtab").empty() && !file->has_dwarf()) return nullptr;
+    const bool matches = binary_.build_id().empty() ? crc32_of(file->image()) == checksum
+                                                    : same_build_id(file->build_id(), binary_.build_id());
+    if (!matches) return fail("its debug file {} is of another build", path);
+    return file;
+  }
+
+  const ElfFile& binary_;
+  std::unique_ptr<ElfFile> chosen_;
+  std::optional<Error> refusal_;
+};
+
 // .gnu_debuglink holds a file name, and the checksum of that file.
-std::unique_ptr<ElfFile> follow_debug_link(const SearchOptions& options, const std::string& path,
-                                           const ElfFile& binary) {
+void follow_debug_link(const SearchOptions& options, const std::string& path, const ElfFile& binary,
+                       DebugFileChoice& choice) {
   const std::string_view link = binary.section(".gnu_debuglink");
-  if (link.size() <= sizeof(uint32_t)) return nullptr;
+  if (link.size() <= sizeof(uint32_t)) return;
   const std::string_view name = until_nul(link);
   const uint32_t checksum = ByteReader(link.substr(link.size() - sizeof(uint32_t)), binary.swapped()).u32();
   const std::string_view folder = directory_name(path);
   for (const std::string& candidate : {fmt::format("{}/{}", folder, name), fmt::format("{}/.debug/{}", folder, name),
-                                       fmt::format("/usr/lib/debug{}/{}", folder, name)}) {
-    auto file = open_with_build_id(options.symfs + candidate, binary.build_id());
-    if (!file || file->section(".symtab").empty()) continue;
-    if (!binary.build_id().empty() || crc32_of(file->image()) == checksum) return file;
-  }
-  return nullptr;
+                                       fmt::format("/usr/lib/debug{}/{}", folder, name)})
+    choice.consider(options.symfs + candidate, checksum);
 }
 
 }  // namespace
@@ -49,7 +84,9 @@ std::unique_ptr<ElfFile> open_with_build_id(const std::string& path, std::string
   return file && same_build_id((*file)->build_id(), build_id) ? file.take() : nullptr;
 }
 
-std::unique_ptr<ElfFile> find_debug_file(const SearchOptions& options, const std::string& path, const ElfFile& binary) {
+Result<std::unique_ptr<ElfFile>> find_debug_file(const SearchOptions& options, const std::string& path,
+                                                 const ElfFile& binary) {
+  DebugFileChoice choice(binary);
   const std::string& build_id = binary.build_id();
   if (!build_id.empty()) {
     const std::string by_id = fmt::format("/usr/lib/debug/{}.debug", build_id_link(build_id));
@@ -57,10 +94,10 @@ std::unique_ptr<ElfFile> find_debug_file(const SearchOptions& options, const std
     std::vector<std::string> candidates{options.symfs + by_id, cached_path(options, build_id, "debug")};
     if (options.this_machine && !options.symfs.empty()) candidates.push_back(by_id);
     candidates.insert(candidates.end(), {by_path + ".debug", by_path});
-    for (const std::string& candidate : candidates)
-      if (auto file = open_with_build_id(candidate, build_id)) return file;
+    for (const std::string& candidate : candidates) choice.consider(candidate);
   }
-  return follow_debug_link(options, path, binary);
+  follow_debug_link(options, path, binary, choice);
+  return choice.take();
 }
 
 std::unique_ptr<ElfFile> mini_debug_info(const ElfFile& binary) {

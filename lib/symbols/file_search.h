@@ -16,8 +16,10 @@ std::string cached_path(const SearchOptions& options, std::string_view build_id,
 // Null unless the file opens and has that build id.
 std::unique_ptr<ElfFile> open_with_build_id(const std::string& path, std::string_view build_id);
 
-// The separate file with the symbols and DWARF of `path`. `binary` is that file itself.
-std::unique_ptr<ElfFile> find_debug_file(const SearchOptions& options, const std::string& path, const ElfFile& binary);
+// The separate file with the symbols and DWARF of `path`. `binary` is that file itself. Null where there is none, and
+// an error where the only ones are damaged or of another build.
+Result<std::unique_ptr<ElfFile>> find_debug_file(const SearchOptions& options, const std::string& path,
+                                                 const ElfFile& binary);
 
 // The small symbol table that some distributions keep, xz-compressed, in .gnu_debugdata. Null where it is absent or
 // damaged: either way the program is reported as stripped.

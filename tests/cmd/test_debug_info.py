@@ -13,13 +13,13 @@ from reports import report_json
 from workloads import ROOT
 
 # The first unit's code is in two sections and the second's in one, and the two kinds count their ranges differently.
-UNITS = {"one": [], "two": ["-Ddemo=other", "-Dmain=other_main"]}
+UNITS = {"one": ROOT / "tests/workloads/inlined.cpp", "two": ROOT / "tests/workloads/scattered.cpp"}
 SPLIT_4, SPLIT_5 = "-gdwarf-4 -gsplit-dwarf", "-gdwarf-5 -gsplit-dwarf"
 
 
 def build(flags="-g", compiler="g++", link="-Wl,--build-id"):
-    for unit, names in UNITS.items():
-        run(compiler, "-O2", *flags.split(), *names, "-c", ROOT / "tests/workloads/inlined.cpp", "-o", f"{unit}.o")
+    for unit, source in UNITS.items():
+        run(compiler, "-O2", *flags.split(), "-c", source, "-o", f"{unit}.o")
     run(compiler, "one.o", "two.o", link, "-o", "app")
     own = {name: code for name, code in functions("app").items() if name != "_start"}
     sample_at("app", [address for code in own.values() for address in code], callers=[own["main"][1]])
@@ -99,8 +99,8 @@ def test_a_compressed_package_serves_a_stripped_program():
 
 def test_units_that_do_not_say_where_their_code_is_are_found():
     expected = calls_with_plain_dwarf()
-    for unit, names in UNITS.items():
-        text = run("g++", "-O2", "-g", "-dA", *names, "-S", ROOT / "tests/workloads/inlined.cpp", "-o", "-").stdout
+    for unit, source in UNITS.items():
+        text = run("g++", "-O2", "-g", "-dA", "-S", source, "-o", "-").stdout
         # In the abbreviation of the unit, the attributes with its range become ones that mean nothing.
         start = text.index("(TAG: DW_TAG_compile_unit)")
         end = text.index("(abbrev code)", start)
@@ -176,6 +176,20 @@ def test_a_debug_file_that_is_cut_short_is_reported():
     shutil.copy("app", "root")
     error = sonde("report", "--symfs", "root", "--sort", "srcline").stderr
     assert re.search(r"no symbols .* is cut short", error) and re.search(r"no source lines .* is cut short", error)
+
+
+@pytest.mark.parametrize("link", ["-Wl,--build-id", "-Wl,--build-id=none"])
+def test_a_debug_file_of_another_build_is_reported(link):
+    build("-g -Dmix=impostor", link=link)
+    run("objcopy", "--only-keep-debug", "app", "old.debug")
+    build(link=link)
+    run("objcopy", "--only-keep-debug", "app", "app.debug")
+    run("objcopy", "--strip-debug", "--add-gnu-debuglink=app.debug", "app")
+    os.utime("app", (0, 0))  # with no build id, it must be older than the recording
+    whole_calls()
+    os.rename("old.debug", "app.debug")
+    done = calls()
+    assert "app.debug is of another build" in done.stderr and "impostor" not in done.stdout
 
 
 @pytest.mark.parametrize("kind, link", [("dwo", "sha1"), ("dwp", "sha1"), ("dwp", "none"), ("dwz", "sha1")])
