@@ -58,7 +58,8 @@ std::optional<uint64_t> read_encoded_address(ByteReader& reader, uint8_t encodin
 std::optional<uint8_t> address_encoding_of(const Dwarf_CIE& common, const ElfFile& file) {
   const std::string_view letters = common.augmentation;
   if (!letters.starts_with('z') || !common.augmentation_data) return DW_EH_PE_absptr;
-  ByteReader data({reinterpret_cast<const char*>(common.augmentation_data), common.augmentation_data_size});
+  ByteReader data(
+      std::string_view(reinterpret_cast<const char*>(common.augmentation_data), common.augmentation_data_size));
   for (const char letter : letters) {
     if (letter == 'R') return data.u8();
     if (letter == 'L') data.skip(sizeof(uint8_t));
