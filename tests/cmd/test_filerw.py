@@ -210,7 +210,9 @@ def test_dropped_events_are_counted_and_shown(truth, clock):
     kept, lost = summary(done.stderr)
     assert lost > 5800 and 6000 <= kept + lost < 6050
     shown = sonde("script", "report", "filerw", "--json")
-    assert json.loads(shown.stdout)["lost"] == lost and "lost" in shown.stderr
+    task_records = re.search(r"and (\d+) map and task records were lost", done.stderr)  # no calls, so not in "lost"
+    assert json.loads(shown.stdout)["lost"] == lost - (int(task_records[1]) if task_records else 0)
+    assert "lost" in shown.stderr
 
 
 def test_clear_messages():
