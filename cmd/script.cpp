@@ -128,7 +128,7 @@ class Script : public Command {
       if (console.out().failed()) break;
       samples += printed.samples;
       std::vector<Notice> own = replay::shortcomings(*recording);
-      replay::add_unnamed_code(printed.unnamed_code, printed.samples, own);
+      replay::add_unnamed_code(printed.unnamed_code, own);
       for (Notice& notice : own) {
         if (files.size() > 1 && !notice.message.starts_with(file)) notice.message.insert(0, file + ": ");
         notices.push_back(std::move(notice));

@@ -27,31 +27,61 @@ std::string where_to_get_code(const symbols::Object& object) {
     case symbols::ObjectKind::kModule:
       return "the kernel's own functions need its image: give it with --vmlinux";
     case symbols::ObjectKind::kJit:
-      return "a JIT's symbol map has names but no code";
+      return "a perf map has names alone; a jitdump has the code too (node --perf-prof, python -X perf_jit)";
     default:
       return fmt::format("put {} back, or name the folder that stands for / with --symfs", object.path());
   }
 }
 
-Result<std::string_view> code_of(const replay::Function& function) {
+Result<symbols::MachineCode> code_of(const replay::Function& function, const symbols::Symbol* version) {
   const symbols::Object& object = *function.object;
-  if (!function.symbol)
+  if (!version)
     return fail("{} in {} has no symbol: {}", function.name, object.name(), object.problem().message)
         .with_hint(object.problem().hint);
-  const std::string_view code =
-      object.elf() ? object.elf()->bytes_at(function.symbol->address, function.symbol->size) : "";
-  if (!code.empty()) return code;
+  symbols::MachineCode code = object.code_of(*version);
+  if (!code.bytes.empty()) return code;
   return fail("the code of {} in {} is not at hand", function.name, object.name()).with_hint(where_to_get_code(object));
+}
+
+// The samples in one piece of code. A JIT may have made several for a function.
+struct Version {
+  const symbols::Symbol* symbol = nullptr;
+  profile::Totals total;
+  std::map<uint64_t, profile::Totals> samples;  // by their distance from its start
+};
+
+// Heaviest first, and never empty.
+std::vector<Version> versions_of(const replay::Function& function, const profile::Profile& profile, uint32_t event,
+                                 const replay::Filter& threads) {
+  const replay::Frames& frames = profile.frames();
+  std::vector<Version> versions{{function.symbol}};
+  if (!function.symbol) return versions;
+  for_each_bucket(profile, event, threads, [&](const profile::Bucket& bucket) {
+    if (frames.function_of(bucket.leaf).symbol != function.symbol) return;
+    const uint64_t address = frames[bucket.leaf].address;
+    const bool may_differ = function.object->kind() == symbols::ObjectKind::kJit;
+    const symbols::Symbol* symbol = may_differ ? function.object->symbols().find(address) : function.symbol;
+    if (!symbol) return;
+    auto version = std::ranges::find(versions, symbol, &Version::symbol);
+    if (version == versions.end()) version = versions.insert(version, {symbol});
+    version->samples[address - symbol->address] += {bucket.period, bucket.samples};
+    version->total += {bucket.period, bucket.samples};
+  });
+  std::ranges::stable_sort(versions, std::greater(), [](const Version& version) { return version.total.period; });
+  return versions;
 }
 
 class Lister {
  public:
-  Lister(const replay::Function& function, const profile::Profile& profile, const AnnotationOptions& options)
-      : object_(*function.object),
-        symbol_(*function.symbol),
+  // The symbol's code ran at `start`.
+  Lister(const symbols::Object& object, const symbols::Symbol& symbol, uint64_t start, const profile::Profile& profile,
+         const AnnotationOptions& options)
+      : object_(object),
+        symbol_(symbol),
+        start_(start),
         demangle_(profile.frames().demangles()),
         options_(options),
-        sources_(options.source_directories, profile.sources().at(0).symfs, object_.elf()->path()) {}
+        sources_(options.source_directories, profile.sources().at(0).symfs, object.elf() ? object.elf()->path() : "") {}
 
   std::string name_of(const symbols::Symbol& symbol) const { return replay::display_name(symbol.name, demangle_); }
 
@@ -63,9 +93,10 @@ class Lister {
     auto sample = samples.begin();
     for (const Instruction& instruction : instructions) {
       Line line = describe(instruction);
-      for (; sample != samples.end() && sample->first < instruction.address + instruction.bytes.size(); ++sample)
+      const uint64_t distance = instruction.address - start_;
+      for (; sample != samples.end() && sample->first < distance + instruction.bytes.size(); ++sample)
         line.weight += sample->second;
-      if (debug_info) add_to_source_line(debug_info->location(instruction.address), line, listing);
+      if (debug_info) add_to_source_line(debug_info->location(symbol_.address + distance), line, listing);
       listing.push_back(std::move(line));
     }
     if (!found_any_source_) std::erase_if(listing, [](const Line& line) { return line.is_source; });
@@ -77,7 +108,10 @@ class Lister {
     annotation.notes = sources_.notes();
     const std::vector<Error> problems = debug_info ? debug_info->problems() : std::vector<Error>{};
     for (const Error& problem : problems) annotation.notes.push_back(problem.message + "; " + problem.hint);
-    if (options_.source && source_lines_.empty() && problems.empty())
+    if (!options_.source || !source_lines_.empty() || !problems.empty()) return;
+    if (object_.kind() == symbols::ObjectKind::kJit)
+      annotation.notes.emplace_back("no source lines: the jitdump has none for this function");
+    else
       annotation.notes.push_back(fmt::format(
           "no source lines: found no DWARF for this function in {} or a debug file of it; build with -g, or install "
           "its debug package",
@@ -121,7 +155,8 @@ class Lister {
     if (!instruction.target) return line;
     const uint64_t target = *instruction.target;
     line.text += fmt::format("{:x}", target);
-    if (target - symbol_.address < symbol_.size) line.jump = target;
+    if (target - start_ < symbol_.size) line.jump = target;
+    if (object_.kind() == symbols::ObjectKind::kJit) return line;  // what is at the target depends on the time
     const symbols::Symbol* symbol = object_.symbols().find(target);
     if (symbol && symbol->address == target)
       line.text += fmt::format(" <{}>", name_of(*symbol));
@@ -132,6 +167,7 @@ class Lister {
 
   const symbols::Object& object_;
   const symbols::Symbol& symbol_;
+  const uint64_t start_;
   const bool demangle_;
   const AnnotationOptions& options_;
   SourceFiles sources_;
@@ -150,21 +186,23 @@ std::string Annotation::figures() const {
 
 Result<Annotation> annotate(const profile::Profile& profile, uint32_t event, const replay::Filter& threads,
                             const replay::Function& function, const AnnotationOptions& options) {
-  const replay::Frames& frames = profile.frames();
-  const std::string_view code = SONDE_TRY(code_of(function));
+  const std::vector<Version> versions = versions_of(function, profile, event, threads);
+  const Version& hottest = versions.front();
+  const symbols::MachineCode code = SONDE_TRY(code_of(function, hottest.symbol));
   const std::vector<Instruction> instructions =
-      SONDE_TRY(disassemble(function.object->elf()->machine(), code, function.symbol->address, options.intel_syntax));
+      SONDE_TRY(disassemble(code.machine, code.bytes, code.address, options.intel_syntax));
 
-  Lister lister(function, profile, options);
-  Annotation annotation{lister.name_of(*function.symbol), function.object->name(), profile.events()[event].name};
+  Lister lister(*function.object, *hottest.symbol, code.address, profile, options);
+  Annotation annotation{lister.name_of(*hottest.symbol), function.object->name(), profile.events()[event].name};
   annotation.event_total = profile.totals()[event];
-  std::map<uint64_t, profile::Totals> samples;
-  for_each_bucket(profile, event, threads, [&](const profile::Bucket& bucket) {
-    if (frames.function_of(bucket.leaf).symbol != function.symbol) return;
-    samples[frames[bucket.leaf].address] += {bucket.period, bucket.samples};
-    annotation.total += {bucket.period, bucket.samples};
-  });
-  lister.list(instructions, samples, annotation);
+  annotation.total = hottest.total;
+  lister.list(instructions, hottest.samples, annotation);
+  uint64_t other_samples = 0;
+  for (const Version& other : std::span(versions).subspan(1)) other_samples += other.total.samples;
+  if (other_samples > 0)
+    annotation.notes.push_back(
+        fmt::format("this is the hottest code that the JIT made for it; {} more samples fell in the rest",
+                    format_count(other_samples)));
   return annotation;
 }
 

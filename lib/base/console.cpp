@@ -88,7 +88,7 @@ void Console::warn(std::string_view message, std::string_view hint) const { say(
 void Console::show(const Notice& notice) const {
   if (notice.is_warning)
     warn(notice.message, notice.hint);
-  else if (!quiet)
+  else if (!quiet && (!notice.is_minor || verbosity > 0))
     say("", notice.message, notice.hint);
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "moved_text.h"
 #include "sonde/base/file.h"
 #include "sonde/base/kallsyms.h"
 #include "sonde/base/text.h"
@@ -122,9 +123,13 @@ std::string Synthesizer::process(std::span<const Thread> threads, bool data) con
 
 std::string Synthesizer::maps(int pid, std::string_view text, bool data) const {
   std::string records;
+  std::optional<perfdata::MapRecord> head;  // of the last file
   for (const std::string_view line : split(text, '\n')) {
     std::optional<perfdata::MapRecord> map = parse_maps_line(line);
     if (!map) continue;
+    const bool has_lasting_file = map->inode != 0 && !map->path.ends_with(" (deleted)");
+    if (has_lasting_file && map->file_offset == 0) head = map;
+    if (!has_lasting_file && map->executable && head) map = replaced_text(pid, *head, *map).value_or(*map);
     const bool is_wanted_data = data && (map->protection & PROT_READ);
     if (!map->executable && !is_wanted_data) continue;
     map->pid = pid;

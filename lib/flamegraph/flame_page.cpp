@@ -82,6 +82,7 @@ void write_labels(const FlameTree& tree, JsonWriter& json) {
 void write_notices(const profile::Profile& profile, JsonWriter& json) {
   json.key("notices").begin_array();
   for (const Notice& notice : profile.notices()) {
+    if (notice.is_minor) continue;
     json.begin_object().field("message", printable(notice.message)).field("hint", printable(notice.hint));
     json.field("warning", notice.is_warning).end_object();
   }

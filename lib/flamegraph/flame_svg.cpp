@@ -73,6 +73,7 @@ std::vector<SvgBox> lay_out(const FlameTree& tree, const std::vector<profile::To
 // A recording from another machine can lack hundreds of objects.
 std::vector<Notice> footnotes(std::vector<Notice> notices) {
   constexpr size_t kMostFootnotes = 6;
+  std::erase_if(notices, [](const Notice& notice) { return notice.is_minor; });
   std::stable_partition(notices.begin(), notices.end(), [](const Notice& notice) { return notice.is_warning; });
   if (notices.size() <= kMostFootnotes + 1) return notices;
   notices[kMostFootnotes].message = fmt::format("and {} more", notices.size() - kMostFootnotes);

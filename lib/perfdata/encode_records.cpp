@@ -173,7 +173,7 @@ void append_with_chain(std::string& out, Record record, const Sample& sample, st
   const size_t most_frames = (UINT16_MAX - other_bytes) / kWord;
   if (chain.size() > most_frames) {
     chain = chain.first(most_frames);
-    end = StackEnd::kDepthLimit;
+    end = StackEnd::kTooDeep;
   }
   const auto misc = static_cast<uint16_t>(record.misc() | static_cast<unsigned>(end) << kStackEndShift);
   const size_t start = open_record(out, PERF_RECORD_SAMPLE, misc);

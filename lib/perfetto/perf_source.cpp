@@ -42,9 +42,10 @@ record::RecorderOptions recorder_options_for(const PerfConfig& config) {
 uint64_t count_cut_stacks(const replay::Losses& losses) {
   using perfdata::StackEnd;
   uint64_t cut = 0;
-  for (const StackEnd end :
-       {StackEnd::kWindow, StackEnd::kNoRule, StackEnd::kMissingObject, StackEnd::kBadAddress, StackEnd::kDepthLimit})
-    cut += losses.stack_ends[static_cast<size_t>(end)];
+  for (size_t index = 0; index < losses.stack_ends.size(); ++index) {
+    const auto end = static_cast<StackEnd>(index);
+    if (end != StackEnd::kRoot && end != StackEnd::kFramePointer) cut += losses.stack_ends[index];
+  }
   return cut;
 }
 

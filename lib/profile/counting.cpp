@@ -49,13 +49,30 @@ std::vector<replay::UnnamedCode> unnamed_code(const Profile& profile) {
     lists[node] = links.size() - 1;
   }
 
+  struct Weights {
+    Totals leaf, stack;
+  };
+  absl::flat_hash_map<uint32_t, std::vector<Weights>> by_event;
   for (const Bucket& bucket : profile.buckets()) {
-    for (uint32_t link = lists[bucket.stack]; link != kEndOfList; link = links[link].next)
-      codes[links[link].code].stack_samples += bucket.samples;
     const uint32_t code = code_of_frame[bucket.leaf];
+    if (code == kNamed && lists[bucket.stack] == kEndOfList) continue;
+    std::vector<Weights>& weights = by_event.try_emplace(profile.context_of(bucket).event, codes.size()).first->second;
+    const Totals weight{bucket.period, bucket.samples};
+    for (uint32_t link = lists[bucket.stack]; link != kEndOfList; link = links[link].next)
+      weights[links[link].code].stack += weight;
     if (code == kNamed) continue;
-    codes[code].leaf_samples += bucket.samples;
-    if (!has(lists[bucket.stack], code)) codes[code].stack_samples += bucket.samples;
+    weights[code].leaf += weight;
+    if (!has(lists[bucket.stack], code)) weights[code].stack += weight;
+  }
+  for (const auto& [event, weights] : by_event) {
+    const auto whole = static_cast<double>(std::max<uint64_t>(profile.totals()[event].period, 1));
+    for (size_t index = 0; index < codes.size(); ++index) {
+      replay::UnnamedCode& code = codes[index];
+      code.leaf_samples += weights[index].leaf.samples;
+      code.stack_samples += weights[index].stack.samples;
+      code.leaf_share = std::max(code.leaf_share, static_cast<double>(weights[index].leaf.period) / whole);
+      code.stack_share = std::max(code.stack_share, static_cast<double>(weights[index].stack.period) / whole);
+    }
   }
   std::erase_if(codes, [](const replay::UnnamedCode& code) { return code.stack_samples == 0; });
   std::sort(codes.begin(), codes.end());
@@ -63,9 +80,7 @@ std::vector<replay::UnnamedCode> unnamed_code(const Profile& profile) {
 }
 
 void add_unnamed_code_notices(const Profile& profile, std::vector<Notice>& notices) {
-  uint64_t samples = 0;
-  for (const Totals& totals : profile.totals()) samples += totals.samples;
-  replay::add_unnamed_code(unnamed_code(profile), samples, notices);
+  replay::add_unnamed_code(unnamed_code(profile), notices);
 }
 
 }  // namespace sonde::profile

@@ -115,8 +115,11 @@ void ObjectCollector::note_task(perfdata::Record record) {
 void ObjectCollector::note_map(const perfdata::MapRecord& map, uint64_t time) {
   const uint64_t last_address = map.start + map.length - 1;
   std::shared_ptr<Candidate> object = candidate_for(map);
+  const bool may_be_generated = object->kind == Kind::kFile && object->build_id.empty();
   processes_[map.pid].ranges.push_back({std::move(object), map.start >> kPageBits, last_address >> kPageBits, time});
   ++notes_;
+  // Some JITs write their code to a file, and name it in a perf map all the same.
+  if (may_be_generated) note_map({.pid = map.pid, .start = map.start, .length = map.length, .path = "//anon"}, time);
 }
 
 std::shared_ptr<ObjectCollector::Candidate> ObjectCollector::candidate_for(const perfdata::MapRecord& map) {

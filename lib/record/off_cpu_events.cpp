@@ -1,11 +1,13 @@
 #include <asm/perf_regs.h>
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "sonde/base/file.h"
 #include "sonde/base/text.h"
 #include "sonde/capture/description.h"
+#include "sonde/record/kernel_stacks.h"
 #include "sonde/record/off_cpu.h"
 
 namespace sonde::record {
@@ -70,25 +72,36 @@ capture::Event off_cpu_event() {
   return event;
 }
 
-std::string sample_sleeping_threads(std::span<const capture::Thread> threads, const perf_event_attr& attr,
-                                    uint64_t id) {
-  constexpr size_t kLargestCopy = 64000;  // leaves room in the record for the other fields
+std::string sample_sleeping_threads(std::span<const capture::Thread> threads, const perf_event_attr& attr, uint64_t id,
+                                    std::string_view kallsyms) {
+  constexpr size_t kLargestCopy = 63000;  // leaves room in the record for the other fields
   const perfdata::SampleLayout layout(attr);
+  // A thread that moves on after this has a real sample, which is preferred.
+  std::vector<std::string> kernel_stacks(threads.size());
+  if (!kallsyms.empty() && !attr.exclude_callchain_kernel)
+    std::ranges::transform(threads, kernel_stacks.begin(), read_kernel_stack);
+  const std::vector<std::vector<uint64_t>> kernel_frames = kernel_stack_addresses(kernel_stacks, kallsyms);
+
   std::string samples;
-  for (const capture::Thread& thread : threads) {
+  for (size_t index = 0; index < threads.size(); ++index) {
+    const capture::Thread& thread = threads[index];
     const uint64_t time = capture::clock_nanos(attr.clockid);
     const std::optional<SleepingPlace> place = sleeping_place(thread);
     if (!place) continue;
-    const uint64_t chain[] = {PERF_CONTEXT_USER, place->pc};
+    const std::vector<uint64_t>& in_kernel = kernel_frames[index];
+    std::vector<uint64_t> chain = in_kernel;
+    if (!in_kernel.empty()) chain.insert(chain.begin(), PERF_CONTEXT_KERNEL);
+    if (!attr.exclude_callchain_user) chain.insert(chain.end(), {PERF_CONTEXT_USER, place->pc});
     const std::vector<uint64_t> registers = registers_at(*place, attr.sample_regs_user);
     const std::string stack = read_stack(thread.tid, place->sp, std::min<size_t>(attr.sample_stack_user, kLargestCopy));
 
-    perfdata::Sample sample{.misc = PERF_RECORD_MISC_USER, .pid = thread.pid, .tid = thread.tid, .cpu = 0};
-    sample.ip = place->pc;
+    perfdata::Sample sample{.pid = thread.pid, .tid = thread.tid, .cpu = 0};
+    sample.misc = in_kernel.empty() ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL;
+    sample.ip = in_kernel.empty() ? place->pc : in_kernel.front();
     sample.time = time;
     sample.id = id;
     sample.period = 0;  // tells the stage that a real sample of this thread is to be preferred
-    if (!attr.exclude_callchain_user) sample.callchain = perfdata::Words::of(chain);
+    sample.callchain = perfdata::Words::of(chain);
     sample.registers_abi = PERF_SAMPLE_REGS_ABI_64;
     sample.registers = perfdata::Words::of(registers);
     sample.stack = stack;

@@ -5,6 +5,7 @@
 
 #include "sonde/base/progress.h"
 #include "sonde/record/generated_code_stage.h"
+#include "sonde/record/kernel_stacks.h"
 #include "sonde/record/off_cpu.h"
 #include "sonde/record/queue.h"
 #include "sonde/record/unwind_stage.h"
@@ -121,27 +122,34 @@ Status Recorder::synthesize_tasks() {
 }
 
 // Threads that are asleep already will not switch out, which is when their stack is taken.
-void Recorder::synthesize_sleepers() {
+// None where no thread can have been asleep when sampling begins.
+std::optional<capture::Target> Recorder::possible_sleepers() const {
   capture::Target sleepers = sampler_->event_set().target();
   // A thread's CPU and cgroup are known only when it switches.
-  if (!sleepers.cpus.empty() || !options_.events.cgroups.empty()) return;
+  if (!off_cpu_event_ || !sleepers.cpus.empty() || !options_.events.cgroups.empty()) return std::nullopt;
   if (sleepers.child > 0) {
-    if (options_.delay_nanos == 0) return;  // it has not begun
+    if (options_.delay_nanos == 0) return std::nullopt;  // it has not begun
     sleepers.pids = {sleepers.child};
     sleepers.descendants = sleepers.inherit;
     sleepers.child = -1;
   }
+  return sleepers;
+}
+
+void Recorder::synthesize_sleepers(const capture::Target& sleepers, std::string_view kallsyms) {
   const auto threads = capture::list_threads(sleepers);
   if (!threads) return;  // they have exited
   synthesized_ += sample_sleeping_threads(*threads, sampler_->events()[*off_cpu_event_].attr,
-                                          sampler_->ids(*off_cpu_event_).front());
+                                          sampler_->ids(*off_cpu_event_).front(), kallsyms);
 }
 
 Status Recorder::enable() {
+  const std::optional<capture::Target> sleepers = possible_sleepers();
+  const std::string kallsyms = sleepers ? kallsyms_for_stacks() : "";  // while the rings cannot fill
   SONDE_TRY(sampler_->enable());
   enable_at_ = kNever;
   if (options_.duration_nanos) stop_at_ = monotonic_nanos() + options_.duration_nanos;
-  if (off_cpu_event_) synthesize_sleepers();
+  if (sleepers) synthesize_sleepers(*sleepers, kallsyms);
   return {};
 }
 

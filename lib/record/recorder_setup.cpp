@@ -175,7 +175,6 @@ Status Recorder::open_events(const capture::Target& target) {
 
 void Recorder::explain_fallbacks() const {
   const capture::EventSet& set = sampler_->event_set();
-  if (lacks_cycles_) console_.note("this machine cannot sample cycles, so sampling cpu-clock");
   if (set.fell_back_to_user_space())
     console_.note(
         fmt::format("sampling user space only, as kernel.perf_event_paranoid is {}", capture::paranoid_level()));

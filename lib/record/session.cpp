@@ -11,8 +11,10 @@ constexpr uint64_t kFlightBytesPerCpu = uint64_t{1} << 20;
 // Where no record is held back for ordering. Waking up is most of what such a recorder costs.
 constexpr uint64_t kPlainRound = kNanosPerSecond / 5;
 
-std::string closing_message(const FileSink& sink, const Losses& losses) {
+std::string closing_message(const FileSink& sink, const Recorder& recorder) {
+  const Losses& losses = recorder.losses();
   std::string message = sink.summary();
+  if (recorder.lacks_cycles()) message += ", sampling cpu-clock (no cycles counter here)";
   if (losses.shed.any()) message += "; dropped " + describe_shed(losses.shed);
   return fmt::format("{}; {} lost", message, losses.records() ? format_count(losses.records()) : "nothing");
 }
@@ -61,7 +63,7 @@ Result<int> record_to_file(RecorderOptions options, const FileOptions& file, con
     console.note("recording; press Ctrl-C to stop");
   const int status = SONDE_TRY(session.run());
   if (!sink->wants_more()) console.note("stopped at --max-size");
-  console.note(closing_message(*sink, recorder.losses()));
+  console.note(closing_message(*sink, recorder));
   return status;
 }
 

@@ -1,5 +1,7 @@
 #include "sonde/record/unwind_stage.h"
 
+#include <sys/uio.h>
+
 #include <algorithm>
 #include <atomic>
 #include <span>
@@ -19,6 +21,23 @@ constexpr size_t kGatheredStacksPerThread = 512;
 constexpr size_t kMostBatchBytes = size_t{16} << 20;
 constexpr size_t kMostBatchRecords = 16384;
 constexpr uint64_t kEvictionPeriod = kNanosPerSecond;
+
+// The kernel's copy of a stack ends at the first page that is not in memory, such as one in a large buffer that was
+// never used. Reading it from outside maps the shared page of zeros there, so that later samples are whole.
+void bring_in_stack_pages(const perfdata::Sample& sample, const perf_event_attr& attr) {
+  constexpr uint64_t kSmallestPage = 4096;
+  const unwind::Arch arch = *unwind::host_arch();
+  const auto registers = unwind::Registers::from_sample(arch, attr.sample_regs_user, sample);
+  if (!registers || sample.stack.empty()) return;
+  const uint64_t start = registers->values[unwind::register_numbers(arch).stack_pointer];
+  std::vector<iovec> pages;
+  for (uint64_t offset = sample.stack.size(); offset < attr.sample_stack_user; offset += kSmallestPage)
+    pages.push_back({reinterpret_cast<void*>(start + offset), 1});
+  std::string bytes(pages.size(), '\0');
+  const iovec here{bytes.data(), bytes.size()};
+  // Where this is not allowed, those stacks stay cut, and are counted.
+  ::process_vm_readv(sample.tid, &here, 1, pages.data(), pages.size(), 0);
+}
 
 }  // namespace
 
@@ -43,7 +62,7 @@ UnwindStage::UnwindStage(capture::RecordSink& next, Setup setup)
       metadata_{setup_.events},
       events_(metadata_.events),
       orderer_(events_, 0),
-      machine_(metadata_, {}) {}
+      machine_(metadata_, {.reads_processes = true}) {}
 
 Status UnwindStage::write(std::string_view records) {
   const auto copy = std::make_shared<const std::string>(records);
@@ -119,6 +138,7 @@ void UnwindStage::rewrite_slice(size_t slice, replay::SampleUnwinder& unwinder) 
       continue;
     }
     const perfdata::StackEnd end = unwinder.unwind(sample, item.layout->attr(), item.space, chain);
+    if (end == perfdata::StackEnd::kNotCopied) bring_in_stack_pages(sample, item.layout->attr());
     perfdata::append_with_chain(out, item.record, sample, chain, end);
   }
 }

@@ -65,4 +65,20 @@ const MappedRange* AddressSpace::find(uint64_t address) const {
   return node ? &node->range : nullptr;
 }
 
+const MappedRange* AddressSpace::find_from(uint64_t address) const {
+  const MappedRange* found = nullptr;
+  for (const Node* node = root_.get(); node;) {
+    const bool ends_after = node->range.end > address;
+    if (ends_after) found = &node->range;
+    node = ends_after ? node->below.get() : node->above.get();
+  }
+  return found;
+}
+
+uint64_t AddressSpace::end() const {
+  const Node* node = root_.get();
+  while (node && node->above) node = node->above.get();
+  return node ? node->range.end : 0;
+}
+
 }  // namespace sonde::replay

@@ -129,10 +129,11 @@ std::span<const Place> BatchReader::stack(const Sample& sample) {
   }
 
   // The unwinder gives addresses inside the calls; the kernel gives the ones after them.
-  const size_t user_frames = find_places(chain, end == StackEnd::kUnknown, sample);
-  if (end == StackEnd::kUnknown || end == StackEnd::kFramePointer)
-    end = judge_.judge(std::span(places_).subspan(kRoomForWaitReason, depth_), user_frames, attr);
-  if (depth_ > 0) ++losses_.stack_ends[static_cast<size_t>(end)];
+  const size_t user_frames = find_places(chain, end == StackEnd::kUnknown || end == StackEnd::kNot64Bit, sample);
+  if (end != StackEnd::kRoot)
+    end = judge_.judge(std::span(places_).subspan(kRoomForWaitReason, depth_), user_frames, attr, end,
+                       sample.pid == sample.tid);
+  if (depth_ > 0) losses_.add_stack(sample.event, end, sample.period);
 
   size_t first = kRoomForWaitReason;
   const size_t last = first + std::min(depth_, options_.max_stack);
@@ -157,7 +158,7 @@ void BatchReader::print_payload(const Sample& sample, std::string& out) {
 }
 
 Losses BatchReader::take_losses() {
-  const Losses taken = losses_;
+  Losses taken = std::move(losses_);
   losses_ = {};
   return taken;
 }

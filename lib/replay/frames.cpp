@@ -39,6 +39,8 @@ FunctionId Frames::intern_function(Function function) {
 
 Frames::Located Frames::locate(const Place& place, uint64_t object_key) const {
   const Code code = code_at(place);
+  // A JIT compiles a function again, or moves it.
+  if (code.symbol && kind_at(place) == FrameKind::kJit) return {code, 0, absl::HashOf(object_key, code.symbol->name)};
   if (code.symbol) return {code, 0, absl::HashOf(object_key, place.kernel, code.symbol->address, code.symbol->name)};
   const uint64_t offset = group_unnamed_ ? start_of_unnamed_function(place, code) : place.offset;
   return {code, offset, extend_hash(extend_hash(object_key, place.kernel), offset)};

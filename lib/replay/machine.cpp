@@ -4,12 +4,30 @@
 
 #include <algorithm>
 
+#include "sonde/base/pages.h"
+
 namespace sonde::replay {
 namespace {
 
 // A thread is still sampled for a moment after its EXIT record, so the last ones to go are remembered.
 constexpr size_t kExitedThreadsKept = 4096;
 constexpr size_t kSpareComms = 1024;
+
+// Loaders that want huge pages put anonymous memory in the place of a file's code, with the same bytes. But no record
+// tells of an unmapping, so this could also be a JIT that has the address of a closed library. A program is never
+// closed, and a JIT has no reason to take whole huge pages from within a library.
+std::vector<MappedRange> text_moved_to(const MappedRange& anonymous, std::string_view path, const AddressSpace& space) {
+  const bool is_huge = path.starts_with("/anon_hugepage") || (anonymous.start | anonymous.end) % kHugePage == 0;
+  std::vector<MappedRange> moved;
+  for (const MappedRange* range = space.find_from(anonymous.start); range && range->start < anonymous.end;
+       range = space.find_from(range->end)) {
+    if (range->object->kind() != symbols::ObjectKind::kFile) continue;
+    const symbols::ElfFile* file = range->object->elf();
+    const bool is_within = range->start <= anonymous.start && anonymous.end <= range->end;
+    if (file && (file->is_program() || (is_huge && is_within))) moved.push_back(*range);
+  }
+  return moved;
+}
 
 }  // namespace
 
@@ -93,10 +111,18 @@ void Machine::map(const perfdata::MapRecord& record) {
   // Old kernels give the vdso its address as its offset.
   const uint64_t file_offset = object->kind() == symbols::ObjectKind::kVdso ? 0 : record.file_offset;
   const MappedRange range{record.start, end, by_address ? record.start : file_offset, object->shared_from_this()};
-  if (record.kernel)
-    map_kernel(range);
-  else
-    map_into(*thread(record.pid, record.tid).space, range);
+  if (record.kernel) return map_kernel(range);
+
+  AddressSpace& space = *thread(record.pid, record.tid).space;
+  const bool is_anonymous = object->kind() == symbols::ObjectKind::kJit;
+  const std::vector<MappedRange> moved =
+      is_anonymous ? text_moved_to(range, record.path, space) : std::vector<MappedRange>();
+  // What a linker wrote nearly always has a build id.
+  const bool may_be_generated = object->kind() == symbols::ObjectKind::kFile && object->build_id().empty();
+  if (record.executable && (is_anonymous || may_be_generated))
+    space.set_jit(objects_.jit_object_for(record.pid)->shared_from_this());
+  map_into(space, range);
+  for (const MappedRange& text : moved) map_into(space, text);
 }
 
 void Machine::map_into(AddressSpace& space, const MappedRange& range) {

@@ -13,20 +13,26 @@ void PlaceFinder::begin(const Setting& setting) {
 bool PlaceFinder::open(Window& window, uint64_t address, const AddressSpace& space) {
   const MappedRange* range = space.find(address);
   if (!range) return false;
+  symbols::Object* jit = range->object->kind() == symbols::ObjectKind::kJit ? range->object.get() : nullptr;
+  if (!jit && space.jit() && space.jit()->names_any(range->start, range->end)) jit = space.jit();
   window = {.start = range->start,
             .size = range->end - range->start,
             .bias = range->offset - range->start,
             .salt = Place::salt_of(*range->object),
             .object = range->object.get(),
+            .jit = jit,
             .generation = space.generation(),
-            .jit = range->object->kind() == symbols::ObjectKind::kJit,
-            .changes_with_time = range->object->changes_with_time()};
+            .changes_with_time = jit && jit->changes_with_time()};
   return true;
 }
 
+bool PlaceFinder::has_own_name(const Window& window, uint64_t offset) {
+  return code_at({*window.object, offset}).symbol != nullptr;
+}
+
 uint64_t PlaceFinder::jit_offset(const Window& window, uint64_t address, uint64_t time) {
-  const auto ask = [&] { return window.object->offset_at_time(address, time); };
-  return window.changes_with_time ? ask() : jit_offsets_.get(extend_hash(window.salt, address), ask);
+  const auto ask = [&] { return window.jit->offset_at_time(address, time); };
+  return window.changes_with_time ? ask() : jit_offsets_.get(extend_hash(Place::salt_of(*window.jit), address), ask);
 }
 
 }  // namespace sonde::replay

@@ -13,6 +13,10 @@ constexpr uint64_t kBatchBytesOnOneThread = uint64_t{128} << 10;
 void add_readers_losses(const Losses& more, Losses& sum) {
   sum.malformed += more.malformed;
   for (size_t end = 0; end < sum.stack_ends.size(); ++end) sum.stack_ends[end] += more.stack_ends[end];
+  sum.stack_weights.resize(std::max(sum.stack_weights.size(), more.stack_weights.size()));
+  for (size_t event = 0; event < more.stack_weights.size(); ++event)
+    for (size_t end = 0; end < sum.stack_ends.size(); ++end)
+      sum.stack_weights[event][end] += more.stack_weights[event][end];
   if (!sum.formatless_event) sum.formatless_event = more.formatless_event;
 }
 

@@ -1,24 +1,18 @@
 #include "sonde/replay/shortcomings.h"
 
 #include <algorithm>
-#include <numeric>
 
+#include "cut_stacks.h"
+#include "shares.h"
 #include "sonde/base/escape.h"
 #include "sonde/base/text.h"
 
 namespace sonde::replay {
 namespace {
 
-using perfdata::StackEnd;
-
 std::string share_of(uint64_t part, uint64_t whole) {
-  const double percent = 100.0 * static_cast<double>(part) / static_cast<double>(whole);
-  constexpr double kRoundsToZero = 0.005;
-  return percent < kRoundsToZero ? "<0.01%" : fmt::format("{:.2f}%", percent);
+  return format_share(static_cast<double>(part) / static_cast<double>(whole));
 }
-
-// Below one in a hundred, a shortcoming is counted in a note; from there on it is a warning with its remedy.
-bool is_material(uint64_t part, uint64_t whole) { return part * 100 >= whole; }
 
 void add_losses(const Losses& losses, uint64_t samples, std::vector<Notice>& notices) {
   constexpr const char* kLargerRing = "record with a larger ring (-m) or a lower rate (-F)";
@@ -66,35 +60,6 @@ void add_losses(const Losses& losses, uint64_t samples, std::vector<Notice>& not
          false});
 }
 
-struct CutCause {
-  StackEnd end;
-  const char *json_name, *why, *hint;
-};
-constexpr CutCause kCutCauses[] = {
-    {StackEnd::kWindow, "window", "they are deeper than the copied stack window",
-     "record with a larger window: --call-graph auto,65000"},
-    {StackEnd::kNoRule, "no_rule", "they pass through code with neither unwind rules nor a frame pointer",
-     "build that code with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"},
-    {StackEnd::kMissingObject, "missing_object", "they pass through a program or library that could not be read",
-     "give --symfs a folder that has it, or use 'sonde archive' on the recording machine"},
-    {StackEnd::kBadAddress, "bad_address", "they lead to an address outside all code, as during exec", ""},
-    {StackEnd::kDepthLimit, "depth_limit", "they are deeper than the limit on frames",
-     "for frame pointers, raise kernel.perf_event_max_stack"},
-    {StackEnd::kFramePointer, "frame_pointer", "their chain of frame pointers ends before a known start of a thread",
-     "'sonde record -g' needs no frame pointers"},
-};
-
-uint64_t stacks_ending(const Losses& losses, StackEnd end) { return losses.stack_ends[static_cast<size_t>(end)]; }
-
-void add_cut_stacks(const Losses& losses, std::vector<Notice>& notices) {
-  const uint64_t stacks = std::accumulate(losses.stack_ends.begin(), losses.stack_ends.end(), uint64_t{0});
-  for (const CutCause& cause : kCutCauses)
-    if (const uint64_t count = stacks_ending(losses, cause.end))
-      notices.push_back({fmt::format("{} of stacks ({} of {}) are cut short and do not reach their root: {}",
-                                     share_of(count, stacks), format_count(count), format_count(stacks), cause.why),
-                         cause.hint, is_material(count, stacks)});
-}
-
 void add_unread_debug_info(const symbols::ObjectStore& objects, std::vector<Notice>& notices) {
   for (const symbols::Object* object : objects.with_unread_debug_info())
     for (const Error& problem : object->debug_info()->problems())
@@ -117,24 +82,30 @@ bool UnnamedCode::operator<(const UnnamedCode& other) const {
          std::tuple(leaf_samples, stack_samples, other.object->path(), other.object->serial());
 }
 
-void add_unnamed_code(const std::vector<UnnamedCode>& unnamed, uint64_t samples, std::vector<Notice>& notices) {
+void add_unnamed_code(const std::vector<UnnamedCode>& unnamed, std::vector<Notice>& notices) {
+  double minor_share = 0;
   for (const UnnamedCode& code : unnamed) {
     std::vector<std::string> extent;
-    if (code.leaf_samples) extent.push_back(share_of(code.leaf_samples, samples) + " of samples");
+    if (code.leaf_samples) extent.push_back(format_share(code.leaf_share) + " of samples");
     if (code.stack_samples > code.leaf_samples)
-      extent.push_back("frames of " + share_of(code.stack_samples, samples) + " of stacks");
+      extent.push_back("frames of " + format_share(code.stack_share) + " of stacks");
     const Error& problem = code.object->problem();
     notices.push_back(
         {fmt::format("{}: no symbols for {}: {}", code.object->path(), join(extent, " and "), problem.message),
-         problem.hint, is_material(code.leaf_samples, samples)});
+         problem.hint, code.leaf_share >= kWarningShare, code.stack_share < kMinorShare});
+    if (notices.back().is_minor) minor_share += code.leaf_share;
   }
+  if (minor_share >= kMinorShare)
+    notices.push_back({fmt::format("no symbols for {} of samples, in objects that each have few; -v lists them",
+                                   format_share(minor_share)),
+                       "", false});
 }
 
 std::vector<Notice> shortcomings(const Replay& replay, uint64_t samples) {
   const Losses losses = replay.losses();
   std::vector<Notice> notices;
   add_losses(losses, samples, notices);
-  add_cut_stacks(losses, notices);
+  add_cut_stacks(losses, replay.metadata().events, notices);
   add_unread_debug_info(replay.machine().objects(), notices);
   if (losses.formatless_event)
     notices.push_back({fmt::format("the recording has no readable format for {}, so its fields are unknown",
@@ -149,9 +120,11 @@ std::vector<Notice> shortcomings(Recording& recording) {
   return notices;
 }
 
-void print_notices(const Console& console, const std::vector<Notice>& notices) {
+void print_notices(const Console& console, const std::vector<Notice>& all) {
   // A system-wide recording from another machine lacks hundreds of objects, all for one reason.
   constexpr size_t kMostShown = 24;
+  std::vector<Notice> notices = all;
+  std::erase_if(notices, [&](const Notice& notice) { return notice.is_minor && console.verbosity == 0; });
   const size_t shown = console.verbosity > 0 ? notices.size() : std::min(notices.size(), kMostShown);
   std::vector<std::string_view> hints_given;
   for (const Notice& notice : std::span(notices).first(shown)) {
@@ -172,9 +145,8 @@ void write_shortcomings_json(const Losses& losses, const std::vector<UnnamedCode
     json.key("shed").begin_object().field("stack_copies", losses.shed.stack_copies);
     json.field("samples", losses.shed.samples).field("task_records", losses.shed.task_records).end_object();
   }
-  json.key("stacks").begin_object().field("whole", stacks_ending(losses, StackEnd::kRoot));
-  for (const CutCause& cause : kCutCauses) json.field(cause.json_name, stacks_ending(losses, cause.end));
-  json.end_object().key("missing_symbols").begin_array();
+  write_stack_ends_json(losses, json);
+  json.key("missing_symbols").begin_array();
   for (const UnnamedCode& code : unnamed) {
     json.begin_object()
         .field("path", code.object->path())

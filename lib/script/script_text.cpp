@@ -40,7 +40,10 @@ class SamplePrinter final : public replay::BatchConsumer {
       all.samples += formatter->samples();
       for (const auto& [object, samples] : formatter->unnamed()) unnamed[object] += samples;
     }
-    for (const auto& [object, samples] : unnamed) all.unnamed_code.push_back({object, samples, samples});
+    for (const auto& [object, samples] : unnamed) {
+      const double share = static_cast<double>(samples) / static_cast<double>(all.samples);
+      all.unnamed_code.push_back({object, samples, samples, share, share});
+    }
     std::sort(all.unnamed_code.begin(), all.unnamed_code.end());
     return all;
   }

@@ -62,6 +62,7 @@ Status ElfFile::read_headers() {
   size_t count = 0;
   if (!elf_ || !gelf_getehdr(elf_, &header) || elf_getphdrnum(elf_, &count) != 0)
     return fail("{} is not an ELF file", path_);
+  type_ = header.e_type;
   machine_ = header.e_machine;
   is_64_bit_ = header.e_ident[EI_CLASS] == ELFCLASS64;
   swapped_ = (header.e_ident[EI_DATA] == ELFDATA2LSB) != (std::endian::native == std::endian::little);
@@ -82,6 +83,16 @@ Status ElfFile::read_headers() {
   if (const ssize_t size = dwelf_elf_gnu_build_id(elf_, &id); size > 0)
     build_id_.assign(static_cast<const char*>(id), size);
   return {};
+}
+
+bool ElfFile::is_program() const {
+  if (type_ == ET_EXEC) return true;
+  for (ByteReader entries(section(".dynamic"), swapped_); entries.ok() && entries.remaining() > 0;) {
+    const uint64_t tag = is_64_bit_ ? entries.u64() : entries.u32();
+    const uint64_t value = is_64_bit_ ? entries.u64() : entries.u32();
+    if (tag == DT_FLAGS_1) return value & DF_1_PIE;
+  }
+  return false;
 }
 
 // A file whose section headers are gone or damaged still has code, so this keeps those that it can read.

@@ -2,6 +2,7 @@
 
 #include "dwarf_info.h"
 #include "sonde/base/text.h"
+#include "sonde/symbols/go_table.h"
 #include "sonde/symbols/symbol_index.h"
 
 namespace sonde::symbols {
@@ -173,6 +174,7 @@ Error FileObject::load_symbols(SymbolIndex& index) const {
     const Search& debug = separate_debug_file();
     if (!debug.file || !add_elf_symbols(*debug.file, /*dynamic=*/false, index)) {
       add_elf_symbols(*file, /*dynamic=*/true, index);
+      if (go_table()) add_go_symbols(*go_table(), index);
       const auto& mini_debug = mini_debug_.get([&] { return mini_debug_info(*file); });
       if (mini_debug) add_elf_symbols(*mini_debug, /*dynamic=*/false, index);
       problem = {"it is stripped, and no debug file was found" + debuginfod_remark(debug.failure),

@@ -27,7 +27,7 @@ bool JitCode::add(JitFunction loaded) {
   for (auto covered = first; covered != last; ++covered) retire(*covered->second, time);
   current_.erase(first, last);
 
-  functions_.push_back({loaded.address, time, UINT64_MAX, std::move(loaded.name)});
+  functions_.push_back({loaded.address, time, UINT64_MAX, std::move(loaded.name), loaded.parts});
   Function& function = functions_.back();
   function.symbol = {offset, loaded.size, function.name};
   current_.emplace_hint(last, function.address, &function);
@@ -69,6 +69,13 @@ const JitCode::Function* JitCode::function_at_offset(uint64_t offset) const {
   if (after == functions_.begin()) return nullptr;
   const Function& function = *std::prev(after);
   return offset - function.symbol.address < function.symbol.size ? &function : nullptr;
+}
+
+bool JitCode::overlaps(uint64_t start, uint64_t end) const {
+  const auto after = current_.lower_bound(end);
+  if (after == current_.begin()) return false;
+  const Function& last = *std::prev(after)->second;
+  return last.address + last.symbol.size > start;
 }
 
 uint64_t JitCode::address_of_offset(uint64_t offset) const {

@@ -22,17 +22,6 @@ namespace sonde::symbols {
 
 class JitCode {
  public:
-  // One that claims to be older than the last counts as loaded with it. False where it adds nothing.
-  bool add(JitFunction loaded);
-
-  bool empty() const { return functions_.empty(); }
-  bool changes_with_time() const { return !empty() && functions_.back().loaded_at > 0; }
-  // The address itself where no function held it.
-  uint64_t offset_at_time(uint64_t address, uint64_t time) const;
-  uint64_t address_of_offset(uint64_t offset) const;
-  const Symbol* symbol_at_offset(uint64_t offset) const;
-
- private:
   struct Function {
     bool holds(uint64_t wanted, uint64_t time) const {
       return wanted - address < symbol.size && time >= loaded_at && time <= held_until;
@@ -42,13 +31,28 @@ class JitCode {
     uint64_t loaded_at;
     uint64_t held_until;
     std::string name;
+    JitdumpParts parts;
     Symbol symbol;  // its address is the first offset
   };
+
+  // One that claims to be older than the last counts as loaded with it. False where it adds nothing.
+  bool add(JitFunction loaded);
+
+  bool empty() const { return functions_.empty(); }
+  bool changes_with_time() const { return !empty() && functions_.back().loaded_at > 0; }
+  // The address itself where no function held it.
+  uint64_t offset_at_time(uint64_t address, uint64_t time) const;
+  uint64_t address_of_offset(uint64_t offset) const;
+  const Symbol* symbol_at_offset(uint64_t offset) const;
+  // Whether any function is now within these addresses.
+  bool overlaps(uint64_t start, uint64_t end) const;
+  const Function* function_at_offset(uint64_t offset) const;
+
+ private:
   using Block = std::pair<unsigned, uint64_t>;  // n, and the address without its n lowest bits
 
   void retire(Function& function, uint64_t time);
   const Function* replaced_holder(uint64_t address, uint64_t time) const;
-  const Function* function_at_offset(uint64_t offset) const;
 
   std::deque<Function> functions_;         // in the order of loading, which is also that of their offsets
   std::map<uint64_t, Function*> current_;  // by address

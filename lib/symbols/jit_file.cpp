@@ -44,6 +44,13 @@ void JitFile::parse_whole_entries(std::vector<JitFunction>& functions) {
   }
 }
 
+std::string JitFile::read_part(JitdumpParts::Extent extent) const {
+  const auto fd = open_regular_file(path_);
+  const auto now = fd ? FileStatus::of(fd->get()) : fd.error();
+  if (!now || !continues(fd->get(), *now)) return "";
+  return read_range(fd->get(), extent.position, extent.size).value_or("");
+}
+
 Status JitFile::read_new(bool may_grow, std::vector<JitFunction>& functions) {
   const UniqueFd fd = SONDE_TRY(open_regular_file(path_));
   const FileStatus now = SONDE_TRY(FileStatus::of(fd.get()));

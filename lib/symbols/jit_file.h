@@ -24,6 +24,8 @@ class JitFile {
   // Appends the functions that have been written since the last call; on failure, those that it could read. Unless the
   // file `may_grow`, a map's last line counts even without its newline.
   Status read_new(bool may_grow, std::vector<JitFunction>& functions);
+  // Empty where the file has gone, or has been written anew.
+  std::string read_part(JitdumpParts::Extent extent) const;
 
  private:
   struct Progress {

@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "file_search.h"
+#include "jit_lines.h"
 
 namespace sonde::symbols {
 
@@ -22,12 +23,14 @@ JitObject::JitObject(std::shared_ptr<const SearchOptions> options, JitClock cloc
       without_list_{fmt::format("this is generated code, and neither {} nor a jitdump file names it", path),
                     "have the runtime write one: node --perf-basic-prof, python -X perf, java -XX:+DumpPerfMapAtExit"},
       not_listed_{"the runtime did not list these addresses"},
+      memory_(pid),
       map_{path, build_id} {}
 
 void JitObject::set_jitdump(std::string path, std::string build_id) {
   const std::lock_guard lock(mutex_);
   if (path == jitdump_.path) return;
   jitdump_ = {std::move(path), std::move(build_id)};
+  has_jitdump_ = true;
   if (loaded_) read_new();  // an agent was attached after the first sample in generated code
 }
 
@@ -88,6 +91,40 @@ uint64_t JitObject::offset_at_time(uint64_t address, uint64_t time) const {
   const auto lock = lock_loaded();
   return code_.offset_at_time(address, time);
 }
+
+std::optional<JitObject::Dumped> JitObject::dumped_at(uint64_t address, uint64_t time) const {
+  if (!has_jitdump_) return std::nullopt;
+  if (options_->reads_processes) {
+    const std::lock_guard lock(mutex_);
+    read_new();  // the sample is newer than our last look
+  }
+  return dumped_at_offset(offset_at_time(address, time));
+}
+
+std::optional<JitObject::Dumped> JitObject::dumped_at_offset(uint64_t offset) const {
+  const auto lock = lock_loaded();
+  const JitCode::Function* function = code_.function_at_offset(offset);
+  if (!function) return std::nullopt;
+  return Dumped{function->address, function->symbol.address, function->parts};
+}
+
+std::string JitObject::read_dump(JitdumpParts::Extent extent) const {
+  const auto lock = lock_loaded();
+  return extent.size > 0 && jitdump_.file ? jitdump_.file->read_part(extent) : "";
+}
+
+bool JitObject::names_any(uint64_t start, uint64_t end) const {
+  const auto lock = lock_loaded();
+  return code_.overlaps(start, end);
+}
+
+MachineCode JitObject::code_of(const Symbol& symbol) const {
+  const std::optional<Dumped> function = dumped_at_offset(symbol.address);
+  if (!function) return {};
+  return {read_dump(function->parts.code), function->address, function->parts.machine};
+}
+
+std::unique_ptr<DebugInfo> JitObject::load_debug_info() const { return std::make_unique<JitLines>(*this); }
 
 bool JitObject::changes_with_time() const {
   const auto lock = lock_loaded();

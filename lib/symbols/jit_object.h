@@ -1,4 +1,5 @@
-// The code that one process's JIT wrote into anonymous memory. Its names come from its jitdump, else from its perf map.
+// The code that one process's JIT wrote, wherever it is mapped. Its names come from its jitdump, else from its perf
+// map.
 #pragma once
 
 #include <atomic>
@@ -9,6 +10,7 @@
 
 #include "jit_code.h"
 #include "jit_file.h"
+#include "process_memory.h"
 #include "sonde/symbols/object_store.h"
 
 namespace sonde::symbols {
@@ -25,6 +27,12 @@ struct JitClock {
 
 class JitObject final : public Object, private SymbolTable {
  public:
+  // A function that a jitdump describes.
+  struct Dumped {
+    uint64_t address, first_offset;
+    JitdumpParts parts;
+  };
+
   JitObject(std::shared_ptr<const SearchOptions> options, JitClock clock, int32_t pid, const std::string& path,
             const std::string& build_id);
 
@@ -35,12 +43,25 @@ class JitObject final : public Object, private SymbolTable {
   // True where names were added. Does nothing until they are first asked for.
   bool refresh();
 
+  // Without a jitdump, this reads nothing.
+  std::optional<Dumped> dumped_at(uint64_t address, uint64_t time) const;
+  std::optional<Dumped> dumped_at_offset(uint64_t offset) const;
+  // Empty where it is no longer there.
+  std::string read_dump(JitdumpParts::Extent extent) const;
+  // Null unless the process is being recorded.
+  const ProcessMemory* memory() const { return options_->reads_processes ? &memory_ : nullptr; }
+
+  bool names_any(uint64_t start, uint64_t end) const override;
+  MachineCode code_of(const Symbol& symbol) const override;
   uint64_t offset_at_time(uint64_t address, uint64_t time) const override;
   bool changes_with_time() const override;
   uint64_t shown_offset(uint64_t offset) const override;
   const SymbolTable& symbols() const override { return *this; }
   const Error& problem() const override;
   std::vector<SourceFile> source_files() const override;
+
+ protected:
+  std::unique_ptr<DebugInfo> load_debug_info() const override;
 
  private:
   struct Source {
@@ -63,6 +84,8 @@ class JitObject final : public Object, private SymbolTable {
   int32_t pid_;
   Error without_list_, not_listed_;
   std::atomic<bool> may_grow_ = false;
+  std::atomic<bool> has_jitdump_ = false;
+  ProcessMemory memory_;
   Lazy<Snapshots> snapshots_;
 
   mutable std::shared_mutex mutex_;  // guards the rest

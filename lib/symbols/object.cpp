@@ -3,6 +3,7 @@
 #include "dwarf_info.h"
 #include "sonde/symbols/frame_rules.h"
 #include "sonde/symbols/function_bounds.h"
+#include "sonde/symbols/go_table.h"
 #include "sonde/symbols/symbol_index.h"
 
 namespace sonde::symbols {
@@ -42,7 +43,8 @@ std::unique_ptr<DebugInfo> Object::load_debug_info() const {
 SearchOptions Object::search_options() const { return {}; }
 
 DebugInfo* Object::debug_info() const {
-  return debug_info_.get([this] { return load_debug_info(); }).get();
+  const auto load = [this] { return load_debug_info(); };
+  return debug_info_.get([&] { return go_table() ? go_debug_info(*go_table(), load) : load(); }).get();
 }
 
 const DebugInfo* Object::debug_info_in_use() const {
@@ -52,6 +54,15 @@ const DebugInfo* Object::debug_info_in_use() const {
 
 const FunctionBounds* Object::function_bounds() const {
   return function_bounds_.get([this] { return elf() ? std::make_unique<FunctionBounds>(*elf()) : nullptr; }).get();
+}
+
+const GoTable* Object::go_table() const {
+  return go_table_.get([this] { return elf() ? GoTable::of(*elf()) : nullptr; }).get();
+}
+
+MachineCode Object::code_of(const Symbol& symbol) const {
+  if (!elf()) return {};
+  return {std::string(elf()->bytes_at(symbol.address, symbol.size)), symbol.address, elf()->machine()};
 }
 
 const FrameRules& Object::frame_rules() const {

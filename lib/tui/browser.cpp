@@ -20,7 +20,10 @@ Browser::Browser(Browser&&) noexcept = default;
 Browser::~Browser() = default;
 
 void Browser::set_profile(const profile::Profile& profile) { session_->set_profile(profile); }
-void Browser::set_notices(std::vector<Notice> notices) { session_->notices = std::move(notices); }
+void Browser::set_notices(std::vector<Notice> notices) {
+  std::erase_if(notices, [](const Notice& notice) { return notice.is_minor; });
+  session_->notices = std::move(notices);
+}
 void Browser::set_status(std::string status) { session_->status = std::move(status); }
 void Browser::annotate(replay::FunctionId function) {
   open_annotation(*session_, session_->profile().frames().function(function));

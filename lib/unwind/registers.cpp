@@ -1,7 +1,8 @@
 // From the registers of a sample, in perf's numbering, to DWARF's.
-#include <bit>
 
-#include "sonde/unwind/unwinder.h"
+#include "sonde/unwind/registers.h"
+
+#include <bit>
 
 namespace sonde::unwind {
 namespace {

@@ -1,18 +1,17 @@
 // Walks a copy of the top of a stack (the window), a frame at a time: the rule at the current address gives the
-// caller's address, stack pointer, frame pointer and one more register. Code without a rule is assumed to keep a frame
-// pointer. Where the window ends, the kernel's own walk of frame pointers continues the stack, if it came the same way.
-// Nothing in the window is trusted: every read is checked, and the stack pointer may only rise, except under a signal.
+// caller's address and preserved registers. Nothing in the window is trusted: every read is checked, the stack pointer
+// may only rise, except under a signal, and a return address that no table vouches for must follow a call.
+//
+// The kernel has followed frame pointers through the whole stack. The walk keeps track of where in that chain it is, so
+// that the chain can take over wherever the rules give out.
 #include "sonde/unwind/unwinder.h"
 
-#include "sonde/base/bytes.h"
+#include "step.h"
 
 namespace sonde::unwind {
 namespace {
 
 using perfdata::StackEnd;
-
-constexpr uint64_t kRedZone = 128;  // the bytes below the stack pointer that a function may use
-constexpr unsigned kArmAddressBits = 48;
 
 class Walk {
  public:
@@ -21,144 +20,236 @@ class Walk {
         rules_(rules),
         addresses_(addresses),
         numbers_(register_numbers(input.arch)),
-        registers_(input.registers),
-        window_start_(registers_.values[numbers_.stack_pointer]) {}
+        stack_{input.registers.values[numbers_.stack_pointer], input.stack},
+        stepper_(input.arch, stack_),
+        link_(input.registers.get(numbers_.frame_pointer)) {
+    frame_->registers = input.registers;
+    frame_->address = input.registers.pc;
+    frame_->rule = rules_.rule_at(frame_->address, {});
+  }
 
   StackEnd run() {
-    bool interrupted = true;  // the address is that of an instruction, not the one after a call
-    for (size_t depth = 0; depth < input_.depth_limit; ++depth) {
-      const uint64_t address = interrupted ? registers_.pc : registers_.pc - 1;
-      const Rule rule = rules_.rule_at(address);
-      if (rule.kind == Rule::Kind::kNotCode && depth > 0) return StackEnd::kBadAddress;
-      interrupted = rule.kind == Rule::Kind::kSignalFrame;
-      addresses_.push_back(interrupted ? registers_.pc : address);  // nothing calls a signal trampoline
-
-      const bool has_rule = rule.kind == Rule::Kind::kCfi || interrupted;
-      if (has_rule && rule.return_address.kind == Recipe::Kind::kUndefined) return StackEnd::kRoot;
-      if (!has_rule && !frame_pointer_is_plausible()) return why_no_rule(rule);
-      if (!step(has_rule ? rule : frame_pointer_rule())) {
-        if (!left_window_) return has_rule ? StackEnd::kBadAddress : why_no_rule(rule);
-        const StackEnd end = follow_kernel_walk(rule);
-        return has_rule || end != StackEnd::kWindow ? end : why_no_rule(rule);
-      }
-      if (registers_.pc == 0) return has_rule ? StackEnd::kRoot : why_no_rule(rule);
-      if (!has_rule && rules_.rule_at(registers_.pc - 1).kind == Rule::Kind::kNotCode) return why_no_rule(rule);
+    for (size_t depth = 0; depth < kDeepestStack; ++depth) {
+      const Rule::Kind kind = frame_->rule.kind;
+      const bool was_never_called = kind == Rule::Kind::kFiberRoot || frame_->rule.interrupts;
+      addresses_.push_back(was_never_called ? frame_->registers.pc : frame_->address);
+      if (kind == Rule::Kind::kRoot || kind == Rule::Kind::kFiberRoot) return doubt_.value_or(StackEnd::kRoot);
+      if (kind == Rule::Kind::kGo) leave_go_stub_frame();
+      keep_up_with_kernel();
+      if (const std::optional<StackEnd> end = find_caller()) return *end;
+      std::swap(frame_, caller_);
     }
-    return StackEnd::kDepthLimit;
+    return StackEnd::kTooDeep;
   }
 
  private:
-  static StackEnd why_no_rule(const Rule& rule) {
-    if (rule.kind == Rule::Kind::kNotCode) return StackEnd::kBadAddress;
-    return rule.kind == Rule::Kind::kMissingObject ? StackEnd::kMissingObject : StackEnd::kNoRule;
+  struct Frame {
+    Registers registers;
+    uint64_t address = 0;  // the pc, or the last byte of the call before it
+    Rule rule;
+  };
+  // The last frame whose frame pointer was in the kernel's chain.
+  struct Junction {
+    size_t address_count;  // with that frame's
+    size_t walk_index;     // of the return address at that frame pointer
+    bool owns_link;        // otherwise the frame pointer is that of some caller, which the chain leaves out
+  };
+  enum class Outcome { kStepped, kZero, kOffCopy, kFailed };
+
+  uint64_t stack_pointer() const { return frame_->registers.values[numbers_.stack_pointer]; }
+  std::optional<uint64_t> frame_pointer() const { return frame_->registers.get(numbers_.frame_pointer); }
+  bool is_on_sampled_stack(uint64_t address) const {
+    constexpr uint64_t kLargestStack = uint64_t{64} << 20;
+    return address - stack_.start < kLargestStack;
   }
 
-  bool known(uint8_t number) const { return number < kRegisterCount && (registers_.known >> number & 1); }
-
-  bool frame_pointer_is_plausible() const {
-    const uint64_t value = registers_.values[numbers_.frame_pointer];
-    return known(numbers_.frame_pointer) && value % kWordSize == 0 &&
-           value >= registers_.values[numbers_.stack_pointer];
+  // Fills in the caller by `rule`.
+  Outcome try_rule(const Rule& rule) {
+    if (!stepper_.step(rule, frame_->registers, caller_->registers)) {
+      const std::optional<uint64_t> wanted = stepper_.unreadable();
+      return wanted && is_on_sampled_stack(*wanted) ? Outcome::kOffCopy : Outcome::kFailed;
+    }
+    uint64_t& pc = caller_->registers.pc;
+    pc &= input_.address_mask;
+    if (pc == 0) return Outcome::kZero;
+    caller_->address = rule.interrupts ? pc : pc - 1;
+    caller_->rule = rules_.rule_at(caller_->address, {.after_call = !rule.interrupts});
+    const bool is_guess = rule.kind == Rule::Kind::kInferred;
+    return is_believable(caller_->rule, is_guess) ? Outcome::kStepped : Outcome::kFailed;
   }
 
-  Rule frame_pointer_rule() const {
-    return {.kind = Rule::Kind::kCfi,
-            .cfa = {Recipe::Kind::kValue, numbers_.frame_pointer, 2 * kWordSize},
-            .return_address = {Recipe::Kind::kStoredAt, Recipe::kCfa, -kWordSize},
-            .frame_pointer = {Recipe::Kind::kStoredAt, Recipe::kCfa, -2 * kWordSize}};
+  static bool is_believable(const Rule& caller, bool is_guess) {
+    return caller.kind != Rule::Kind::kNotCode && !(is_guess && caller.follows_call == Rule::Answer::kNo);
   }
 
-  std::optional<uint64_t> read(uint64_t address) {
-    const uint64_t offset = address - window_start_;
-    if (offset < input_.stack.size() && input_.stack.size() - offset >= kWordSize)
-      return load<uint64_t>(input_.stack.data() + offset);
-    left_window_ = true;
+  Outcome try_frame_pointer() {
+    if (frame_pointer().value_or(1) % kWordSize != 0) return Outcome::kFailed;
+    Rule rule{.kind = Rule::Kind::kInferred,
+              .cfa = {Recipe::Kind::kValue, numbers_.frame_pointer, 2 * kWordSize},
+              .return_address = {Recipe::Kind::kStoredAt, Recipe::kCfa, -kWordSize}};
+    rule.saved.fill(Rule::kLost);
+    rule.saved[kFramePointerIndex] = -2 * kWordSize;
+    return try_rule(rule);
+  }
+
+  // Tables that were written by hand can be wrong. And of a thread that was asleep before the recording, only the stack
+  // pointer is known.
+  Outcome try_rule_or_instructions(const Rule& rule) {
+    const Outcome outcome = try_rule(rule);
+    const bool is_sound = outcome == Outcome::kStepped && caller_->rule.follows_call != Rule::Answer::kNo &&
+                          caller_->rule.kind != Rule::Kind::kFiberRoot;
+    if (is_sound || outcome == Outcome::kOffCopy || rule.interrupts) return outcome;
+    return try_without_registers() == Outcome::kStepped ? Outcome::kStepped : try_rule(rule);
+  }
+
+  Outcome try_without_registers() {
+    const bool after_call = frame_->address != frame_->registers.pc;
+    Rule rule = rules_.rule_at(frame_->address, {.after_call = after_call, .stack_pointer_only = true});
+    if (rule.kind != Rule::Kind::kInferred) return Outcome::kFailed;
+    if (rule.cfa.kind != Recipe::Kind::kUndefined) return try_rule(rule);
+    // The frame's size varies. It ends at a return address whose call leads to this very function.
+    const uint64_t function = frame_->address + rule.to_function;
+    rule.cfa = {Recipe::Kind::kValue, numbers_.stack_pointer, 0};
+    for (Outcome outcome = Outcome::kFailed; rule.to_function != 0 && outcome != Outcome::kOffCopy;) {
+      rule.cfa.offset += kWordSize;
+      outcome = try_rule(rule);
+      if (outcome == Outcome::kStepped && caller_->address + caller_->rule.to_callee == function) return outcome;
+      if (stack_pointer() + rule.cfa.offset > stack_.start + stack_.bytes.size()) break;
+    }
+    return Outcome::kFailed;
+  }
+
+  static bool has_recipes(const Rule& rule) {
+    using enum Rule::Kind;
+    return rule.kind == kCfi || rule.kind == kInferred || rule.kind == kGo || rule.kind == kSignalFrame;
+  }
+
+  // Returns the stack's end, unless it has filled in the caller.
+  std::optional<StackEnd> find_caller() {
+    const Rule& rule = frame_->rule;
+    if (rule.kind == Rule::Kind::kSwitchesStack) return follow_kernel_walk(StackEnd::kOtherStack);
+    Outcome outcome = has_recipes(rule) ? try_rule_or_instructions(rule) : Outcome::kFailed;
+    if (outcome == Outcome::kStepped) return std::nullopt;
+    if (outcome == Outcome::kOffCopy) return follow_kernel_walk(StackEnd::kWindow);
+    if (outcome == Outcome::kZero && rule.kind != Rule::Kind::kInferred && !has_link_above())
+      return doubt_.value_or(StackEnd::kRoot);
+
+    const StackEnd cause = why_rule_failed();
+    outcome = try_frame_pointer();
+    if (outcome != Outcome::kStepped)
+      return follow_kernel_walk(outcome == Outcome::kOffCopy && rule.generated ? StackEnd::kWindow : cause);
+    if (!doubt_ && !rule.generated && !keeps_frame_pointer(rule)) doubt_ = cause;
     return std::nullopt;
   }
 
-  std::optional<uint64_t> evaluate(const Recipe& recipe, uint8_t number, uint64_t cfa) {
-    const auto unchanged = [&] { return known(number) ? std::optional(registers_.values[number]) : std::nullopt; };
-    if (recipe.kind == Recipe::Kind::kUnchanged) return unchanged();
-    if (recipe.kind == Recipe::Kind::kUndefined || (recipe.base != Recipe::kCfa && !known(recipe.base)))
-      return std::nullopt;
-    const uint64_t value = (recipe.base == Recipe::kCfa ? cfa : registers_.values[recipe.base]) + recipe.offset;
-    if (recipe.kind == Recipe::Kind::kValue) return value;
-    // In an epilogue the rule still names a slot that has been popped, and the register has its old value again.
-    if (window_start_ - value - 1 < kRedZone) return unchanged();
-    return read(value);
+  // A fiber can end in a return address of 0, but so can a rule that is wrong.
+  bool has_link_above() {
+    const std::optional<uint64_t> link = frame_pointer();
+    if (!link || *link < stack_pointer()) return false;
+    const std::optional<uint64_t> pc = stack_.read(*link + kWordSize);
+    return pc &&
+           rules_.rule_at((*pc & input_.address_mask) - 1, {.after_call = true}).follows_call == Rule::Answer::kYes;
   }
 
-  // Pointer authentication signs the high bits of AArch64 return addresses.
-  uint64_t code_address(uint64_t value) const {
-    return input_.arch == Arch::kAArch64 ? value & ((uint64_t{1} << kArmAddressBits) - 1) : value;
-  }
-
-  bool step(const Rule& rule) {
-    left_window_ = false;
-    const auto base = evaluate(rule.cfa, Recipe::kCfa, 0);
-    if (!base) return false;
-    const uint64_t cfa = *base + rule.cfa_addend;
-    const bool signal = rule.kind == Rule::Kind::kSignalFrame;  // a handler may have a stack of its own
-    if (!signal && cfa < registers_.values[numbers_.stack_pointer]) return false;
-    const auto return_address = evaluate(rule.return_address, numbers_.return_address, cfa);
-    if (!return_address) return false;
-    const auto frame_pointer = evaluate(rule.frame_pointer, numbers_.frame_pointer, cfa);
-    const bool keeps_extra = signal || input_.arch == Arch::kX86_64;
-    const auto extra = keeps_extra ? evaluate(rule.extra, numbers_.extra, cfa) : std::nullopt;
-
-    registers_.pc = code_address(*return_address);
-    registers_.known = 0;
-    set(numbers_.stack_pointer, cfa);
-    set(numbers_.frame_pointer, frame_pointer);
-    set(numbers_.extra, extra);
-    return true;
-  }
-
-  void set(uint8_t number, std::optional<uint64_t> value) {
-    registers_.values[number] = value.value_or(0);
-    registers_.known |= uint64_t{value.has_value()} << number;
+  StackEnd why_rule_failed() const {
+    const Rule::Kind kind = frame_->rule.kind;
+    if (!is_on_sampled_stack(stack_pointer())) return StackEnd::kOtherStack;
+    if (frame_->rule.generated) return StackEnd::kNoRule;
+    if (kind == Rule::Kind::kMissingObject) return StackEnd::kMissingObject;
+    return kind == Rule::Kind::kNoRule || kind == Rule::Kind::kInferred ? StackEnd::kNoRule : StackEnd::kBadAddress;
   }
 
   bool keeps_frame_pointer(const Rule& rule) const {
-    if (rule.kind != Rule::Kind::kCfi) return true;
-    return input_.arch == Arch::kX86_64 ? rule.cfa.base == numbers_.frame_pointer
-                                        : rule.frame_pointer.kind == Recipe::Kind::kStoredAt;
+    using enum Rule::Kind;
+    if (rule.kind == kGo || rule.kind == kSwitchesStack) return rule.cfa.offset > kWordSize;
+    if (rule.kind != kCfi && rule.kind != kInferred) return rule.generated;
+    if (input_.arch == Arch::kAArch64) return rule.saved[kFramePointerIndex] < 0;
+    return rule.cfa.base == numbers_.frame_pointer || rule.expressions;
   }
 
-  // The kernel followed frame pointers through all of the stack. Retracing its steps inside the window shows where in
-  // its list our own frame pointer is, if it came this way at all.
-  StackEnd follow_kernel_walk(Rule rule) {
-    if (!frame_pointer_is_plausible()) return StackEnd::kWindow;
-    const perfdata::Words& walk = input_.kernel_walk;
-    size_t index = 1;
-    std::optional<uint64_t> link = input_.registers.values[numbers_.frame_pointer];
-    while (link != registers_.values[numbers_.frame_pointer]) {
-      if (!link || index >= walk.size()) return StackEnd::kWindow;
-      link = read(*link);
-      ++index;
+  // Around a call to one of its block moves, Go points the frame pointer at a small frame below the stack pointer.
+  void leave_go_stub_frame() {
+    constexpr int32_t kLinkSize = 2 * kWordSize;
+    const int32_t size = frame_->rule.cfa.offset;
+    if (input_.arch != Arch::kX86_64 || size < kLinkSize || frame_pointer() != stack_pointer() - kLinkSize) return;
+    const uint64_t own = stack_pointer() + size - kLinkSize;
+    if (link_ == frame_pointer()) {
+      link_ = own;
+      ++link_index_;
     }
+    frame_->registers.set(numbers_.frame_pointer, own);
+  }
 
-    const size_t before = addresses_.size();
-    bool unbroken = true;
-    for (; index < walk.size(); ++index) {
-      const uint64_t address = code_address(walk[index]) - 1;
-      const Rule& caller = rules_.rule_at(address);
-      if (caller.kind == Rule::Kind::kNotCode) break;
-      unbroken &= keeps_frame_pointer(rule);
-      addresses_.push_back(address);
-      rule = caller;
+  // One step passes one link of the chain at most.
+  void keep_up_with_kernel() {
+    const std::optional<uint64_t> own = frame_pointer();
+    if (!link_ || !own) return;
+    if (*own != *link_) {
+      if (stack_.read(*link_) != own) return;
+      link_ = own;
+      ++link_index_;
     }
-    if (!unbroken || addresses_.size() == before) return StackEnd::kWindow;
-    return rule.return_address.kind == Recipe::Kind::kUndefined ? StackEnd::kRoot : StackEnd::kFramePointer;
+    junction_ = {addresses_.size(), link_index_, keeps_frame_pointer(frame_->rule)};
+  }
+
+  // Go switches stacks in functions with no frame, so the chain leaves out their caller. But the call that led there
+  // may name it.
+  bool add_caller_of_switch(uint64_t next_address, const Rule& next) {
+    if (frame_->rule.kind != Rule::Kind::kSwitchesStack || next.to_callee == 0) return false;
+    const uint64_t callee = next_address + next.to_callee;
+    if (callee != frame_->address + frame_->rule.to_function) addresses_.push_back(callee);
+    return true;
+  }
+
+  // How many entries of the kernel's chain, from this one on, are return addresses.
+  size_t count_believable(size_t first) {
+    const perfdata::Words& walk = input_.kernel_walk;
+    size_t index = first;
+    while (index < walk.size() && is_believable(rule_in_walk(index), true)) ++index;
+    return index - first;
+  }
+
+  uint64_t address_in_walk(size_t index) const { return (input_.kernel_walk[index] & input_.address_mask) - 1; }
+  const Rule& rule_in_walk(size_t index) { return rules_.rule_at(address_in_walk(index), {.after_call = true}); }
+
+  StackEnd follow_kernel_walk(StackEnd cause) {
+    if (!junction_) return cause;
+    const size_t count = count_believable(junction_->walk_index);
+    const size_t ours_beyond = addresses_.size() - junction_->address_count;
+    // Frames that led nowhere give way to a longer chain. Those that only reached the end of the window are right.
+    if (count <= ours_beyond || (ours_beyond > 0 && cause == StackEnd::kWindow)) return cause;
+    addresses_.resize(junction_->address_count);
+
+    bool unbroken = ours_beyond == 0;
+    bool has_link = junction_->owns_link;
+    for (size_t index = junction_->walk_index; index < junction_->walk_index + count; ++index) {
+      const uint64_t address = address_in_walk(index);
+      const Rule rule = rule_in_walk(index);
+      if (!has_link && !add_caller_of_switch(address, rule)) unbroken = false;
+      addresses_.push_back(rule.kind == Rule::Kind::kFiberRoot || rule.interrupts ? address + 1 : address);
+      if (rule.kind == Rule::Kind::kRoot || rule.kind == Rule::Kind::kFiberRoot)
+        return unbroken ? doubt_.value_or(StackEnd::kRoot) : cause;
+      has_link = keeps_frame_pointer(rule);
+      frame_->address = address;
+      frame_->rule = rule;
+    }
+    return unbroken ? doubt_.value_or(StackEnd::kFramePointer) : cause;
   }
 
   const Input& input_;
   RuleSource& rules_;
   std::vector<uint64_t>& addresses_;
   RegisterNumbers numbers_;
-  Registers registers_;
-  uint64_t window_start_;
-  bool left_window_ = false;
+  StackCopy stack_;
+  Stepper stepper_;
+  Frame frames_[2];
+  Frame* frame_ = &frames_[0];
+  Frame* caller_ = &frames_[1];
+  std::optional<StackEnd> doubt_;  // why a caller may be missing, even if the root is reached
+
+  std::optional<uint64_t> link_;  // the frame pointer at which the kernel found entry `link_index_` of its chain
+  size_t link_index_ = 1;
+  std::optional<Junction> junction_;
 };
 
 }  // namespace

@@ -14,6 +14,9 @@ def build(source: str, *flags: str, compiler: str = "") -> Path:
     """Returns tests/workloads/SOURCE built with FLAGS (default: with frame pointers), named as the source's stem."""
     path = ROOT / "tests" / "workloads" / source
     command = [compiler or ("g++" if path.suffix == ".cpp" else "gcc"), str(path), *(flags or FRAME_POINTERS)]
+    if path.suffix == ".go":
+        command = ["go", "build", *flags]
+    last_words = [str(path)] if path.suffix == ".go" else ["-pthread"]
     key = hashlib.sha256(repr(command).encode() + path.read_bytes()).hexdigest()[:12]
     program = ROOT / "build" / "workloads" / key / path.stem
     program.parent.mkdir(parents=True, exist_ok=True)
@@ -21,6 +24,7 @@ def build(source: str, *flags: str, compiler: str = "") -> Path:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not program.exists():
             partial = program.with_suffix(".partial")
-            subprocess.run([*command, "-pthread", "-o", str(partial)], check=True)
+            subprocess.run([*command, "-o", str(partial), *last_words], check=True,
+                           env={**os.environ, "GOCACHE": str(ROOT / "build" / "go-cache")})
             os.rename(partial, program)
     return program

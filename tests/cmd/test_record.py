@@ -15,7 +15,6 @@ from harness import SONDE, needs_root, perf, run, sonde, sonde_as_user, wait_unt
 from recordings import assert_split, background, let_run, recorder, samples, summary
 
 CLOCK = ("-e", "cpu-clock")
-FAST_CLOCK = (*CLOCK, "-F", "7919")  # enough samples in a second to tell shares to a point
 # A fixed amount of CPU time, so that a busy machine gives as many samples as an idle one.
 ONE_CPU_SECOND = ("sh", "-c", 'ulimit -S -t 1; exec "$0" split 60')
 OUT_OF_CPU_TIME = 128 + signal.SIGXCPU
@@ -33,7 +32,7 @@ def tasks():
 
 @pytest.mark.parametrize("options", [(), ("-z",), ("--call-graph", "fp"), ("--call-graph", "dwarf,1024")])
 def test_perf_reads_the_profile(truth, options):
-    done = sonde("record", *FAST_CLOCK, *options, "--", *ONE_CPU_SECOND, truth, status=OUT_OF_CPU_TIME)
+    done = sonde("record", *CLOCK, *options, "--", *ONE_CPU_SECOND, truth, status=OUT_OF_CPU_TIME)
     found = samples()
     assert summary(done.stderr)[0] == len(found)
     assert_split(found)
@@ -60,13 +59,13 @@ def test_the_default_event_and_rate(truth):
 
 
 def test_an_ordinary_user_needs_no_set_up(truth):
-    sonde_as_user("record", *FAST_CLOCK, "--", *ONE_CPU_SECOND, truth, status=OUT_OF_CPU_TIME)
+    sonde_as_user("record", *CLOCK, "--", *ONE_CPU_SECOND, truth, status=OUT_OF_CPU_TIME)
     assert_split(samples("perf.data", perf, "-f"))
 
 
 @pytest.mark.parametrize("flag, ending", [("-p", signal.SIGINT), ("-t", signal.SIGTERM)])
 def test_attaching_until_a_signal(truth, flag, ending):
-    with background(truth, "split", "100") as target, recorder(*FAST_CLOCK, flag, target.pid) as recording:
+    with background(truth, "split", "100") as target, recorder(*CLOCK, flag, target.pid) as recording:
         let_run(target.pid, 0.7)
         recording.send_signal(ending)
         assert recording.wait() == 0

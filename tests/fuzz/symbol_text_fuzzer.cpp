@@ -1,4 +1,6 @@
 // kallsyms, perf-PID.map, jitdump and ELF notes.
+#include <algorithm>
+
 #include "sonde/symbols/elf_file.h"
 #include "sonde/symbols/jit_formats.h"
 #include "sonde/symbols/symbol_index.h"
@@ -27,6 +29,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const Symbol* found = index.find(symbol.address);
     if (symbol.size > 0 && (!found || found->address != symbol.address)) __builtin_trap();
   }
+  const std::vector<JitLine> lines = parse_jitdump_lines(bytes, /*swapped=*/size % 2);
+  if (!std::ranges::is_sorted(lines, {}, &JitLine::offset)) __builtin_trap();
   build_id_in_notes(bytes);
   return 0;
 }

@@ -41,9 +41,34 @@ TEST(BatchReader, SeesEachThreadAsItWasThoughTheBatchEndsLater) {
   made.sample(1, {"main", "work"});
   made.rename(1, 1, "new");
   made.sample(1, {"main", "work"});
-  made.map(1, made.address("work"), MadeRecording::kFunctionSize, "/missing");
+  made.map(1, made.address("work"), MadeRecording::kFunctionSize, "/missing", "a linker's build id.");
   made.sample(1, {"main", "work"});
   EXPECT_EQ(play(*made.open()), (Lines{"old 0 1 work<main", "new 0 1 work<main", "new 0 1 0x4<main"}));
+}
+
+TEST(BatchReader, NamesAFileWithoutABuildIdFromTheJitsMap) {
+  MadeRecording made;
+  made.start(1, "app");
+  made.map(1, made.address("work"), MadeRecording::kFunctionSize, "/codecache");
+  made.sample(1, {"main", "work"});
+  EXPECT_EQ(play(*made.open()), Lines{"app 0 1 work<main"});
+}
+
+TEST(BatchReader, WeighsCutStacksAndKeepsRareOnesMinor) {
+  const auto notice_with_period = [](uint64_t period) {
+    MadeRecording made;
+    made.start(1, "app");
+    made.sample_at(1, 996, {made.address("main")});
+    made.sample_at(1, period, {made.address("work")});
+    const auto recording = made.open();
+    play(*recording);
+    return shortcomings(*recording).at(0);
+  };
+  const Notice heavy = notice_with_period(2988);
+  EXPECT_TRUE(heavy.message.starts_with("75.00% of stacks by weight (1 of 2)") && heavy.is_warning) << heavy.message;
+  const Notice rare = notice_with_period(4);
+  EXPECT_TRUE(rare.message.starts_with("0.40% of stacks") && rare.is_minor && !rare.is_warning) << rare.message;
+  EXPECT_FALSE(notice_with_period(6).is_minor);
 }
 
 TEST(BatchReader, GoesByTimeAndNotByPlaceInTheFile) {

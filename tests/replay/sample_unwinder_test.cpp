@@ -122,6 +122,16 @@ TEST_F(OwnSample, IsUnwoundToTheEndOfItsWindow) {
   expect_own_calls(chain);
 }
 
+TEST_F(OwnSample, IsNotBlamedOnAWindowThatItDidNotFill) {
+  attr.sample_stack_user = own.bytes.size() + 8;
+  EXPECT_EQ(unwinder.unwind(sample, attr, space(), chain), perfdata::StackEnd::kNotCopied);
+}
+
+TEST(AddressMask, IsAsWideAsTheProcesssAddresses) {
+  EXPECT_EQ(address_mask({}, 0x7fc3a01230), (uint64_t{1} << 39) - 1);
+  EXPECT_EQ(address_mask({}, 0xffffc3a01230), (uint64_t{1} << 48) - 1);
+}
+
 TEST_F(OwnSample, KeepsTheKernelsPartOfItsChain) {
   const std::vector<uint64_t> sampled{PERF_CONTEXT_KERNEL, 0xffff1000, PERF_CONTEXT_USER, own.registers.back()};
   sample.callchain = perfdata::Words::of(sampled);
@@ -130,7 +140,7 @@ TEST_F(OwnSample, KeepsTheKernelsPartOfItsChain) {
   EXPECT_EQ(std::vector(chain.begin(), chain.begin() + 4), sampled);
 
   sample.registers_abi = PERF_SAMPLE_REGS_ABI_32;
-  EXPECT_EQ(unwinder.unwind(sample, attr, space(), chain), perfdata::StackEnd::kUnknown);
+  EXPECT_EQ(unwinder.unwind(sample, attr, space(), chain), perfdata::StackEnd::kNot64Bit);
   EXPECT_EQ(chain, sampled);
 }
 

@@ -48,8 +48,9 @@ class MadeRecording {
   void rename(int32_t pid, int32_t tid, std::string_view comm) {
     perfdata::append_comm(records, layout, {pid, tid, comm}, next(pid, tid));
   }
-  void map(int32_t pid, uint64_t start, uint64_t length, std::string_view path) {
-    perfdata::append_map(records, layout, {.pid = pid, .tid = pid, .start = start, .length = length, .path = path},
+  void map(int32_t pid, uint64_t start, uint64_t length, std::string_view path, std::string_view build_id = "") {
+    perfdata::append_map(records, layout,
+                         {.pid = pid, .tid = pid, .start = start, .length = length, .build_id = build_id, .path = path},
                          next(pid, pid));
   }
   // FORK or EXIT.

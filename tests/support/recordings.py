@@ -1,11 +1,12 @@
 """Reading a recording's samples back, through stock perf unless told otherwise, and starting recorders."""
 import contextlib
+import json
 import re
 import subprocess
 from collections import namedtuple
 from pathlib import Path
 
-from harness import SONDE, perf, wait_until
+from harness import SONDE, perf, sonde, wait_until
 
 Sample = namedtuple("Sample", "comm pid tid time period event stack")
 HEAD = re.compile(r"\s*(.*?)\s+(-?\d+)/(-?\d+)\s+([\d.]+):\s+(\d+)\s+(\S+):\s*(.*)")
@@ -32,6 +33,27 @@ def share(found, condition):
     """The percentage, by period, of the samples that meet the condition."""
     assert found, "no samples"
     return 100 * sum(sample.period for sample in found if condition(sample)) / sum(sample.period for sample in found)
+
+
+def folded(*options):
+    """The number of samples in each stack of perf.data, as sonde folds them."""
+    lines = sonde("convert", "--to", "folded", "--weight", "samples", *options).stdout.splitlines()
+    return {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in lines)}
+
+
+def assert_stacks(wanted, among, *options, percent=99):
+    """Of the samples whose folded stack matches `among`, nearly all match `wanted`."""
+    stacks = {stack: count for stack, count in folded(*options).items() if re.search(among, stack)}
+    wrong = {stack: count for stack, count in stacks.items() if not re.search(wanted, stack)}
+    assert sum(stacks.values()) >= 30, stacks
+    assert 100 * sum(wrong.values()) <= (100 - percent) * sum(stacks.values()), wrong
+
+
+def whole_percent(ignored_cause=""):
+    """The share of the stacks in perf.data that sonde counts as whole."""
+    ends = json.loads(sonde("report", "--json").stdout)["stacks"]
+    ends.pop(ignored_cause, None)
+    return 100 * ends["whole"] / sum(ends.values())
 
 
 def assert_split(found):

@@ -9,6 +9,7 @@ struct Notice {
   std::string message;
   std::string hint;
   bool is_warning = true;  // else a note, which --quiet hides
+  bool is_minor = false;   // a note that people are shown only with -v
 
   bool operator==(const Notice&) const = default;
 };

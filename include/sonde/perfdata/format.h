@@ -96,19 +96,26 @@ constexpr uint16_t kMiscBuildIdSize = 1 << 15;
 constexpr uint64_t kFormatLost = 1 << 4;
 
 // Why a user stack ends where it does. In files whose version feature starts with "sonde", samples that were unwound
-// while recording keep this in bits 8 to 10 of `misc`, which the kernel leaves clear and perf ignores.
+// while recording keep this in bits 8 to 11 of `misc`, which the kernel leaves clear and perf ignores.
 enum class StackEnd : uint8_t {
   kUnknown = 0,
   kRoot = 1,
   kWindow = 2,         // it goes on past the copied stack
-  kNoRule = 3,         // code with no unwind rule and no frame pointer
+  kNoRule = 3,         // code with no unwind rule, whose instructions do not show its frame
   kMissingObject = 4,  // the program or library could not be read
   kBadAddress = 5,     // a return address outside any code
   kDepthLimit = 6,
-  kFramePointer = 7,  // the kernel's walk of frame pointers stopped
+  kFramePointer = 7,          // the kernel's walk of frame pointers stopped
+  kLargestWindow = 8,         // as kWindow, where the kernel allows no larger one
+  kNotCopied = 9,             // the copy stops short of its window
+  kOtherStack = 10,           // it goes on in a stack that was not copied
+  kTooDeep = 11,              // for the unwinder; kDepthLimit is the kernel's limit
+  kNot64Bit = 12,             // so it has only frame pointers
+  kExec = 13,                 // the process was between two programs
+  kBeyondFramePointers = 14,  // never stored: a reader's word for kFramePointer from an unwinder
 };
 constexpr unsigned kStackEndShift = 8;
-constexpr unsigned kStackEndCount = 8;
+constexpr unsigned kStackEndCount = 16;
 
 // Limits, far above any real file, past which reading stops.
 constexpr uint64_t kMostEvents = 65536;

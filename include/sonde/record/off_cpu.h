@@ -23,7 +23,9 @@ constexpr std::string_view kOffCpuEventName = "offcpu-time";
 capture::Event off_cpu_event();
 
 // For threads that were asleep before `attr`, the off-CPU event, was enabled: the samples that it would have taken.
-std::string sample_sleeping_threads(std::span<const capture::Thread> threads, const perf_event_attr& attr, uint64_t id);
+// With the text of kallsyms, they have kernel frames too.
+std::string sample_sleeping_threads(std::span<const capture::Thread> threads, const perf_event_attr& attr, uint64_t id,
+                                    std::string_view kallsyms = "");
 
 class OffCpuStage : public capture::Stage {
  public:

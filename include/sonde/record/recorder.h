@@ -87,6 +87,8 @@ class Recorder {
   Losses losses() const;
   // The same in words, with what to change on record's command line.
   std::vector<Notice> loss_notices() const;
+  // Whether the default event is cpu-clock for want of a counter of cycles.
+  bool lacks_cycles() const { return lacks_cycles_; }
 
  private:
   static constexpr uint64_t kNever = UINT64_MAX;
@@ -110,7 +112,8 @@ class Recorder {
   capture::Synthesizer synthesizer() const;
   void synthesize_kernel();
   Status synthesize_tasks();
-  void synthesize_sleepers();
+  std::optional<capture::Target> possible_sleepers() const;
+  void synthesize_sleepers(const capture::Target& sleepers, std::string_view kallsyms);
   Status enable();
   Status drain_programs();
   Status deliver_round();

@@ -21,6 +21,14 @@ class AddressSpace {
   void map(const MappedRange& range, uint32_t generation);
   // Valid until this copy changes.
   const MappedRange* find(uint64_t address) const;
+  // The first range that ends after the address.
+  const MappedRange* find_from(uint64_t address) const;
+  // The end of the last range; 0 where there is none.
+  uint64_t end() const;
+  // What may name code in any of the ranges, as a JIT that writes to a file does. Null where nothing suggests one.
+  symbols::Object* jit() const { return jit_.get(); }
+  // Only together with map(), which gives the new generation.
+  void set_jit(std::shared_ptr<symbols::Object> jit) { jit_ = std::move(jit); }
   // Names these exact contents, so that caches need no flushing: copies share it, and every change replaces it.
   uint32_t generation() const { return generation_; }
 
@@ -39,6 +47,7 @@ class AddressSpace {
   static Tree join(const Tree& below, const Tree& above);
 
   Tree root_;
+  std::shared_ptr<symbols::Object> jit_;
   uint32_t generation_ = kEmptyGeneration;
 };
 

@@ -32,6 +32,14 @@ struct ReplayOptions {
 };
 
 struct Losses {
+  using ByStackEnd = std::array<uint64_t, perfdata::kStackEndCount>;
+
+  void add_stack(uint32_t event, perfdata::StackEnd end, uint64_t period) {
+    if (event >= stack_weights.size()) stack_weights.resize(event + 1);
+    ++stack_ends[static_cast<size_t>(end)];
+    stack_weights[event][static_cast<size_t>(end)] += period;
+  }
+
   uint64_t lost = 0;                       // samples, as the kernel reported, and those that were shed
   bool lost_may_be_other_records = false;  // the kernel did not say of what sort they were
   uint64_t lost_task_records = 0;          // by the kernel, where it did
@@ -41,8 +49,9 @@ struct Losses {
   uint64_t malformed = 0;
   uint64_t unknown_event = 0;
   uint64_t out_of_order = 0;
-  // By perfdata::StackEnd, for the stacks that were asked for.
-  std::array<uint64_t, perfdata::kStackEndCount> stack_ends{};
+  // Of the stacks that were asked for: how many, and their periods for each event.
+  ByStackEnd stack_ends{};
+  std::vector<ByStackEnd> stack_weights;
   // The first tracepoint whose fields were wanted and that has no format.
   std::optional<uint32_t> formatless_event;
 

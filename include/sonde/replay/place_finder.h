@@ -21,9 +21,12 @@ class PlaceFinder {
     if (window.generation != space.generation() || address - window.start >= window.size) [[unlikely]] {
       if (!open(window, address, space)) return {*unknown_, merge_strays_ ? 0 : address, kernel, after_call};
     }
-    uint64_t offset = address + window.bias;
-    if (window.jit) [[unlikely]]
-      offset = jit_offset(window, offset, time);
+    const uint64_t offset = address + window.bias;
+    if (window.jit) [[unlikely]] {
+      const uint64_t generated = jit_offset(window, address, time);
+      if (window.jit == window.object || (generated != address && !has_own_name(window, offset)))
+        return {*window.jit, generated, kernel, after_call};
+    }
     return {*window.object, window.salt, offset, kernel, after_call};
   }
 
@@ -34,8 +37,8 @@ class PlaceFinder {
     uint64_t bias = 0;  // from an address to its offset
     uint64_t salt = 0;
     symbols::Object* object = nullptr;
+    symbols::Object* jit = nullptr;  // the same, or one that names some of a file's mapping
     uint32_t generation = 0;
-    bool jit = false;
     bool changes_with_time = false;
   };
   static constexpr size_t kWindows = 1024;
@@ -44,6 +47,7 @@ class PlaceFinder {
   static constexpr unsigned kJitCacheBits = 13;
 
   static bool open(Window& window, uint64_t address, const AddressSpace& space);
+  static bool has_own_name(const Window& window, uint64_t offset);
   uint64_t jit_offset(const Window& window, uint64_t address, uint64_t time);
 
   bool merge_strays_;

@@ -23,23 +23,31 @@ class SampleUnwinder final : unwind::RuleSource {
   explicit SampleUnwinder(std::optional<unwind::Arch> arch) : arch_(arch) {}
 
   // Replaces `chain` with the sample's call chain, context markers included, whose user part has been unwound.
-  // Where it cannot unwind (a 32-bit process, a kernel thread), the chain is the sample's own and the end is kUnknown.
+  // Where it cannot unwind, the chain is the sample's own, and the end is kNot64Bit or, as for a kernel thread,
+  // kUnknown.
   perfdata::StackEnd unwind(const perfdata::Sample& sample, const perf_event_attr& attr, const AddressSpace& space,
                             std::vector<uint64_t>& chain);
 
  private:
   struct CachedRule {
     uint64_t address = 0;
-    uint64_t generation = 0;
+    uint32_t generation = 0;
+    unwind::Query query;
+    uint16_t period = 0;  // of time, for which the rule of generated code holds
     unwind::Rule rule;
   };
 
-  const unwind::Rule& rule_at(uint64_t address) override;
+  const unwind::Rule& rule_at(uint64_t address, unwind::Query query) override;
+  unwind::Rule work_out(uint64_t address, unwind::Query query) const;
 
   std::optional<unwind::Arch> arch_;
   const AddressSpace* space_ = nullptr;
+  uint64_t time_ = 0;
   std::vector<CachedRule> cache_;
 };
+
+// The bits that a process's addresses use, by the highest that it has. That differs between AArch64 kernels.
+uint64_t address_mask(const AddressSpace& space, uint64_t stack_pointer);
 
 // A slot, of 2^bits, for an address in one generation of an address space.
 inline size_t cache_slot(uint64_t address, uint64_t generation, unsigned bits) {

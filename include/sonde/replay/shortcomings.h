@@ -15,6 +15,8 @@ struct UnnamedCode {
   const symbols::Object* object;
   uint64_t leaf_samples = 0;   // samples taken at such an address
   uint64_t stack_samples = 0;  // samples with one anywhere
+  // The same as parts of 1, by weight, in the event where they are largest.
+  double leaf_share = 0, stack_share = 0;
 
   // Largest first.
   bool operator<(const UnnamedCode& other) const;
@@ -25,10 +27,10 @@ Notice skipped_samples_notice(uint64_t count);
 std::vector<Notice> shortcomings(const Replay& replay, uint64_t samples);
 // The same, and damage to the file.
 std::vector<Notice> shortcomings(Recording& recording);
-void add_unnamed_code(const std::vector<UnnamedCode>& unnamed, uint64_t samples, std::vector<Notice>& notices);
+void add_unnamed_code(const std::vector<UnnamedCode>& unnamed, std::vector<Notice>& notices);
 
-// Gives each hint once, and without -v leaves out all but the first few notices.
-void print_notices(const Console& console, const std::vector<Notice>& notices);
+// Gives each hint once, and without -v leaves out the minor notices, and all but the first few others.
+void print_notices(const Console& console, const std::vector<Notice>& all);
 // The same facts as fields of an open object.
 void write_shortcomings_json(const Losses& losses, const std::vector<UnnamedCode>& unnamed,
                              const std::vector<Notice>& notices, JsonWriter& json);

@@ -1,4 +1,5 @@
-// A walk of frame pointers never says why it stopped, so its outermost frames have to. One per thread.
+// Settles why a stack ends where it does. A walk of frame pointers never says, so its outermost frames have to, and
+// only the kernel's frames show an exec. One per thread.
 #pragma once
 
 #include <span>
@@ -12,13 +13,15 @@ class StackJudge {
  public:
   explicit StackJudge(bool demangle) : demangle_(demangle) {}
 
-  // `stack` is leaf first, and its last `user_frames` are in user space.
-  perfdata::StackEnd judge(std::span<const Place> stack, size_t user_frames, const perf_event_attr& attr);
+  // `stack` is leaf first, and its last `user_frames` are in user space. `recorded` is the unwinder's word.
+  perfdata::StackEnd judge(std::span<const Place> stack, size_t user_frames, const perf_event_attr& attr,
+                           perfdata::StackEnd recorded, bool is_first_thread);
 
  private:
-  enum class Role : uint8_t { kOrdinary, kStartsThreads, kUnnamedInLibc, kUnmapped };
+  enum class Role : uint8_t { kOrdinary, kStartsThreads, kUnnamed, kUnnamedInLibc, kUnmapped, kExecutes };
   static constexpr unsigned kCacheBits = 12;
 
+  bool reaches_start(std::span<const Place> user, bool needs_main);
   Role role_of(const Place& place);
   Role work_out_role(const Place& place) const;
 

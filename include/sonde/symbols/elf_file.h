@@ -60,6 +60,7 @@ class ElfFile {
   uint16_t machine() const { return machine_; }  // EM_X86_64, EM_AARCH64...
   bool is_64_bit() const { return is_64_bit_; }
   bool swapped() const { return swapped_; }  // its byte order is not this machine's
+  bool is_program() const;                   // and not a library
   uint64_t entry_point() const { return entry_point_; }
   std::string_view image() const { return image_; }
 
@@ -96,7 +97,7 @@ class ElfFile {
   std::string path_, build_id_, owned_image_;
   std::string_view image_;
   FileStatus status_;
-  uint16_t machine_ = 0;
+  uint16_t type_ = 0, machine_ = 0;
   bool is_64_bit_ = false, swapped_ = false, has_section_headers_ = false, is_cut_short_ = false;
   uint64_t entry_point_ = 0;
   std::vector<Segment> segments_;

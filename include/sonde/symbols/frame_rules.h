@@ -1,16 +1,16 @@
 // One object's unwind rules, as a cache by offset that all threads share.
 //
-// The first sight of an offset works out its rule: from the code itself for a signal trampoline, else from .eh_frame,
-// else from .debug_frame, else from what we know of PLT stubs and entry points. Only that reaches libdw, and threads
-// take turns at it; every later sight is one hash lookup.
+// The first sight of an offset in a file works out its rule (file_rules.h). Only that reaches libdw, and threads take
+// turns at it; every later sight is one hash lookup. It assumes that a file's code never changes, so nothing is ever
+// invalidated. It holds at most a rule for each instruction that was seen in a stack, and goes with its object.
 //
-// It assumes that an object's code never changes, so nothing is ever invalidated. It holds at most a rule for each
-// instruction that was seen in a stack, and goes with its object.
+// A JIT's code does change, so its rules (jit_rules.h) are worked out each time.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
 
 #include <array>
+#include <memory>
 #include <mutex>
 
 #include "sonde/symbols/object.h"
@@ -18,12 +18,16 @@
 
 namespace sonde::symbols {
 
+class ExpressionStore;
+
 class FrameRules {
  public:
-  explicit FrameRules(const Object& object) : object_(object) {}
+  explicit FrameRules(const Object& object);
+  ~FrameRules();
 
-  // `arch` is the recording's. A file for another machine has no rules.
-  unwind::Rule rule_at_offset(uint64_t offset, unwind::Arch arch) const;
+  // `arch` is the recording's. A file for another machine has no rules. Only for a JIT does the time matter, and where
+  // nothing is known of its code at that address, the rule is kMissingObject.
+  unwind::Rule rule_at_offset(uint64_t offset, unwind::Arch arch, unwind::Query query = {}, uint64_t time = 0) const;
 
  private:
   static constexpr size_t kShardCount = 16;
@@ -31,12 +35,11 @@ class FrameRules {
   // Offsets are spread over several locks, so that threads in one library seldom meet.
   struct Shard {
     std::mutex mutex;
-    absl::flat_hash_map<uint64_t, unwind::Rule> rules;
+    absl::flat_hash_map<std::tuple<uint64_t, bool, bool>, unwind::Rule> rules;  // by offset and query
   };
 
-  unwind::Rule work_out(const ElfFile& file, uint64_t offset, unwind::Arch arch) const;
-
   const Object& object_;
+  std::unique_ptr<ExpressionStore> expressions_;
   mutable std::array<Shard, kShardCount> shards_;
 };
 

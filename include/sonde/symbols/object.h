@@ -23,10 +23,17 @@ namespace sonde::symbols {
 
 class FrameRules;
 class FunctionBounds;
+class GoTable;
 class SymbolIndex;
 struct SearchOptions;
 
 enum class ObjectKind { kUnknown, kFile, kVdso, kJit, kKernel, kModule };
+
+struct MachineCode {
+  std::string bytes;     // empty where they are not at hand
+  uint64_t address = 0;  // at which they ran, as the object's symbols or its JIT give it
+  uint16_t machine = 0;  // as in ELF
+};
 
 class Object : public std::enable_shared_from_this<Object> {
  public:
@@ -51,7 +58,11 @@ class Object : public std::enable_shared_from_this<Object> {
   // The offset as it is printed, which for a JIT is the sampled address again.
   virtual uint64_t shown_offset(uint64_t offset) const { return offset; }
 
+  // Whether a JIT has put a function within these addresses.
+  virtual bool names_any(uint64_t /*start*/, uint64_t /*end*/) const { return false; }
+
   virtual const SymbolTable& symbols() const;
+  virtual MachineCode code_of(const Symbol& symbol) const;
   // Why addresses in this object can lack a name, and what would fix it.
   virtual const Error& problem() const;
   // The file with the code, once checked against the recording. Null where there is none.
@@ -64,6 +75,8 @@ class Object : public std::enable_shared_from_this<Object> {
   const DebugInfo* debug_info_in_use() const;
   // Null without elf().
   const FunctionBounds* function_bounds() const;
+  // Null unless elf() was written in Go.
+  const GoTable* go_table() const;
   const FrameRules& frame_rules() const;
   virtual std::vector<SourceFile> source_files() const { return {}; }
 
@@ -87,6 +100,7 @@ class Object : public std::enable_shared_from_this<Object> {
   Lazy<std::unique_ptr<Names>> names_;
   Lazy<std::unique_ptr<DebugInfo>> debug_info_;
   Lazy<std::unique_ptr<FunctionBounds>> function_bounds_;
+  Lazy<std::unique_ptr<GoTable>> go_table_;
   Lazy<std::unique_ptr<FrameRules>> frame_rules_;
 };
 

@@ -26,7 +26,8 @@ struct SearchOptions {
   bool debuginfod = false;
   std::string debuginfod_urls;  // "" for those in DEBUGINFOD_URLS
   bool demangle = true;
-  bool this_machine = true;  // false for a bundle: use only what it holds
+  bool this_machine = true;      // false for a bundle: use only what it holds
+  bool reads_processes = false;  // the recording is being made, so generated code can be read where it runs
 };
 
 class ObjectStore {
@@ -44,6 +45,8 @@ class ObjectStore {
 
   // Null for a record that maps no code of its own, such as the kernel's entry trampoline.
   Object* object_for(const perfdata::MapRecord& map);
+  // What a process's perf map and jitdump name.
+  Object* jit_object_for(int32_t pid);
   // Code that the kernel made while running, such as a BPF program.
   Object* kernel_program(std::string_view name, uint64_t start, uint64_t size);
   // For addresses outside every mapping. It is never evicted.
@@ -68,7 +71,6 @@ class ObjectStore {
   struct State;
 
   Object* kernel_object_for(const perfdata::MapRecord& map);
-  Object* jit_object_for(int32_t pid);
   Object* file_object_for(const perfdata::MapRecord& map);
   template <typename Key, typename Make>
   auto& intern(Key key, const Make& make);
