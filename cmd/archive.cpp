@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include "sonde/base/output_name.h"
+#include "sonde/base/replaced_file.h"
 #include "sonde/replay/bundle.h"
 #include "support/command.h"
 #include "support/input.h"
@@ -36,6 +37,7 @@ class Archive : public Command {
     if (file.modified_at == 0) return usage_error("only a file can be bundled, not a pipe").with_hint("save it first");
     if (file.kind == InputKind::kBundle) return fail("{} is a bundle already", path);
 
+    ReplacedFile bundle = SONDE_TRY(ReplacedFile::open(output_, ReplacedFile::Previous::kOverwrite, S_IRUSR | S_IWUSR));
     input_.inlined = false;
     const auto recording = SONDE_TRY(input_.open(path));
     // Reading the debug information is what finds the other files that it is in.
@@ -43,11 +45,13 @@ class Archive : public Command {
                                        .debug_info = profile::ProfileOptions::Reading::kLinesAndCalls};
     const profile::Profile profile = SONDE_TRY(input_.load(*recording, keep));
     const std::vector<replay::BundleMember> members = replay::bundle_members(profile.frames());
-    Output out = SONDE_TRY(Output::create(output_, S_IRUSR | S_IWUSR));
-    SONDE_TRY(replay::write_bundle(file.bytes, members, out, codec_for_bundle(output_)));
+    const auto write = [&](Output& out) {
+      return replay::write_bundle(file.bytes, members, out, codec_for_bundle(output_));
+    };
+    SONDE_TRY(bundle.fill(write, invocation.console));
     replay::print_notices(invocation.console, profile.notices());
-    invocation.console.note(fmt::format("wrote {} with {} files of symbols; read it with 'sonde report -i {}'", output_,
-                                        members.size(), output_));
+    invocation.console.note(fmt::format("wrote {} with {} files of symbols; read it with 'sonde report -i {}'",
+                                        bundle.path(), members.size(), bundle.path()));
     return 0;
   }
 

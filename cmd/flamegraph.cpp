@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "sonde/base/output_name.h"
 #include "sonde/flamegraph/flame_graph.h"
 #include "sonde/flamegraph/noise.h"
@@ -10,6 +12,11 @@
 
 namespace sonde::cmd {
 namespace {
+
+bool is_this_folder(std::string_view path) {
+  std::error_code absent;  // and so another one
+  return std::filesystem::equivalent(path, ".", absent);
+}
 
 class Flamegraph : public Command {
  public:
@@ -37,10 +44,10 @@ class Flamegraph : public Command {
     const bool records = !invocation.operands.empty();
     SONDE_TRY(settle_medium());
     if (!records && !recording_option_.empty()) return usage_error("{} needs a command to record", recording_option_);
-    const std::vector<std::string> paths =
+    std::vector<std::string> paths =
         records ? std::vector{file_.path} : SONDE_TRY(chosen_inputs(input_.options.paths, console));
     SONDE_TRY(check_result_path(output_, paths));
-    const int status = records ? SONDE_TRY(record_operands(invocation)) : 0;
+    const int status = records ? SONDE_TRY(record_operands(invocation, paths.front())) : 0;
 
     profile::Profile profile = SONDE_TRY(input_.load(paths, flamegraph::keep_for(flame_.medium), console));
     flame_.differential = profile.sources().size() > paths.size();
@@ -85,16 +92,18 @@ class Flamegraph : public Command {
     return {};
   }
 
-  Result<int> record_operands(Invocation& invocation) {
+  Result<int> record_operands(Invocation& invocation, std::string& recording) {
     const char* program = invocation.operands[0].c_str();
     if (!invocation.separator && path_exists(program) && ::access(program, X_OK) != 0)
       return invocation.refuse_operands().take_error();
     if (!input_.options.paths.empty()) return usage_error("give either -i or a command to record, not both");
     if (output_ == "-") return usage_error("the command has standard output, so -o must name a file");
+    if (base_name(output_) == file_.path && is_this_folder(directory_name(output_)))
+      return usage_error("{} is where the recording goes", output_).with_hint("choose another name for the output");
     for (const std::string& event : events_) recorder_.events.requests.push_back({event});
     recorder_.off_cpu = input_.options.replay.wall_clock;
     sign_recording(invocation, recorder_);
-    return record::record_to_file(recorder_, file_, invocation.operands, invocation.console);
+    return record::record_to_file(recorder_, file_, invocation.operands, invocation.console, &recording);
   }
 
   ProfileInput input_{.compares = true};

@@ -1,9 +1,10 @@
 // Finds the subcommand, runs it, and turns its result into an exit status.
 #include <cerrno>
 #include <csignal>
-#include <new>
 
+#include "sonde/base/ending.h"
 #include "sonde/base/file.h"
+#include "sonde/base/file_watch.h"
 #include "support/command.h"
 
 namespace sonde::cmd {
@@ -47,21 +48,15 @@ Result<int> parse_and_run(const CommandInfo& info, const Request& request, Conso
   return command->run(invocation);
 }
 
-Result<int> run_guarded(const CommandInfo& info, const Request& request, Console& console,
-                        const std::vector<std::string>& command_line) {
-  try {
-    return parse_and_run(info, request, console, command_line);
-  } catch (const std::bad_alloc&) {
-    return fail("out of memory").with_hint("narrow the work with a filter such as --time, or raise the memory limit");
-  }
-}
-
 int dispatch(const std::vector<std::string>& command_line) {
   const Request request = read_request(command_line);
   const auto info = find_command(request.command);
-  Console console(info ? "sonde " + request.command : "sonde");
+  const std::string program = info ? "sonde " + request.command : "sonde";
+  prepare_for_sudden_endings(program);
+  end_when_files_change();
+  Console console(program);
   console.pager_allowed = request.pager_allowed;
-  Result<int> status = info ? run_guarded(*info, request, console, command_line) : info.error();
+  Result<int> status = info ? parse_and_run(*info, request, console, command_line) : info.error();
   // A verdict, such as diff's, stands even where nobody read the text.
   if (Status finished = console.finish(); status && !finished && (*status == 0 || finished.error().code != EPIPE))
     status = finished.take_error();

@@ -1,6 +1,7 @@
 #include "sonde/perfdata/repair.h"
 
 #include "sonde/base/output_name.h"
+#include "sonde/perfdata/writer.h"
 #include "support/command.h"
 #include "support/input.h"
 
@@ -21,14 +22,17 @@ class Repair : public Command {
     const std::string input = SONDE_TRY(sole_input(input_.paths, invocation.console));
     SONDE_TRY(refuse_to_overwrite(input, output_));
     const auto recording = SONDE_TRY(input_.open(input));
-    const uint64_t samples = SONDE_TRY(perfdata::rewrite_recording(recording->reader(), output_));
+    ReplacedFile file =
+        SONDE_TRY(ReplacedFile::open(output_, ReplacedFile::Previous::kOverwrite, perfdata::kRecordingMode));
+    const uint64_t samples = SONDE_TRY(perfdata::rewrite_recording(recording->reader(), file));
+    SONDE_TRY(file.finish(invocation.console));
     for (const Notice& notice : recording->reader().notices()) invocation.console.note(notice.message);
     const auto& counts = recording->reader().facts().record_counts;
     if (const auto read = counts.find(PERF_RECORD_SAMPLE); read != counts.end() && read->second > samples)
       invocation.console.warn(fmt::format("left out {} malformed samples", format_count(read->second - samples)));
     if (!recording->metadata().embedded_objects.empty())
       invocation.console.warn("the symbols that simpleperf stored are left out", "keep the original for them");
-    invocation.console.note(fmt::format("wrote {} samples to {}", format_count(samples), output_));
+    invocation.console.note(fmt::format("wrote {} samples to {}", format_count(samples), file.path()));
     return 0;
   }
 

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "sonde/base/captured_file.h"
 #include "sonde/base/replaced_file.h"
 #include "sonde/base/text_input.h"
 #include "sonde/profile/filter_check.h"
@@ -49,7 +50,11 @@ void explain_empty_replay(const replay::Replay& replay, const Console& console) 
 }
 
 Status refuse_to_overwrite(const std::string& input, const std::string& output) {
-  if (!is_same_file(input == "-" ? "/dev/stdin" : input, output)) return {};
+  const std::string source = input == "-" ? "/dev/stdin" : input;
+  if (is_same_file(source, output + ".old") && holds_capture(output))
+    return usage_error("keeping the present {} as {}.old would destroy the input", output, output)
+        .with_hint("give -o another name");
+  if (!is_same_file(source, output)) return {};
   return usage_error("{} is the input too, and writing it would destroy the recording", output)
       .with_hint("give -o another name");
 }

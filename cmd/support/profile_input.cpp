@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "sonde/base/input.h"
+#include "sonde/base/replaced_file.h"
 #include "sonde/base/text.h"
 #include "sonde/profile/filter_check.h"
 #include "sonde/replay/shortcomings.h"
@@ -76,17 +77,14 @@ Status check_result_path(const std::string& path, const std::vector<std::string>
   for (const std::string& input : inputs) SONDE_TRY(refuse_to_overwrite(input, path));
   if (input_kind(peek_file(path)) == InputKind::kRecording)
     return usage_error("{} is a recording, and would be lost", path).with_hint(hint);
-  return {};
+  return refuse_if_being_written(path);
 }
 
 Status write_result(const std::string& path, Console& console, const std::function<Status(Output&)>& write) {
   if (path == "-") return write(console.out());
-  Output out = SONDE_TRY(Output::create(path));
-  SONDE_TRY(write(out));
-  SONDE_TRY(out.flush());
-  struct stat info {};
-  if (::stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode))
-    console.note(fmt::format("wrote {} ({})", path, format_size(info.st_size)));
+  ReplacedFile file = SONDE_TRY(ReplacedFile::open(path));
+  SONDE_TRY(file.fill(write, console));
+  if (!is_stream(path)) console.note(fmt::format("wrote {} ({})", file.path(), format_size(file.size())));
   return {};
 }
 

@@ -38,6 +38,8 @@ Result<symbols::MachineCode> code_of(const replay::Function& function, const sym
   if (!version)
     return fail("{} in {} has no symbol: {}", function.name, object.name(), object.problem().message)
         .with_hint(object.problem().hint);
+  if (object.has_changed())
+    return fail("{} has been overwritten since it was opened", object.path()).with_hint("start again");
   symbols::MachineCode code = object.code_of(*version);
   if (!code.bytes.empty()) return code;
   return fail("the code of {} in {} is not at hand", function.name, object.name()).with_hint(where_to_get_code(object));

@@ -1,11 +1,15 @@
 #include "sonde/base/background.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
+
+#include "sonde/base/text.h"
 
 namespace sonde {
 namespace {
@@ -45,6 +49,18 @@ Result<int> run_in_background(const BackgroundWork& work, Output& out) {
     SONDE_TRY(redirect_to_nothing(STDERR_FILENO));
     return write_all(pipe.write_end.get(), "s");
   });
+}
+
+void detach_from_parent(const char* name, const std::vector<int>& kept) {
+  sigset_t all;
+  sigfillset(&all);
+  ::sigprocmask(SIG_SETMASK, &all, nullptr);
+  ::setsid();
+  ::prctl(PR_SET_NAME, name);
+  // Without /proc the others stay open, which only keeps their readers waiting until we have finished.
+  for (const std::string& entry : list_directory("/proc/self/fd").value_or({}))
+    if (const int fd = parse_integer<int>(entry).value_or(-1); std::find(kept.begin(), kept.end(), fd) == kept.end())
+      ::close(fd);
 }
 
 }  // namespace sonde

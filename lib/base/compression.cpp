@@ -4,6 +4,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 
@@ -79,6 +80,8 @@ class ZstdUnpacker : public Decompressor::Engine {
     ZSTD_inBuffer in{input.data(), input.size(), 0};
     ZSTD_outBuffer out{room.data(), room.size(), 0};
     const size_t wanted = ZSTD_decompressStream(context_, &out, &in);
+    // Sound data must not pass for damaged.
+    if (ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation) throw std::bad_alloc();
     if (ZSTD_isError(wanted)) return {in.pos, out.pos, false, ZSTD_getErrorName(wanted)};
     return {in.pos, out.pos, wanted == 0};
   }
@@ -105,6 +108,7 @@ CodecStep run_zlib(int (*function)(z_stream*, int), z_stream& stream, std::strin
   stream.avail_out = space;
   result = function(&stream, offered == input.size() ? flush : Z_NO_FLUSH);
   CodecStep step{offered - stream.avail_in, space - stream.avail_out};
+  if (result == Z_MEM_ERROR) throw std::bad_alloc();
   // Z_BUF_ERROR only says that there was nothing to do.
   if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
     step.problem = stream.msg ? stream.msg : zError(result);
@@ -206,7 +210,7 @@ Result<Decompressor> Decompressor::create(Codec codec) {
     engine = std::make_unique<ZstdUnpacker>();
   else
     engine = std::make_unique<ZlibUnpacker>(codec);
-  if (!engine->start()) return fail("cannot start to decompress: out of memory");
+  if (!engine->start()) throw std::bad_alloc();
   return Decompressor(std::move(engine));
 }
 

@@ -4,13 +4,16 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 
+#include "sonde/base/file_watch.h"
 #include "sonde/base/text.h"
 
 namespace sonde {
@@ -40,9 +43,15 @@ Result<Mapping> Mapping::of_file(const std::string& path) {
   if (::stat(path.c_str(), &info) != 0) return system_error(errno, "cannot open {}", path);
   if (!S_ISREG(info.st_mode)) return fail("{} is not a regular file", path);
   const UniqueFd fd = SONDE_TRY(open_file(path, O_RDONLY | O_NONBLOCK));
-  if (::fstat(fd.get(), &info) != 0) return system_error(errno, "cannot examine {}", path);
-  auto mapping = create(fd.get(), info.st_size, PROT_READ, MAP_PRIVATE);
+  return of_file(fd.get(), path);
+}
+
+Result<Mapping> Mapping::of_file(int fd, const std::string& path) {
+  std::unique_ptr<FileWatch> watch = SONDE_TRY(FileWatch::of(fd, path));
+  auto mapping = create(fd, watch->size(), PROT_READ, MAP_PRIVATE);
   if (!mapping) return mapping.take_error().within(path);
+  watch->know_by(mapping->bytes());
+  mapping->watch_ = std::move(watch);
   return mapping;
 }
 
@@ -108,12 +117,30 @@ Status write_all(int fd, std::string_view bytes) {
   return {};
 }
 
+Status copy_contents(int from, uint64_t size, int to) {
+  for (off_t done = 0; static_cast<uint64_t>(done) < size;) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::sendfile(to, from, &done, size - done));
+    if (count <= 0) return system_error(count < 0 ? errno : EIO, "cannot write");
+  }
+  return {};
+}
+
 Status write_file(const std::string& path, std::string_view bytes, mode_t mode) {
   const UniqueFd fd = SONDE_TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, mode));
   const Status written = write_all(fd.get(), bytes);
   if (!written) return system_error(written.error().code, "cannot write {}", path);
   return {};
 }
+
+Result<bool> rename_if_free(const std::string& from, const std::string& to) {
+  if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+  // NFS lacks that flag. The kernel has found the name free before it says so.
+  if (errno == EINVAL && std::rename(from.c_str(), to.c_str()) == 0) return true;
+  if (errno == EEXIST) return false;
+  return system_error(errno, "cannot create {}", to);
+}
+
+std::string path_of_descriptor(int fd) { return fmt::format("/proc/self/fd/{}", fd); }
 
 bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 

@@ -212,7 +212,8 @@ Result<Input> open_input(const std::string& path, Readable readable, const TextC
   const bool may_stay_in_memory =
       readable == Readable::kAnything && !compressed && input_kind(head) != InputKind::kRecording;
   if (mappable && !compressed) {
-    SONDE_TRY(map_input(fd.get(), input));
+    input.mapping = SONDE_TRY(Mapping::of_file(fd.get(), path == "-" ? "/dev/stdin" : path));
+    input.bytes = input.mapping.bytes();
   } else if (may_stay_in_memory && SONDE_TRY(read_short_stream(fd.get(), head))) {
     input.memory = std::make_unique<std::string>(std::move(head));
     input.bytes = *input.memory;

@@ -1,23 +1,12 @@
 #include "sonde/base/output.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cerrno>
 
-#include "sonde/base/replaced_file.h"
+#include "sonde/base/file_watch.h"
 
 namespace sonde {
-
-Result<Output> Output::create(const std::string& path, mode_t mode) {
-  if (path == "-") return Output(STDOUT_FILENO, "standard output");
-  ReplacedFile file = SONDE_TRY(ReplacedFile::open(path, ReplacedFile::Previous::kOverwrite, mode));
-  UniqueFd fd = SONDE_TRY(file.duplicate_fd());
-  SONDE_TRY(file.commit());
-  Output output(fd.get(), path);
-  output.owned_ = std::move(fd);
-  return output;
-}
 
 void Output::vprint(fmt::string_view format, fmt::format_args args) {
   fmt::memory_buffer text;
@@ -30,6 +19,7 @@ void Output::spill() {
 }
 
 void Output::write_through(std::string_view text) {
+  check_watched_files_now_and_then();
   for (const std::string_view piece : {std::string_view(buffer_), text}) {
     if (failed()) break;
     if (const Status written = write_all(fd_, piece); !written) error_code_ = written.error().code;
@@ -38,6 +28,7 @@ void Output::write_through(std::string_view text) {
 }
 
 Status Output::flush() {
+  if (fd_ >= 0) check_watched_files();
   spill();
   if (!failed()) return {};
   return system_error(error_code_, "cannot write {}", name_)

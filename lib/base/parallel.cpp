@@ -9,6 +9,7 @@
 
 #include "sonde/base/file.h"
 #include "sonde/base/text.h"
+#include "sonde/base/thread.h"
 
 namespace sonde {
 
@@ -27,7 +28,10 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work) {
     for (size_t index = next.fetch_add(1); index < count; index = next.fetch_add(1)) work(index);
   };
   std::vector<std::jthread> helpers;
-  for (size_t threads = std::min<size_t>(worker_count(), count); threads > 1; --threads) helpers.emplace_back(drain);
+  for (size_t threads = std::min<size_t>(worker_count(), count); threads > 1; --threads) {
+    helpers.push_back(start_thread(drain));
+    if (!helpers.back().joinable()) break;
+  }
   drain();
 }
 

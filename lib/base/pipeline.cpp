@@ -5,8 +5,9 @@
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
-#include <thread>
 #include <vector>
+
+#include "sonde/base/thread.h"
 
 namespace sonde {
 namespace {
@@ -41,13 +42,19 @@ class PipelineRun {
     return started_ < filled_ ? Step::kWork : Step::kWait;
   }
 
+  void add_helper() {
+    const auto worker = static_cast<unsigned>(helpers_.size() + 1);
+    if (is_refused_threads_ || worker >= size_.workers) return;
+    std::jthread helper = start_thread([this, worker] { serve(worker); });
+    is_refused_threads_ = !helper.joinable();
+    if (helper.joinable()) helpers_.push_back(std::move(helper));
+  }
+
   // Lets go of the lock for the length of a step, having found a thread for the next one.
   void leave_to_others(Lock& lock) {
     const bool more = next_step() != Step::kWait;
     const bool wake = more && waiting_ > 0;
-    const auto next_worker = static_cast<unsigned>(helpers_.size() + 1);
-    if (more && !wake && next_worker < size_.workers)
-      helpers_.emplace_back([this, next_worker] { serve(next_worker); });
+    if (more && !wake) add_helper();
     lock.unlock();
     if (wake) changed_.notify_one();
   }
@@ -99,7 +106,7 @@ class PipelineRun {
   // Jobs so far, so committed_ <= started_ <= filled_. Job N is in slot N % slots.
   uint64_t filled_ = 0, started_ = 0, committed_ = 0;
   std::vector<bool> worked_;  // by slot
-  bool filling_ = false, committing_ = false, ended_ = false, stopped_ = false;
+  bool filling_ = false, committing_ = false, ended_ = false, stopped_ = false, is_refused_threads_ = false;
   unsigned waiting_ = 0;
   std::vector<std::jthread> helpers_;  // last, so that they end before the rest is destroyed
 };

@@ -29,11 +29,11 @@ Metadata repaired_metadata(Metadata metadata) {
 
 }  // namespace
 
-Result<uint64_t> rewrite_recording(Reader& reader, const std::string& path) {
+Result<uint64_t> rewrite_recording(Reader& reader, const ReplacedFile& file) {
   if (reader.facts().swapped && !reader.metadata().tracing_data.empty())
     return fail("tracepoints from a machine of the other byte order cannot be rewritten")
         .with_hint("sonde reads the file as it is");
-  Writer writer = SONDE_TRY(Writer::create(path, repaired_metadata(reader.metadata())));
+  Writer writer = SONDE_TRY(Writer::create(file, repaired_metadata(reader.metadata())));
   const EventTable events(reader.metadata().events);
   const bool rounds_hold = !reader.metadata().other_features.contains(kFeatureDirectory);
   Progress progress("Repairing", reader.facts().size);

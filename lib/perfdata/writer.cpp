@@ -6,7 +6,6 @@
 #include <cerrno>
 
 #include "record_fields.h"
-#include "sonde/base/replaced_file.h"
 #include "sonde/perfdata/records.h"
 
 namespace sonde::perfdata {
@@ -67,13 +66,11 @@ std::string metadata_records(const Metadata& metadata) {
 
 }  // namespace
 
-Result<Writer> Writer::create(const std::string& path, Metadata metadata) {
-  const bool is_standard_output = path == "-";
+Result<Writer> Writer::create(const ReplacedFile& file, Metadata metadata) {
+  const bool is_standard_output = file.path() == "-";
   if (is_standard_output && ::isatty(STDOUT_FILENO))
     return fail("will not write a recording to a terminal")
         .with_hint("pipe it to 'sonde report -i -', or give -o FILE");
-  ReplacedFile file = SONDE_TRY(ReplacedFile::open(path, ReplacedFile::Previous::kOverwrite, kRecordingMode));
-  SONDE_TRY(file.commit());
   UniqueFd fd = SONDE_TRY(file.duplicate_fd());
   return over(std::move(fd), file.name(), std::move(metadata), is_standard_output);
 }

@@ -72,10 +72,10 @@ PerfSource::PerfSource(PerfConfig config, std::unique_ptr<record::Recorder> reco
       encoder_(sink_.replay(), std::move(encoding), std::move(sink)),
       recorder_(std::move(recorder)) {}
 
-Status PerfSource::start() {
+Status PerfSource::start(RunLoop& loop) {
   // Now, because there may be no time for it at the end.
   if (config_.kernel_frames) sink_.replay().machine().objects().prefetch_kernel_symbols();
-  thread_ = SONDE_TRY(record::RecorderThread::start(*recorder_, sink_));
+  thread_ = SONDE_TRY(record::RecorderThread::start(*recorder_, sink_, loop));
   return {};
 }
 

@@ -21,7 +21,7 @@ class PerfSource : replay::Consumer {
   static Result<std::unique_ptr<PerfSource>> open(const PerfConfig& config, uint32_t sequence_id, TraceStore& store,
                                                   const Console& console);
 
-  Status start();
+  Status start(RunLoop& loop);
   // After start(). request_stop() returns at once, and join() waits until the store has everything.
   void request_stop() { thread_->request_stop(); }
   Status join();

@@ -41,7 +41,7 @@ class SourceRunner {
   Status start(std::string_view producer) {
     if (config_.system_info) store_.add(*config_.system_info, cpu_info_packet());
     for (ProcessSource& source : processes_) source.start();
-    for (const auto& source : perf_) SONDE_TRY(source->start());
+    for (const auto& source : perf_) SONDE_TRY(source->start(loop_));
     if (ftrace_) SONDE_TRY(ftrace_->start());
     SONDE_TRY(loop_.start(config_.duration_ms * kNanosPerMilli));
     // Only now, so that a command that cannot start leaves an earlier file alone.
@@ -138,13 +138,17 @@ class SourceRunner {
 Result<int> record_trace(const Config& config, const RecorderOptions& options, const Console& console) {
   RunLoop loop = SONDE_TRY(tracefs::create_tracing_loop(options.command));
   ReplacedFile file = SONDE_TRY(ReplacedFile::open(options.output));
-  const auto write = [&file](std::string_view bytes) { return file.write(bytes); };
+  const auto write = [&file](std::string_view bytes) -> Status {
+    SONDE_TRY(file.write(bytes));
+    return file.commit();
+  };
   SourceRunner sources(config, loop, write, console);
   SONDE_TRY(sources.open());
   SONDE_TRY(sources.start(options.producer));
   if (options.on_started) SONDE_TRY(options.on_started());
   SONDE_TRY(sources.finish(sources.run()));
-  console.note(fmt::format("recorded {} to {} ({})", sources.tally(), options.output, format_size(file.size())));
+  SONDE_TRY(file.finish(console));
+  console.note(fmt::format("recorded {} to {} ({})", sources.tally(), file.path(), format_size(file.size())));
   return loop.finish(console);
 }
 

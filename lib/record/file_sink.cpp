@@ -13,6 +13,7 @@ namespace {
 
 // The flight recorder forgets a block at a time.
 constexpr uint64_t kFlightBlocks = 32;
+constexpr const char* kRingIsInMemoryOnly = "the ring will be lost if sonde is killed";
 
 // The bytes of the whole records at the start that come to no more than `room`.
 size_t size_that_fits(std::string_view records, uint64_t room) {
@@ -32,38 +33,75 @@ FileSink::FileSink(FileOptions options, perfdata::Metadata metadata, uint64_t fl
   if (options_.makes_many_files()) ledger_.emplace(perfdata::SampleLayout(metadata_.events.front().attr));
 }
 
-// PATH.YYYYMMDDhhmmss and hundredths, as perf names them; always later than the one before, and never a name in use.
+FileSink::~FileSink() {
+  if (ring_file_) console_.warn(fmt::format("the ring has been left in {}", ring_file_->path()));
+}
+
+// PATH.YYYYMMDDhhmmss and hundredths, as perf names them; always later than the one before.
 std::string FileSink::next_timestamped_path() {
   constexpr uint64_t kPerSecond = 100;
   const uint64_t now = capture::clock_nanos(CLOCK_REALTIME) / (kNanosPerSecond / kPerSecond);
-  for (;;) {
-    last_timestamp_ = std::max(now, last_timestamp_ + 1);
-    const auto seconds = static_cast<time_t>(last_timestamp_ / kPerSecond);
-    tm local{};
-    char text[32];
-    ::strftime(text, sizeof text, "%Y%m%d%H%M%S", ::localtime_r(&seconds, &local));
-    std::string name = fmt::format("{}.{}{:02}", options_.path, text, last_timestamp_ % kPerSecond);
-    if (!path_exists(name)) return name;
-  }
+  last_timestamp_ = std::max(now, last_timestamp_ + 1);
+  const auto seconds = static_cast<time_t>(last_timestamp_ / kPerSecond);
+  tm local{};
+  char text[32];
+  ::strftime(text, sizeof text, "%Y%m%d%H%M%S", ::localtime_r(&seconds, &local));
+  return fmt::format("{}.{}{:02}", options_.path, text, last_timestamp_ % kPerSecond);
 }
 
-Status FileSink::open() {
+Status FileSink::give_timestamped_name() {
+  return file_->install_as([this] { return next_timestamped_path(); });
+}
+
+Status FileSink::open_file() {
+  // Its folder may have been deleted since the last file. Where it cannot be made again, creating the file says why.
+  if (opened_at_ != 0) make_directories(std::string(directory_name(options_.path))).take();
   file_ = SONDE_TRY(OutputFile::create(options_, metadata_));
   opened_at_ = monotonic_nanos();
   return {};
 }
 
+Status FileSink::open() {
+  if (!options_.timestamp_name || options_.switching.enabled()) SONDE_TRY(refuse_if_being_written(options_.path));
+  if (!options_.timestamp_name) SONDE_TRY(refuse_if_being_written(RingFile::path_for(options_.path)));
+  return open_file();
+}
+
 Status FileSink::install() {
-  if (options_.overwrite) {
-    file_.reset();
-    return {};
-  }
-  return file_->install(options_.timestamp_name && !ledger_ ? next_timestamped_path() : options_.path);
+  if (!options_.overwrite) return options_.timestamp_name && !ledger_ ? give_timestamped_name() : file_->install();
+  file_.reset();
+  start_ring_file();
+  return {};
+}
+
+void FileSink::start_ring_file() {
+  perfdata::Metadata metadata = metadata_;
+  if (!options_.no_build_ids) add_kernel_build_id(metadata);
+  const auto rescue = [this](ReplacedFile& ring) {
+    if (!options_.has_timestamped_names()) return ring.commit_as(options_.path);
+    return ring.take_free_name([this] { return next_timestamped_path(); });
+  };
+  auto ring = RingFile::create(options_.path, std::move(metadata), rescue);
+  if (ring)
+    ring_file_ = ring.take();
+  else
+    console_.warn(ring.take_error().within(kRingIsInMemoryOnly));
+}
+
+// The ring is still whole in memory, so a file that cannot be written is no reason to stop.
+void FileSink::update_ring_file(const std::function<Status(RingFile&)>& update) {
+  if (!ring_file_) return;
+  const Status updated = update(*ring_file_);
+  if (updated) return;
+  console_.warn(fmt::format("{}: {}", kRingIsInMemoryOnly, updated.error().message));
+  if (const Status removed = ring_file_->remove(); !removed) console_.warn(removed.error());
+  ring_file_.reset();
 }
 
 Status FileSink::write(std::string_view records) {
   if (options_.overwrite) {
     remember(records);
+    update_ring_file([&](RingFile& ring) { return ring.write(records); });
     return {};
   }
   if (ledger_) ledger_->observe(records);
@@ -99,10 +137,10 @@ void FileSink::remember(std::string_view records) {
   }
 }
 
-Status FileSink::write_remembered(const std::string& path) {
-  SONDE_TRY(open());
+Status FileSink::write_remembered(bool is_timestamped) {
+  SONDE_TRY(open_file());
   // Named at once, so that a write that fails part of the way leaves what it can.
-  SONDE_TRY(file_->install(path));
+  SONDE_TRY(is_timestamped ? give_timestamped_name() : file_->install());
   SONDE_TRY(file_->write(ledger_->summary()));
   for (const Block& block : flight_) {
     SONDE_TRY(write_within_limit(block.records));
@@ -115,6 +153,15 @@ Status FileSink::end_round() {
   const FileOptions::Switching& switching = options_.switching;
   if (options_.overwrite) {
     if (!flight_.empty()) flight_.back().ends_round = true;
+    const auto remembered = [this](perfdata::Writer& writer) -> Status {
+      SONDE_TRY(writer.write(ledger_->summary()));
+      for (const Block& block : flight_) {
+        SONDE_TRY(writer.write(block.records));
+        if (block.ends_round) SONDE_TRY(writer.end_round());
+      }
+      return {};
+    };
+    update_ring_file([&](RingFile& ring) { return ring.end_round(flight_bytes_, remembered); });
   } else {
     if (ledger_) ledger_->end_round();
     SONDE_TRY(file_->end_round());
@@ -130,19 +177,19 @@ Status FileSink::snapshot() { return ledger_ ? switch_file() : Status(); }
 
 Status FileSink::switch_file() {
   if (full_) return {};
-  if (options_.overwrite) SONDE_TRY(write_remembered(next_timestamped_path()));
+  if (options_.overwrite) SONDE_TRY(write_remembered(/*is_timestamped=*/true));
   const uint64_t samples = file_->samples();
   SONDE_TRY(close_file(!options_.overwrite));
   console_.note(fmt::format("wrote {} samples to {}", format_count(samples), kept_paths_.back()));
   if (options_.overwrite) return {};
-  SONDE_TRY(open());
-  SONDE_TRY(file_->install(options_.path));
+  SONDE_TRY(open_file());
+  SONDE_TRY(file_->install());
   return file_->write(ledger_->summary());
 }
 
 Status FileSink::close_file(bool add_timestamp) {
   SONDE_TRY(file_->finish(console_));
-  if (add_timestamp) SONDE_TRY(file_->rename(next_timestamped_path()));
+  if (add_timestamp) SONDE_TRY(give_timestamped_name());
   ++files_;
   samples_ += file_->samples();
   bytes_ += file_->size();
@@ -159,10 +206,12 @@ Status FileSink::close_file(bool add_timestamp) {
 
 Status FileSink::finish() {
   if (!options_.overwrite) return close_file(options_.switching.enabled());
-  if (full_) return {};
-  const bool is_timestamped = options_.switching.enabled() || options_.timestamp_name;
-  SONDE_TRY(write_remembered(is_timestamped ? next_timestamped_path() : options_.path));
-  return close_file(false);
+  if (!full_) {
+    SONDE_TRY(write_remembered(options_.has_timestamped_names()));
+    SONDE_TRY(close_file(false));
+  }
+  const std::unique_ptr<RingFile> ring = std::move(ring_file_);
+  return ring ? ring->remove() : Status();
 }
 
 std::string FileSink::summary() const {

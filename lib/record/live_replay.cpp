@@ -76,7 +76,7 @@ Result<std::unique_ptr<LiveReplay>> LiveReplay::open(RecorderOptions options, re
 }
 
 Status LiveReplay::start() {
-  thread_ = SONDE_TRY(RecorderThread::start(*recorder_, *inbox_));
+  thread_ = SONDE_TRY(RecorderThread::start(*recorder_, *inbox_, loop_));
   started_at_ = monotonic_nanos();
   return {};
 }

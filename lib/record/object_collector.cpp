@@ -27,8 +27,6 @@ constexpr std::string_view kVdsoPath = "[vdso]";
 constexpr size_t kNotesPerObject = 512;
 constexpr rlim_t kMostDescriptors = 4096;
 
-std::string path_of_descriptor(int fd) { return fmt::format("/proc/self/fd/{}", fd); }
-
 // These names are chosen by the programs being watched, so nothing but a regular file is opened for reading.
 // Nothing, too, where it cannot be read: the reader of the recording then says which names are missing.
 UniqueFd open_if_regular(int folder, const std::string& path, int flags = 0) {
@@ -41,6 +39,12 @@ UniqueFd open_if_regular(int folder, const std::string& path, int flags = 0) {
 std::string build_id_of(int fd) {
   const auto file = symbols::ElfFile::open(path_of_descriptor(fd));
   return file ? (*file)->build_id().substr(0, kLongestBuildId) : "";
+}
+
+// 0 where it is unknown.
+int64_t modification_time_of(int fd) {
+  const auto status = symbols::FileStatus::of(fd);
+  return status ? status->modified_at : 0;
 }
 
 std::string own_vdso_build_id() {
@@ -167,6 +171,7 @@ void ObjectCollector::hold_file(Candidate& candidate, const perfdata::MapRecord&
                                                  : symbols::same_build_id(build_id_of(file.get()), map.build_id);
     // overlayfs can give a mapping another inode than its path has, but this link leads to the mapped file itself.
     if (!identified && path.find("/map_files/") == std::string::npos) continue;
+    candidate.modified_at = modification_time_of(file.get());
     candidate.file = std::move(file);
     --descriptors_left_;
     return;
@@ -325,15 +330,21 @@ void ObjectCollector::store_object(Candidate& candidate) {
   std::string& id = candidate.build_id;
   // With no descriptor to spare earlier, the file at the path will do if it is still the same.
   const UniqueFd late = candidate.file || id.empty() ? UniqueFd() : open_if_regular(AT_FDCWD, path);
-  const int fd = late && symbols::same_build_id(build_id_of(late.get()), id) ? late.get() : candidate.file.get();
+  int fd = late && symbols::same_build_id(build_id_of(late.get()), id) ? late.get() : candidate.file.get();
   if (id.empty() && candidate.kind == Kind::kKernel) id = symbols::running_kernel_build_id();
   if (id.empty() && candidate.kind == Kind::kModule) id = symbols::running_module_build_id(symbols::module_name(path));
   if (id.empty() && candidate.kind == Kind::kVdso) id = own_vdso_build_id();
+  // Holding a file open does not keep it from being overwritten in place.
+  if (candidate.file && modification_time_of(fd) != candidate.modified_at &&
+      (id.empty() || !candidate.own_key.empty() || !symbols::same_build_id(build_id_of(fd), id))) {
+    if (cache() && (id.size() < 2 || !cache()->contains(id, "elf"))) note_outcome(fail("{} was overwritten", path));
+    fd = -1;
+  }
   if (id.empty() && fd >= 0) id = build_id_of(fd);
   if (id.size() < 2) return;  // the cache names a folder by the first byte, and an entry by the rest
   if (!candidate.own_key.empty()) {
     // It shares its build id with another build, whose entry it must not take.
-    if (cache() && !cache()->contains(candidate.own_key, "elf"))
+    if (cache() && !cache()->contains(candidate.own_key, "elf") && fd >= 0)
       note_outcome(cache()->add_file(candidate.own_key, path, "elf", fd));
     return;
   }

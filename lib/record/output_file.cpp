@@ -1,8 +1,6 @@
 #include "sonde/record/output_file.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 
 #include "sonde/base/progress.h"
 #include "sonde/record/object_collector.h"
@@ -16,43 +14,28 @@ constexpr uint64_t kFlushPeriod = kNanosPerSecond / 10;
 
 }  // namespace
 
-OutputFile::OutputFile(std::string path, const perf_event_attr& first_event)
-    : path_(std::move(path)), layout_(first_event) {}
+void add_kernel_build_id(perfdata::Metadata& metadata) {
+  if (std::string id = symbols::running_kernel_build_id(); !id.empty())
+    metadata.build_ids.push_back({kKernelName, std::move(id), PERF_RECORD_MISC_KERNEL});
+}
+
+OutputFile::OutputFile(ReplacedFile file, const perf_event_attr& first_event)
+    : file_(std::move(file)), layout_(first_event) {}
 
 OutputFile::~OutputFile() = default;
 
 Result<std::unique_ptr<OutputFile>> OutputFile::create(const FileOptions& options, perfdata::Metadata metadata) {
-  std::unique_ptr<OutputFile> output(new OutputFile(options.path, metadata.events.front().attr));
+  ReplacedFile file =
+      SONDE_TRY(ReplacedFile::open(options.path, ReplacedFile::Previous::kKeepAsOld, perfdata::kRecordingMode));
+  std::unique_ptr<OutputFile> output(new OutputFile(std::move(file), metadata.events.front().attr));
   if (!options.no_build_ids) {
     output->objects_ =
         std::make_unique<ObjectCollector>(metadata.events, CollectorOptions{.fills_cache = !options.no_build_id_cache});
-    // Other objects' ids are in their map records. This one is not, and a killed recording needs it too.
-    if (std::string id = symbols::running_kernel_build_id(); !id.empty())
-      metadata.build_ids.push_back({kKernelName, std::move(id), PERF_RECORD_MISC_KERNEL});
+    add_kernel_build_id(metadata);
   }
   if (options.compression_level) metadata.compression = {static_cast<uint32_t>(options.compression_level)};
-  if (is_stream(options.path)) {
-    output->writer_.emplace(SONDE_TRY(perfdata::Writer::create(options.path, std::move(metadata))));
-    return output;
-  }
-  output->file_.emplace(
-      SONDE_TRY(ReplacedFile::open(options.path, ReplacedFile::Previous::kKeepAsOld, perfdata::kRecordingMode)));
-  UniqueFd fd = SONDE_TRY(output->file_->duplicate_fd());
-  output->writer_.emplace(SONDE_TRY(perfdata::Writer::over(std::move(fd), options.path, std::move(metadata))));
+  output->writer_.emplace(SONDE_TRY(perfdata::Writer::create(output->file_, std::move(metadata))));
   return output;
-}
-
-Status OutputFile::install(const std::string& path) {
-  if (!file_) return {};
-  SONDE_TRY(file_->commit_as(path));
-  path_ = path;
-  return {};
-}
-
-Status OutputFile::rename(const std::string& path) {
-  if (std::rename(path_.c_str(), path.c_str()) != 0) return system_error(errno, "cannot create {}", path);
-  path_ = path;
-  return {};
 }
 
 Status OutputFile::write(std::string_view records) {
@@ -92,7 +75,8 @@ Status OutputFile::finish(const Console& console) {
       console.note(fmt::format("the sampled programs were not cached, so report before rebuilding them ({})",
                                collected.cached.error().message));
   }
-  return writer_->finish();
+  SONDE_TRY(writer_->finish());
+  return file_.finish(console);
 }
 
 }  // namespace sonde::record

@@ -42,17 +42,15 @@ RecordQueue::RecordQueue(capture::RecordSink& next, const std::vector<perfdata::
   has_stacks_ = std::any_of(events.begin(), events.end(), [](const perfdata::Event& event) {
     return event.attr.sample_type & PERF_SAMPLE_STACK_USER;
   });
-  worker_ = std::thread([this] { work(); });
+  worker_ = start_thread([this] { work(); });
 }
 
 RecordQueue::~RecordQueue() {
-  if (!worker_.joinable()) return;
   {
     const std::lock_guard lock(mutex_);
-    jobs_.push_back({{}, Then::kQuit});
+    is_closing_ = true;
   }
   job_added_.notify_one();
-  worker_.join();
 }
 
 bool RecordQueue::has_waiting() const {
@@ -134,7 +132,7 @@ Status RecordQueue::end_round() {
 Status RecordQueue::finish() {
   tell_of_shedding();
   SONDE_TRY(submit(Then::kFinish));
-  worker_.join();
+  if (worker_.joinable()) worker_.join();
   return failure_ ? *failure_ : Status();
 }
 
@@ -164,7 +162,10 @@ Status RecordQueue::submit(Then then) {
     waiting_bytes_ += job.chunk.records.size();
     jobs_.push_back(std::move(job));
   }
-  job_added_.notify_one();
+  if (worker_.joinable())
+    job_added_.notify_one();
+  else
+    do_next_job();
   return {};
 }
 
@@ -177,23 +178,25 @@ Status RecordQueue::perform(const Job& job) {
   return {};
 }
 
-void RecordQueue::work() {
-  for (;;) {
-    std::unique_lock lock(mutex_);
-    job_added_.wait(lock, [&] { return !jobs_.empty(); });
-    const Job job = std::move(jobs_.front());
-    jobs_.pop_front();
-    lock.unlock();
+// False where no more are to be done.
+bool RecordQueue::do_next_job() {
+  std::unique_lock lock(mutex_);
+  job_added_.wait(lock, [&] { return !jobs_.empty() || is_closing_; });
+  if (jobs_.empty()) return false;
+  const Job job = std::move(jobs_.front());
+  jobs_.pop_front();
+  lock.unlock();
 
-    Status done = perform(job);
-    waiting_bytes_ -= job.chunk.records.size();
-    if (!done) {
-      lock.lock();
-      failure_ = done.take_error();
-      return;
-    }
-    if (job.then == Then::kFinish || job.then == Then::kQuit) return;
-  }
+  Status done = perform(job);
+  waiting_bytes_ -= job.chunk.records.size();
+  if (done) return job.then != Then::kFinish;
+  lock.lock();
+  failure_ = done.take_error();
+  return false;
+}
+
+void RecordQueue::work() {
+  while (do_next_job()) continue;
 }
 
 }  // namespace sonde::record

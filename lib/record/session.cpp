@@ -48,7 +48,7 @@ Result<int> Session::run() {
 }
 
 Result<int> record_to_file(RecorderOptions options, const FileOptions& file, const std::vector<std::string>& command,
-                           const Console& console) {
+                           const Console& console, std::string* final_path) {
   SONDE_TRY(file.check());
   if (options.stacks != Stacks::kAuto && !options.off_cpu) options.round_nanos = kPlainRound;
   std::optional<FileSink> sink;  // outlives the session, whose thread writes to it
@@ -64,6 +64,7 @@ Result<int> record_to_file(RecorderOptions options, const FileOptions& file, con
   const int status = SONDE_TRY(session.run());
   if (!sink->wants_more()) console.note("stopped at --max-size");
   console.note(closing_message(*sink, recorder));
+  if (final_path) *final_path = sink->last_path();
   return status;
 }
 

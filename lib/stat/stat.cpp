@@ -51,22 +51,22 @@ class TableWriter {
         style_(std::move(style)) {}
 
   Status print(const Table& table) {
-    if (!has_begun_) SONDE_TRY(begin(table));
+    if (!has_begun_) begin(table);
     print_table(table, style_, out_);
-    return out_.flush();
+    SONDE_TRY(out_.flush());
+    return file_ ? file_->commit() : Status();
   }
+  Status finish(const Console& console) { return file_ ? file_->finish(console) : Status(); }
 
  private:
-  Status begin(const Table& first) {
+  void begin(const Table& first) {
     has_begun_ = true;
-    if (file_) SONDE_TRY(file_->commit());
     if (file_ && !is_stream(options_.path) && !options_.json) {
       const time_t now = ::time(nullptr);
       char text[32];
       if (::ctime_r(&now, text)) out_.print("# started on {}\n", text);
     }
     if (first.timestamp) print_interval_heading(options_.counting.per_cpu, style_, out_);
-    return {};
   }
 
   const StatOptions& options_;
@@ -96,6 +96,7 @@ Result<int> run_stat(const StatOptions& options, const std::vector<std::string>&
     if (session.interrupted()) break;
   }
   if (!options.counting.interval_nanos || options.summary) SONDE_TRY(writer.print(session.table()));
+  SONDE_TRY(writer.finish(console));
   // A note would spoil separated values or JSON on standard error.
   if (session.counted_user_space_only() && (style.format == Style::Format::kText || !options.path.empty()))
     console.note("kernel.perf_event_paranoid keeps this user to user space (:u); run as root to count the kernel too");

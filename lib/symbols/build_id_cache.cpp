@@ -1,7 +1,6 @@
 #include "sonde/symbols/build_id_cache.h"
 
 #include <fcntl.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,14 +24,6 @@ constexpr std::string_view kLedger = ".sonde";
 
 constexpr mode_t kCachedFileMode = 0600;
 constexpr mode_t kCacheFolderMode = 0755;
-
-Status copy_contents(int from, uint64_t size, const ReplacedFile& to) {
-  for (off_t done = 0; static_cast<uint64_t>(done) < size;) {
-    const ssize_t count = ::sendfile(to.fd(), from, &done, size - done);
-    if (count <= 0) return system_error(count < 0 ? errno : EIO, "cannot write {}", to.path());
-  }
-  return {};
-}
 
 struct CacheEntry {
   std::pair<int64_t, int64_t> used;  // seconds and nanoseconds
@@ -126,10 +117,15 @@ Status BuildIdCache::add_file(std::string_view build_id, std::string_view path, 
   if (size > limit_) return {};
   const std::string target = fmt::format("{}/{}", SONDE_TRY(make_entry(build_id, path)), role);
   if (size > kLargestCopyByChoice &&
-      ::linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", fd).c_str(), AT_FDCWD, target.c_str(), AT_SYMLINK_FOLLOW) == 0)
+      ::linkat(AT_FDCWD, path_of_descriptor(fd).c_str(), AT_FDCWD, target.c_str(), AT_SYMLINK_FOLLOW) == 0)
     return {};
   ReplacedFile copy = SONDE_TRY(ReplacedFile::open(target, ReplacedFile::Previous::kReplace, kCachedFileMode));
-  SONDE_TRY(copy_contents(fd, size, copy));
+  if (const Status copied = copy_contents(fd, size, copy.fd()); !copied)
+    return system_error(copied.error().code, "cannot write {}", target);
+  // A JIT's list may grow meanwhile, but a program that has been written to is no longer the one with this id.
+  if (struct stat now{}; role == "elf" && ::fstat(fd, &now) == 0 &&
+                         (now.st_mtim.tv_sec != info.st_mtim.tv_sec || now.st_mtim.tv_nsec != info.st_mtim.tv_nsec))
+    return fail("{} was overwritten", path);
   return copy.commit();
 }
 

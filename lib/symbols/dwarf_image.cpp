@@ -4,8 +4,10 @@
 #include <gelf.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "sonde/base/bytes.h"
+#include "sonde/base/ending.h"
 
 namespace sonde::symbols {
 namespace {
@@ -47,6 +49,9 @@ std::string headers_like(const ElfFile& file, const std::vector<DwarfImage::Sect
   return image + names;
 }
 
+// libdw would print a message of its own, and exit.
+__attribute__((noreturn)) void on_libdw_out_of_memory() { end_out_of_memory(); }
+
 }  // namespace
 
 Result<std::unique_ptr<DwarfImage>> DwarfImage::create(const ElfFile& file, const std::vector<Section>& sections) {
@@ -60,8 +65,11 @@ Result<std::unique_ptr<DwarfImage>> DwarfImage::create(const ElfFile& file, cons
     data->d_buf = const_cast<char*>(sections[index].bytes.data());  // libdw only reads it
     data->d_size = sections[index].bytes.size();
   }
+  errno = 0;
   image->dwarf_ = dwarf_begin_elf(image->elf_, DWARF_C_READ, nullptr);
+  if (!image->dwarf_ && errno == ENOMEM) end_out_of_memory();
   if (!image->dwarf_) return libdw_failure(file);
+  dwarf_new_oom_handler(image->dwarf_, on_libdw_out_of_memory);
   return image;
 }
 

@@ -37,6 +37,7 @@ class DwarfIndex {
   const Trouble& damage() const { return damage_; }
   const Trouble& missing_split_units() const { return missing_split_units_; }
   std::vector<SourceFile> source_files() const { return split_units_.source_files(); }
+  bool has_changed() const { return split_units_.has_changed(); }
 
  private:
   static constexpr size_t kNoCaller = SIZE_MAX;

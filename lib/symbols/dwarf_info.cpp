@@ -81,6 +81,11 @@ class DwarfInfo final : public DebugInfo {
     return files;
   }
 
+  bool has_changed() const override {
+    const std::lock_guard lock(mutex_);
+    return (shared_ && shared_->file->has_changed()) || (index_ && index_->has_changed());
+  }
+
  private:
   static void add_problem(std::string_view loss, Error cause, const char* hint, std::vector<Error>& problems) {
     problems.push_back(std::move(cause).within(loss).with_hint(hint));

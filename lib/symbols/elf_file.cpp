@@ -5,10 +5,12 @@
 #include <gelf.h>
 
 #include <bit>
+#include <cerrno>
 
 #include "dwarf_image.h"
 #include "dynamic_sections.h"
 #include "sonde/base/bytes.h"
+#include "sonde/base/ending.h"
 #include "sonde/symbols/dwarf_sections.h"
 
 namespace sonde::symbols {
@@ -32,11 +34,18 @@ Result<std::unique_ptr<ElfFile>> ElfFile::from_descriptor(int fd, const std::str
   std::unique_ptr<ElfFile> file(new ElfFile);
   file->path_ = path;
   file->status_ = SONDE_TRY(FileStatus::of(fd));
+  file->watch_ = SONDE_TRY(FileWatch::of(fd, path));
   start_libelf();
+  errno = 0;
   file->elf_ = elf_begin(fd, ELF_C_READ_MMAP, nullptr);
   // A recording can name thousands of files, so only their mappings are kept.
-  if (file->elf_ && elf_cntl(file->elf_, ELF_C_FDREAD) != 0) return fail("cannot read {}", path);
+  const bool is_open = file->elf_ && elf_cntl(file->elf_, ELF_C_FDREAD) == 0;
+  if (!is_open && errno == ENOMEM) end_out_of_memory();  // it must not pass for a file without names
+  if (file->elf_ && !is_open) return fail("cannot read {}", path);
   SONDE_TRY(file->read_headers());
+  // Without a build id, nothing would tell a file that was only touched from another build.
+  if (const std::string_view id = file->section(".note.gnu.build-id"); !id.empty())
+    file->watch_->know_by(file->image_, id);
   return file;
 }
 
@@ -164,6 +173,8 @@ Dwarf* ElfFile::Libdw::dwarf() const {
   if (!file_.dwarf_sections_) file_.debug_frame_ = file_.open_debug_frame();
   return file_.debug_frame_ ? file_.debug_frame_->dwarf() : nullptr;
 }
+
+bool ElfFile::has_changed() const { return watch_ && watch_->has_changed(); }
 
 Dwarf_CFI* ElfFile::Libdw::eh_frame() const {
   if (!file_.eh_frame_) file_.eh_frame_ = dwarf_getcfi_elf(file_.elf_);

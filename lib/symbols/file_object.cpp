@@ -162,6 +162,12 @@ std::unique_ptr<DebugInfo> FileObject::load_debug_info() const {
   return refusal ? unreadable_dwarf(*refusal) : nullptr;
 }
 
+bool FileObject::has_changed() const {
+  const auto is_changed = [](const Search* search) { return search && search->file && search->file->has_changed(); };
+  const DebugInfo* lines = debug_info_in_use();
+  return is_changed(binary_.if_made()) || is_changed(debug_.if_made()) || (lines && lines->has_changed());
+}
+
 Error FileObject::load_symbols(SymbolIndex& index) const {
   if (const auto* stored = embedded()) {
     for (const auto& symbol : stored->symbols) index.add({symbol.address, symbol.size, symbol.name});

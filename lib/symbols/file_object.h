@@ -21,6 +21,7 @@ class FileObject : public Object {
   std::optional<uint64_t> address_of(uint64_t offset) const override;
   const ElfFile* elf() const override { return binary().file.get(); }
   const ElfFile* debug_file() const override;
+  bool has_changed() const override;
   std::vector<SourceFile> source_files() const override;
 
  protected:

@@ -111,6 +111,7 @@ std::unique_ptr<ElfFile> mini_debug_info(const ElfFile& binary) {
         lzma_stream_buffer_decode(&memory_limit, 0, nullptr, reinterpret_cast<const uint8_t*>(packed.data()), &taken,
                                   packed.size(), reinterpret_cast<uint8_t*>(image.data()), &produced, room);
     if (result == LZMA_BUF_ERROR) continue;
+    if (result == LZMA_MEM_ERROR) throw std::bad_alloc();
     if (result != LZMA_OK) return nullptr;
     image.resize(produced);
     image.shrink_to_fit();

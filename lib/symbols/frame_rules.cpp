@@ -29,6 +29,7 @@ unwind::Rule FrameRules::rule_at_offset(uint64_t offset, unwind::Arch arch, unwi
   // Two threads may both get here for one offset, and then find the same rule.
   const std::optional<uint64_t> address = file->address_of_offset(offset);
   const unwind::Rule rule = address ? rule_in_file(object_, arch, *address, query, *expressions_) : unwind::Rule{};
+  if (ChangeTolerance::is_in_force() && object_.has_changed()) return {unwind::Rule::Kind::kMissingObject};
   const std::lock_guard lock(shard.mutex);
   shard.rules.emplace(key, rule);
   return rule;

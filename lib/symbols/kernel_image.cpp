@@ -36,7 +36,8 @@ const KernelImage::Recorded& KernelImage::recorded() const {
 }
 
 void KernelImage::prefetch() {
-  if (!prefetch_.valid()) prefetch_ = std::async(std::launch::async, [this] { kallsyms(); });
+  // Without a thread, the first to need them reads them.
+  if (!prefetch_.joinable()) prefetch_ = start_thread([this] { kallsyms(); });
 }
 
 void KernelImage::find_text(Kallsyms& found) const {

@@ -1,13 +1,13 @@
 // The kallsyms of the recorded kernel, which it and all its modules share. Any thread may read it.
 #pragma once
 
-#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 
+#include "sonde/base/thread.h"
 #include "sonde/symbols/object_store.h"
 #include "sonde/symbols/symbol_index.h"
 
@@ -61,7 +61,7 @@ class KernelImage {
   Lazy<std::unique_ptr<Kallsyms>> kallsyms_;
   Lazy<std::string> current_text_;
   Lazy<std::map<std::string_view, std::string_view>> modules_;
-  std::future<void> prefetch_;  // last, so that it ends before the rest is destroyed
+  std::jthread prefetch_;  // last, so that it ends before the rest is destroyed
 };
 
 }  // namespace sonde::symbols

@@ -1,6 +1,7 @@
 #include "sonde/symbols/object.h"
 
 #include "dwarf_info.h"
+#include "guarded_answers.h"
 #include "sonde/symbols/frame_rules.h"
 #include "sonde/symbols/function_bounds.h"
 #include "sonde/symbols/go_table.h"
@@ -9,8 +10,13 @@
 namespace sonde::symbols {
 
 struct Object::Names {
+  explicit Names(const Object& object) : guarded(object, index) {}
+
   SymbolIndex index;
+  GuardedSymbols guarded;
   Error problem;
+  Error overwritten{"the file was overwritten while it was being sampled",
+                    "replace a program with mv or install, which leave the old file whole"};
 };
 
 Object::Object(ObjectKind kind, std::string path, std::string name, std::string build_id)
@@ -20,16 +26,21 @@ Object::~Object() = default;
 
 const Object::Names& Object::names() const {
   return *names_.get([this] {
-    auto names = std::make_unique<Names>();
+    auto names = std::make_unique<Names>(*this);
     names->problem = load_symbols(names->index);
     names->index.finish();
     return names;
   });
 }
 
-const SymbolTable& Object::symbols() const { return names().index; }
+bool Object::needs_guard() const { return kind_ == ObjectKind::kFile && ChangeTolerance::is_in_force(); }
 
-const Error& Object::problem() const { return names().problem; }
+const SymbolTable& Object::symbols() const {
+  if (needs_guard()) return names().guarded;
+  return names().index;
+}
+
+const Error& Object::problem() const { return needs_guard() && has_changed() ? names().overwritten : names().problem; }
 
 Error Object::load_symbols(SymbolIndex& /*index*/) const {
   return fail("no mapping in the recording covers these addresses");
@@ -44,7 +55,9 @@ SearchOptions Object::search_options() const { return {}; }
 
 DebugInfo* Object::debug_info() const {
   const auto load = [this] { return load_debug_info(); };
-  return debug_info_.get([&] { return go_table() ? go_debug_info(*go_table(), load) : load(); }).get();
+  DebugInfo* const info = debug_info_.get([&] { return go_table() ? go_debug_info(*go_table(), load) : load(); }).get();
+  if (!info || !needs_guard()) return info;
+  return guarded_debug_info_.get([&] { return std::make_unique<GuardedDebugInfo>(*this, *info); }).get();
 }
 
 const DebugInfo* Object::debug_info_in_use() const {

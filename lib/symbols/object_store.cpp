@@ -160,7 +160,13 @@ Object* ObjectStore::file_object_for(const perfdata::MapRecord& map) {
   const auto make = [&] {
     return std::make_shared<FileObject>(SearchContext::of(options_, metadata_, path), map, std::string(path), file);
   };
-  StoredObject& stored = intern(ObjectKey{ObjectKey::Class::kFile, path, file.build_id, variant, file.identity}, make);
+  const ObjectKey key{ObjectKey::Class::kFile, path, file.build_id, variant, file.identity};
+  // The build is back at its path, but the object that saw it overwritten has given up on it.
+  if (ChangeTolerance::is_in_force())
+    if (const auto known = state_->objects.find(key);
+        known != state_->objects.end() && known->second.object->has_changed())
+      state_->objects.erase(known);
+  StoredObject& stored = intern(key, make);
   stored.marked_jit = std::move(marked_jit);
   static_cast<FileObject&>(*stored.object).note_mapping(map);
   return stored.object.get();

@@ -133,6 +133,12 @@ Result<SplitUnits::Unit> SplitUnits::open(Dwarf_Die& skeleton, uint64_t id) {
   return failure.value_or(fail("cannot find {} or {}.dwp", name, base_name(search_.program)));
 }
 
+bool SplitUnits::has_changed() const {
+  for (const auto& [path, file] : files_)
+    if (file && file->elf->has_changed()) return true;
+  return false;
+}
+
 std::vector<SourceFile> SplitUnits::source_files() const {
   std::vector<SourceFile> files;
   files.reserve(used_.size());

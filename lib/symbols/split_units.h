@@ -36,6 +36,7 @@ class SplitUnits {
   Result<Unit> open(Dwarf_Die& skeleton, uint64_t id);
   // Those that open() has found units in.
   std::vector<SourceFile> source_files() const;
+  bool has_changed() const;
 
  private:
   struct File {

@@ -1,4 +1,4 @@
-sonde_library(timeline USES base html tracefs perfdata replay import)
+sonde_library(timeline USES base html tracefs perfdata capture replay import)
 foreach(file page.html style.css data.js units.js view.js draw.js search.js panel.js main.js)
   string(MAKE_C_IDENTIFIER timeline_${file} function)
   sonde_embed(sonde_timeline ${function} viewer/${file})

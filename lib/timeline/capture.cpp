@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "sonde/base/text.h"
+#include "sonde/capture/description.h"
 #include "sonde/timeline/task_directory.h"
 
 namespace sonde::timeline {
@@ -144,6 +145,18 @@ Result<Capture> Capture::open(tracefs::Session& session, CaptureOptions options,
 }
 
 Decoder& Capture::add_decoder(Trace& trace) { return trace.add_decoder(formats_, symbols_); }
+
+Result<std::string> Capture::tracing_data() const {
+  const tracefs::Tracefs& tracefs = instance_.tracefs();
+  capture::TracingData data;
+  for (const auto& [id, format] : formats_.formats)
+    data.formats.push_back(
+        {format.system, SONDE_TRY(tracefs.read(fmt::format("events/{}/{}/format", format.system, format.name)))});
+  // A reader can do without these.
+  data.page_header = tracefs.read("events/header_page").value_or("");
+  data.printk_formats = tracefs.read("printk_formats").value_or("");
+  return data.encode();
+}
 
 Status Capture::start() {
   if (marker_rings_) {

@@ -24,17 +24,12 @@ Status Converter::add_trace(Input input) {
   return import_trace(kept->bytes, kept->name, trace_);
 }
 
-void Converter::write_samples(std::string_view bytes) {
-  if (committed_) committed_ = file_.commit();
-  if (committed_) out_.write(bytes);
-}
-
 Status Converter::add_recording(const std::shared_ptr<replay::Recording>& recording, const std::string& name,
                                 bool inlined) {
   trace_.keep(recording);
   SampleSink* const samples = options_.samples;
   if (samples)
-    samples->begin_recording(recording->replay(), inlined, [this](const std::string& bytes) { write_samples(bytes); });
+    samples->begin_recording(recording->replay(), inlined, [this](const std::string& bytes) { out_.write(bytes); });
   const PerfImportCounts counts = SONDE_TRY(import_recording(*recording, samples, trace_));
   if (samples) {
     samples->end_recording();
@@ -82,10 +77,9 @@ Status Converter::apply_filter() {
 Status Converter::finish(std::string_view title, const Console& console) {
   console.show(notices_);
   if (has_traces_) SONDE_TRY(apply_filter());
-  SONDE_TRY(std::move(committed_));
-  SONDE_TRY(file_.commit());
   SONDE_TRY(options_.write(trace_, title, out_));
   SONDE_TRY(out_.flush());
+  SONDE_TRY(file_.finish(console));
   console.show(shortcomings(trace_));
   const bool filters = options_.filter.selects_any() || !options_.time_ranges.empty();
   if (filters && trace_.totals().events == 0 && samples_ == 0)

@@ -36,6 +36,34 @@ Status start_systrace_run(const SystraceOptions& options, RunLoop& loop, const C
   return loop.start(duration);
 }
 
+bool has_partial_schedule(const SystraceOptions& options) {
+  return !options.pids.empty() || !options.sched_filter.empty();
+}
+
+std::string running_kernel_release() {
+  utsname system{};
+  return ::uname(&system) == 0 ? system.release : "";
+}
+
+Result<PageSpool> create_spool(const SystraceOptions& options, const Capture& capture) {
+  PageSpool spool = SONDE_TRY(PageSpool::create(options.output, SONDE_TRY(capture.tracing_data())));
+  spool.add(SpoolEntry::Kind::kKernelRelease, running_kernel_release());
+  spool.add(SpoolEntry::Kind::kBootId, running_boot_id());
+  if (has_partial_schedule(options)) spool.add(SpoolEntry::Kind::kPartialSchedule, "");
+  spool.save();
+  return spool;
+}
+
+// Only a run that is killed needs these, and the kernel is slow to list them, so it is done less and less often.
+void spool_tasks_after(uint64_t delay_nanos, const tracefs::Tracefs& tracefs, RunLoop& loop, PageSpool& spool) {
+  loop.after(delay_nanos, [delay_nanos, &tracefs, &loop, &spool] {
+    spool.add(SpoolEntry::Kind::kTaskNames, tracefs.read("saved_cmdlines").value_or(""));
+    spool.add(SpoolEntry::Kind::kProcessIds, tracefs.read("saved_tgids").value_or(""));
+    spool_tasks_after(2 * delay_nanos, tracefs, loop, spool);
+    return Status();
+  });
+}
+
 // Until the run ends, or the spool is full.
 Status capture_pages(const SystraceOptions& options, Capture& capture, RunLoop& loop, PageSpool& spool,
                      const Console& console) {
@@ -53,8 +81,10 @@ Status capture_pages(const SystraceOptions& options, Capture& capture, RunLoop& 
   SONDE_TRY(start_systrace_run(options, loop, console));
   if (options.load) loop.every(kPeriod, mark_loads);
   bool behind = false;
-  while (!spool.failed() && SONDE_TRY(loop.wait(capture.descriptors(), behind ? 0 : kPeriod)))
+  while (!spool.failed() && SONDE_TRY(loop.wait(capture.descriptors(), behind ? 0 : kPeriod))) {
     behind = SONDE_TRY(capture.read_some(keep));
+    spool.save();
+  }
   SONDE_TRY(mark_loads());
   return capture.stop(keep);
 }
@@ -64,6 +94,15 @@ Notice overrun_notice(uint64_t lost, uint64_t buffer_kb) {
   return {fmt::format("{} events were lost because the kernel's buffer overran", format_count(lost)),
           fmt::format("enlarge it with -b {}, or trace fewer events",
                       std::max(buffer_kb * kGrowth, CaptureOptions::kDefaultBufferKb))};
+}
+
+Error with_advice_on_spool(Error error, PageSpool& spool) {
+  if (!spool.has_pages()) spool.remove().take();  // the first error is the one to tell
+  if (!path_exists(spool.path())) return error;
+  return std::move(error).with_hint(fmt::format(
+      "what was captured is in {0}: view it with 'sonde convert -i {0} --to timeline -o OUT', where there is "
+      "room for OUT",
+      spool.path()));
 }
 
 }  // namespace
@@ -105,26 +144,27 @@ Result<int> run_systrace(const SystraceOptions& options, const TraceWriter& writ
   const auto session = SONDE_TRY(tracefs::Session::open(SONDE_TRY(tracefs::Tracefs::open())));
   CaptureOptions wanted = SONDE_TRY(capture_options(options, session->tracefs(), loop.command_pid(), console));
   ReplacedFile file = SONDE_TRY(ReplacedFile::open(options.output));
-  const std::string spool_folder(options.output == "-" ? "" : directory_name(options.output));
-  PageSpool spool = SONDE_TRY(PageSpool::create(spool_folder));
   Capture capture = SONDE_TRY(Capture::open(*session, std::move(wanted), console));
-  SONDE_TRY(capture_pages(options, capture, loop, spool, console));
+  PageSpool spool = SONDE_TRY(create_spool(options, capture));
+  spool_tasks_after(kNanosPerSecond / 2, session->tracefs(), loop, spool);
+  if (Status captured = capture_pages(options, capture, loop, spool, console); !captured)
+    return with_advice_on_spool(captured.take_error(), spool);
 
   Trace trace;
   SONDE_TRY(spool.finish(capture.add_decoder(trace), trace));
-  if (utsname system{}; ::uname(&system) == 0) trace.kernel_release = system.release;
-  trace.partial_schedule = !options.pids.empty() || !options.sched_filter.empty();
+  trace.kernel_release = running_kernel_release();
+  trace.partial_schedule = has_partial_schedule(options);
   TaskDirectory tasks(session->tracefs());
   trace.find_task = [&tasks](int32_t tid) { return tasks.find(tid); };
   const int status = loop.finish(console);
 
-  SONDE_TRY(file.commit());
-  Output out(file.fd(), file.name());
-  SONDE_TRY(write(trace, base_name(options.output), out));
-  SONDE_TRY(out.flush());
+  const auto write_trace = [&](Output& out) { return write(trace, base_name(options.output), out); };
+  if (Status written = file.fill(write_trace, console); !written)
+    return with_advice_on_spool(written.take_error(), spool);
+  SONDE_TRY(spool.remove());
   console.show(trace.warnings);
   if (capture.lost() != 0) console.show(overrun_notice(capture.lost(), options.buffer_kb));
-  console.note(fmt::format("wrote {} events to {} ({})", format_count(trace.totals().events), options.output,
+  console.note(fmt::format("wrote {} events to {} ({})", format_count(trace.totals().events), file.path(),
                            format_size(file.size())));
   SONDE_TRY(session->restore());
   return status;

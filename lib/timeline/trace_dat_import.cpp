@@ -48,6 +48,7 @@ class TraceDatImporter {
   Status run() {
     ByteReader reader(file_);
     SONDE_TRY(data_.read_preamble(reader));
+    if (data_.version == "0.6") return import_spool(file_, name_, trace_);
     if (data_.version == "7")
       SONDE_TRY(read_version_7(reader));
     else if (data_.version == "6")

@@ -85,8 +85,8 @@ Status check_combination(const FunctionRequest& request, Tracer tracer) {
 FunctionPrinter::Write text_writer(std::optional<ReplacedFile>& file, RunLoop& loop) {
   if (!file) return interruptible_writer(STDOUT_FILENO, loop);
   return [&file = *file, write = interruptible_writer(file->fd(), loop)](std::string_view text) -> Status {
-    SONDE_TRY(file.commit());
-    return write(text);
+    SONDE_TRY(write(text));
+    return file.commit();
   };
 }
 
@@ -147,6 +147,7 @@ Result<int> run_function_trace(const FunctionRequest& request, Console& console)
   const uint64_t lost = SONDE_TRY(tracer.run(loop, consumers));
   const int status = loop.finish(console);
   const Status restored = session->restore();
+  if (file) SONDE_TRY(file->finish(console));
 
   if (mode == FunctionMode::kLatency) latency.print(request.in_nanoseconds, console.out());
   if (mode == FunctionMode::kProfile)

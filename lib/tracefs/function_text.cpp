@@ -205,7 +205,7 @@ FunctionPrinter::Write interruptible_writer(int fd, RunLoop& loop) {
   auto own = std::make_shared<UniqueFd>();
   if (struct stat info{}; ::fstat(fd, &info) == 0 && S_ISFIFO(info.st_mode)) {
     // Where that fails, writes simply block.
-    *own = open_file(fmt::format("/proc/self/fd/{}", fd), O_WRONLY | O_NONBLOCK).value_or({});
+    *own = open_file(path_of_descriptor(fd), O_WRONLY | O_NONBLOCK).value_or({});
     loop.end_with_reader_of(fd);
   }
   return [fd = *own ? own->get() : fd, own, &loop](std::string_view text) -> Status {

@@ -1,7 +1,6 @@
 #include "guardian.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "sonde/base/background.h"
 #include "sonde/base/bytes.h"
 #include "sonde/base/text.h"
 #include "sonde/tracefs/session.h"
@@ -61,19 +61,6 @@ Result<std::vector<Undo>> read_journal(int fd) {
   return journal;
 }
 
-// Nothing that ends our parent should end us: not its terminal, its process group's signals, nor `pkill sonde`.
-void detach_from_parent(const std::vector<int>& kept) {
-  sigset_t all;
-  sigfillset(&all);
-  ::sigprocmask(SIG_SETMASK, &all, nullptr);
-  ::setsid();
-  ::prctl(PR_SET_NAME, "tracefs-guard");
-  // Without /proc the others stay open, which only keeps their readers waiting until we have finished.
-  for (const std::string& name : list_directory("/proc/self/fd").value_or({}))
-    if (const int fd = parse_integer<int>(name).value_or(-1); std::find(kept.begin(), kept.end(), fd) == kept.end())
-      ::close(fd);
-}
-
 [[noreturn]] void guard(const Tracefs& tracefs, int journal_fd) {
   Result<std::vector<Undo>> journal = read_journal(journal_fd);
   if (!journal) ::_exit(EXIT_FAILURE);  // our parent then says that tracefs is not as it was
@@ -114,7 +101,7 @@ Result<Guardian> Guardian::start(const Tracefs& tracefs, std::vector<int> locks)
   if (guardian.pid_ == 0) {
     pipe.write_end.reset();
     locks.insert(locks.end(), {pipe.read_end.get(), tracefs.private_mount(), STDERR_FILENO});
-    detach_from_parent(locks);
+    detach_from_parent("tracefs-guard", locks);
     guard(tracefs, pipe.read_end.get());
   }
   guardian.journal_pipe_ = std::move(pipe.write_end);

@@ -1,5 +1,6 @@
 #include "sonde/tui/browser.h"
 
+#include "sonde/base/file_watch.h"
 #include "view.h"
 
 namespace sonde::tui {
@@ -35,6 +36,9 @@ bool Browser::step(int wait_millis) { return session_->step(wait_millis); }
 void Browser::run() {
   // SIGWINCH may go to another thread, and then only a new read finds the new size.
   constexpr int kResizeMillis = 250;
+  // People rebuild while they look at a profile, which has its names already.
+  check_watched_files();
+  const ChangeTolerance tolerance;
   while (step(kResizeMillis)) continue;
 }
 

@@ -1,25 +1,34 @@
-// Puts the terminal back when a signal ends the process, crashes included, and then lets the signal do its work.
+// Puts the terminal back when the process ends suddenly, crashes included.
 #pragma once
 
-#include <csignal>
+#include <termios.h>
+
+#include <array>
+#include <atomic>
 #include <string_view>
-#include <utility>
-#include <vector>
+
+#include "sonde/base/ending.h"
 
 namespace sonde::tui {
 
 class TerminalGuard {
  public:
-  // Remembers the terminal's present modes. Only one may exist at a time.
+  // Remembers the terminal's present modes.
   TerminalGuard();
-  TerminalGuard(const TerminalGuard&) = delete;
-  ~TerminalGuard();
 
   // Adds to the escape sequences that are written on the way out.
   void add_farewell(std::string_view sequence);
 
  private:
-  std::vector<std::pair<int, struct sigaction>> previous_;
+  static constexpr size_t kLongestFarewell = 256;
+
+  void restore() const;
+
+  termios modes_{};
+  bool has_modes_;
+  std::array<char, kLongestFarewell> farewell_{};
+  std::atomic<size_t> farewell_size_ = 0;
+  LastAct last_act_;
 };
 
 }  // namespace sonde::tui

@@ -1,6 +1,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "sonde/base/captured_file.h"
+#include "sonde/base/compression.h"
 #include "sonde/base/replaced_file.h"
 #include "sonde/base/temporary.h"
 #include "test_support.h"
@@ -112,6 +114,89 @@ TEST_F(Files, AStreamIsNeverRenamed) {
   char byte = 0;
   must(read_fully(pipe.read_end.get(), &byte, 1));
   EXPECT_EQ(byte, 'x');
+}
+
+TEST_F(Files, ATemporaryFileAndFolderGoWithAFatalSignal) {
+  const auto die = [&] {
+    const TemporaryFile file = must(TemporaryFile::create(folder.path()));
+    const TemporaryFolder temporary = must(TemporaryFolder::create(folder.path()));
+    must(write_file(temporary.path() + "/a", "x"));
+    std::raise(SIGTERM);
+  };
+  EXPECT_EXIT(die(), ::testing::KilledBySignal(SIGTERM), "");
+  EXPECT_EQ(names(), Names{});
+}
+
+TEST_F(Files, WritingWithoutCommittingChangesNothing) {
+  folder.write("out", "before");
+  must(must(ReplacedFile::open(path)).write("after"));
+  EXPECT_EQ(must(read_file(path)), "before");
+  EXPECT_EQ(names(), Names{"out"});
+}
+
+TEST_F(Files, WritingGoesOnInTheOverwrittenFile) {
+  folder.write("out", "a long text");
+  ReplacedFile file = must(ReplacedFile::open(path));
+  must(file.write("a"));
+  must(file.commit());
+  must(file.write("b"));
+  EXPECT_EQ(must(read_file(path)), "ab");
+  EXPECT_TRUE(contains(failure(ReplacedFile::open(path)), "another run is writing"));
+}
+
+TEST_F(Files, ACaptureIsKeptEvenBehindALinkAndNeverAppendedTo) {
+  folder.write("real", "PERFILE2 and so on");
+  std::filesystem::create_symlink("real", path);
+  EXPECT_TRUE(contains(failure(ReplacedFile::open(path, Previous::kAppend)), "appending would damage it"));
+  must(replace_file(path, "text", Previous::kOverwrite));
+  must(replace_file(path, "more text", Previous::kOverwrite));
+  EXPECT_EQ(names(), (Names{"out", "real", "real.old"}));
+  EXPECT_EQ(must(read_file(folder.path() + "/real")), "more text");
+  EXPECT_EQ(must(read_file(folder.path() + "/real.old")), "PERFILE2 and so on");
+}
+
+TEST_F(Files, OneThatIsBeingWrittenKeepsItsName) {
+  ReplacedFile first = must(ReplacedFile::open(path, Previous::kKeepAsOld));
+  ReplacedFile second = must(ReplacedFile::open(path, Previous::kKeepAsOld));
+  must(first.commit());
+  must(second.commit());
+  EXPECT_EQ(first.path(), path);
+  EXPECT_EQ(second.path(), path + ".1");
+  EXPECT_EQ(names(), (Names{"out", "out.1"}));
+}
+
+TEST_F(Files, ADeletedOutputIsSavedAndSparesWhatTookItsName) {
+  ReplacedFile file = must(ReplacedFile::open(path, Previous::kKeepAsOld));
+  must(file.commit());
+  std::filesystem::remove(path);
+  folder.write("out", "another");
+  must(file.write("ours"));
+  must(file.finish(Console("test")));
+  EXPECT_EQ(must(read_file(path)), "another");
+  EXPECT_EQ(must(read_file(file.path())), "ours");
+}
+
+TEST(Captures, AreToldFromResults) {
+  using namespace std::string_view_literals;
+  const auto packed = [](Codec codec, std::string_view plain) {
+    std::string bytes;
+    must(compress(codec, plain, [&](std::string_view piece) {
+      bytes += piece;
+      return Status();
+    }));
+    return bytes;
+  };
+  for (const std::string_view capture :
+       {"PERFILE2"sv, "\x17\x08\x44tracing6"sv, "# tracer: nop\n"sv, "  sh-12 [001] 34.567890: sched_switch: x\n"sv,
+        "\n\2ab\n\1c"sv, R"(<!DOCTYPE html><script class="trace-data">)"sv, "\xfd\x37zXZ"sv}) {
+    EXPECT_TRUE(is_capture(capture)) << capture;
+    EXPECT_TRUE(is_capture(packed(Codec::kZstd, capture))) << capture;
+  }
+  for (const std::string_view result : {"main;work 12\n"sv, "     1.000123456  7  faults\n"sv, "\n\2ab\x12\1c"sv,
+                                        "<!DOCTYPE html><title>Flame graph"sv, R"({"shared": 1.2345678})"sv}) {
+    EXPECT_FALSE(is_capture(result)) << result;
+    EXPECT_FALSE(is_capture(packed(Codec::kGzip, result))) << result;
+  }
 }
 
 TEST_F(Files, ABadPathFailsAtOnceByItsOwnName) {

@@ -1,4 +1,4 @@
-// Any bytes as ftrace text, systrace HTML or trace.dat, through every writer.
+// Any bytes as ftrace text, systrace HTML, trace.dat or systrace's spool, through every writer.
 #include "sonde/perfetto/trace_writer.h"
 #include "sonde/timeline/import.h"
 #include "sonde/timeline/write.h"

@@ -47,6 +47,17 @@ CASES = {
         sonde systrace -t 100 -o out/trace.txt 2>log & await is_recording; rally 10; kill -QUIT $!; wait $!""",
     "systrace_killed": """
         sonde systrace -t 100 2>log & await is_recording; kill -KILL $!; await guard_is_gone""",
+    "systrace_kept": f"""
+        echo earlier >out/trace.html; sonde systrace -t 100 -o out/trace.html 2>log & tracer=$!
+        await is_recording; sonde systrace -o out/trace.html -- touch out/ran
+        {RALLY}; sleep 1; kill -KILL $tracer; await guard_is_gone""",
+    "systrace_full_disk": """
+        mkdir small; mount -t tmpfs -o size=200k none small; echo earlier >small/trace.txt
+        sonde systrace -o small/trace.txt -- rally 100000000; status=$?; cp small/* out/; umount small; exit $status""",
+    "captures_kept": """
+        sonde record -q -o out/recording true; cd out; cp recording a.txt; cp recording b; cp recording c
+        sonde systrace -o a.txt -- true; sonde ftrace -T vfs_write -o b -- true; sonde perfetto -o c sched -- true
+        cd ..""",
     "systrace_filters": f"""
         sonde systrace -f 'next_comm == "pong"' -o out/filtered.txt -- {RALLY}
         sleep 100 & sleeper=$!
@@ -180,6 +191,29 @@ def test_systrace_perfetto(results):
 
 def test_a_signal_ends_systrace_early_with_its_trace(results):
     assert "next_comm=pong" in (results["systrace_signal"].ok().out / "trace.txt").read_text()
+
+
+def test_a_killed_systrace_keeps_what_it_captured(results):
+    case = results["systrace_kept"].ok()
+    assert "another run is writing out/trace.html.partial" in case.stderr and not (case.out / "ran").exists()
+    assert (case.out / "trace.html").read_text() == "earlier\n"
+    found = events(as_text(case.out / "trace.html.partial"))
+    assert sum("next_comm=pong" in event["text"] for event in found) >= 198
+    assert sum(event["name"] == "tracing_mark_write" for event in found) == 15
+
+
+def test_systrace_keeps_what_fitted_on_a_full_disk(results):
+    case = results["systrace_full_disk"].ok(1)
+    assert "No space left" in case.stderr and "sonde convert -i small/trace.txt.partial" in case.stderr
+    assert (case.out / "trace.txt").read_text() == "earlier\n"
+    assert as_text(case.out / "trace.txt.partial").count("next_comm=pong") > 200
+
+
+def test_no_tracer_overwrites_a_recording(results):
+    out = results["captures_kept"].ok().out
+    for name in ("a.txt", "b", "c"):
+        assert (out / f"{name}.old").read_bytes() == (out / "recording").read_bytes() != (out / name).read_bytes()
+    assert not (out / "a.txt.partial").exists()
 
 
 def test_systrace_filters(results):

@@ -91,13 +91,30 @@ TEST_F(Files, AFlightRecorderWritesOnlyTheLastMomentsWithTheNamesFromBefore) {
   const size_t sample_size = make_sample({}).size();
   open(100 * sample_size);
   write_rounds(100);
-  EXPECT_TRUE(read_all().empty());
+  EXPECT_FALSE(path_exists(options_.path));
   must(sink_->finish());
   EXPECT_TRUE(path_exists(options_.path));
   const std::vector<uint64_t> times = read_all().at(0);
   EXPECT_EQ(times.back(), 1000);
   EXPECT_GE(times.size(), 95);
   EXPECT_LE(times.size(), 100);
+}
+
+TEST_F(Files, AFlightRecorderAlwaysHasItsRingInOneSmallFile) {
+  options_.overwrite = true;
+  open(100 * make_sample({}).size());
+  for (int round = 0; round < 100; ++round) {
+    write_rounds(1);
+    const std::vector<std::vector<uint64_t>> files = read_all();
+    ASSERT_EQ(files.size(), 1);
+    const std::vector<uint64_t>& times = files.front();
+    ASSERT_GE(times.size(), std::min<uint64_t>(now_, 95));
+    EXPECT_LE(times.size(), 250);
+    EXPECT_EQ(times.back(), now_);
+    EXPECT_EQ(times.back() - times.front() + 1, times.size());
+  }
+  must(sink_->finish());
+  EXPECT_EQ(must(list_directory(folder_.path())), std::vector<std::string>{"perf.data"});
 }
 
 TEST_F(Files, StopsAtItsSizeWithWholeRecords) {

@@ -58,7 +58,8 @@ TEST(RealKernel, StreamsUnwoundSamplesFromItsOwnThreadUntilTheConsumerHasEnough)
   counter.return_address = busy.return_address();
   const auto recorder = must(Recorder::open(sampling_of(busy, Stacks::kAuto), console));
   ReplaySink sink(recorder->metadata(), {}, counter);
-  const auto thread = must(RecorderThread::start(*recorder, sink));
+  RunLoop loop = must(RunLoop::create());
+  const auto thread = must(RecorderThread::start(*recorder, sink, loop));
   while (!thread->has_ended()) must(sleep_on({thread->ended_fd()}, RunLoop::kForever));
   must(thread->join());
   EXPECT_GE(counter.samples, StackCounter::kEnough);

@@ -21,9 +21,11 @@ class Python : public ::testing::Test {
     trace.name(7, "reader");
     trace.hit(event, 7, 1'000'000'002, "/a", -5, 1);
     trace.hit(event, 7, 3'000'000'004, "/b", 6, 1);
-    perfdata::Writer writer = testing::must(perfdata::Writer::create(path_, trace.metadata));
+    ReplacedFile file = testing::must(ReplacedFile::open(path_));
+    perfdata::Writer writer = testing::must(perfdata::Writer::create(file, trace.metadata));
     testing::must(writer.write(trace.records));
     testing::must(writer.finish());
+    testing::must(file.commit());
   }
 
   [[noreturn]] void run(const std::string& source) const {

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,6 +12,8 @@
 #include "sonde/base/result.h"
 
 namespace sonde {
+
+class FileWatch;
 
 class UniqueFd {
  public:
@@ -36,18 +39,23 @@ class Mapping {
  public:
   Mapping() = default;
   Mapping(Mapping&& other) noexcept
-      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+      : data_(std::exchange(other.data_, nullptr)),
+        size_(std::exchange(other.size_, 0)),
+        watch_(std::move(other.watch_)) {}
   Mapping& operator=(Mapping&& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
+    std::swap(watch_, other.watch_);
     return *this;
   }
   ~Mapping();
 
   // mmap(2) at offset 0. A size of 0 gives an empty mapping.
   static Result<Mapping> create(int fd, size_t size, int protection, int flags);
-  // A whole regular file, read-only.
+  // A whole regular file, read-only. It may grow; file_watch.h says what happens if it changes in any other way.
   static Result<Mapping> of_file(const std::string& path);
+  // The same, where `fd` is `path`, open.
+  static Result<Mapping> of_file(int fd, const std::string& path);
 
   char* data() const { return data_; }
   size_t size() const { return size_; }
@@ -56,6 +64,7 @@ class Mapping {
  private:
   char* data_ = nullptr;
   size_t size_ = 0;
+  std::shared_ptr<const FileWatch> watch_;
 };
 
 struct Pipe {
@@ -73,9 +82,15 @@ Result<std::string> read_file(const std::string& path);
 // A one-line file of /proc or /sys, without surrounding white space.
 Result<std::string> read_trimmed(const std::string& path);
 Status write_all(int fd, std::string_view bytes);
+// Writes the first `size` bytes of the file `from`, whose position stays as it is.
+Status copy_contents(int from, uint64_t size, int to);
 // For files of our own, such as a cache's. What the user names is a ReplacedFile.
 Status write_file(const std::string& path, std::string_view bytes, mode_t mode = 0666);
 
+// False, with nothing done, where `to` exists.
+Result<bool> rename_if_free(const std::string& from, const std::string& to);
+// A path that leads to an open file, even to one that has no name.
+std::string path_of_descriptor(int fd);
 bool path_exists(const std::string& path);
 // Sorted names, without "." and "..".
 Result<std::vector<std::string>> list_directory(const std::string& path);

@@ -18,8 +18,6 @@ class Output {
   Output() = default;
   // Writes to a descriptor that stays the caller's. `name` appears in errors.
   Output(int fd, std::string name) : fd_(fd), name_(std::move(name)) {}
-  // A ReplacedFile that is overwritten at once; "-" is standard output.
-  static Result<Output> create(const std::string& path, mode_t mode = 0666);
 
   void write(std::string_view text) {
     if (text.size() >= kSpillSize && fd_ >= 0) {
@@ -46,7 +44,6 @@ class Output {
   void spill();
   void write_through(std::string_view text);
 
-  UniqueFd owned_;
   int fd_ = -1;
   int error_code_ = 0;
   std::string name_;

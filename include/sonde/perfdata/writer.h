@@ -8,7 +8,7 @@
 #include <string>
 
 #include "sonde/base/compression.h"
-#include "sonde/base/file.h"
+#include "sonde/base/replaced_file.h"
 #include "sonde/perfdata/metadata.h"
 
 namespace sonde::perfdata {
@@ -18,9 +18,9 @@ constexpr mode_t kRecordingMode = 0600;
 
 class Writer {
  public:
-  // Creates or truncates `path`, with kRecordingMode. "-" is standard output, in pipe mode.
+  // Standard output is written in pipe mode.
   // Records are compressed where `metadata.compression` is set, at its level.
-  static Result<Writer> create(const std::string& path, Metadata metadata);
+  static Result<Writer> create(const ReplacedFile& file, Metadata metadata);
   // Pipe mode is also used where `fd` cannot seek. `name` appears in errors.
   static Result<Writer> over(UniqueFd fd, std::string name, Metadata metadata, bool pipe_mode = false);
 

@@ -9,6 +9,7 @@
 
 #include "sonde/capture/sink.h"
 #include "sonde/record/output_file.h"
+#include "sonde/record/ring_file.h"
 #include "sonde/record/task_ledger.h"
 
 namespace sonde::record {
@@ -17,6 +18,7 @@ class FileSink : public capture::RecordSink {
  public:
   // `flight_bytes` is how much --overwrite keeps.
   FileSink(FileOptions options, perfdata::Metadata metadata, uint64_t flight_bytes, const Console& console);
+  ~FileSink() override;
 
   // Proves that the output can be written, without touching what is there.
   Status open();
@@ -29,6 +31,8 @@ class FileSink : public capture::RecordSink {
   Status finish() override;
   bool wants_more() const override { return !full_; }
 
+  // The name of the last file that was finished.
+  const std::string& last_path() const { return kept_paths_.back(); }
   // "wrote 1,234 samples (56.7 KB) to perf.data".
   std::string summary() const;
 
@@ -40,8 +44,12 @@ class FileSink : public capture::RecordSink {
 
   Status write_within_limit(std::string_view records);
   void remember(std::string_view records);
-  Status write_remembered(const std::string& path);
+  void start_ring_file();
+  void update_ring_file(const std::function<Status(RingFile&)>& update);
+  Status write_remembered(bool is_timestamped);
+  Status open_file();
   std::string next_timestamped_path();
+  Status give_timestamped_name();
   Status close_file(bool add_timestamp);
   Status switch_file();
 
@@ -57,6 +65,7 @@ class FileSink : public capture::RecordSink {
   std::deque<Block> flight_;
   uint64_t flight_bytes_ = 0;
   uint64_t flight_capacity_;
+  std::unique_ptr<RingFile> ring_file_;
 
   std::deque<std::string> kept_paths_;
   // Of the files that are closed.

@@ -57,9 +57,10 @@ class ObjectCollector {
     Kind kind;
     std::string path;
     std::string build_id;
-    UniqueFd file;         // for a perf map, the folder in which its process sees it
-    std::string map_name;  // a perf map's, in that folder
-    std::string own_key;   // in the cache, for a file that its record knows by its change time
+    UniqueFd file;            // for a perf map, the folder in which its process sees it
+    std::string map_name;     // a perf map's, in that folder
+    std::string own_key;      // in the cache, for a file that its record knows by its change time
+    int64_t modified_at = 0;  // of `file`, when it was opened
     bool sampled = false;
 
     // A JIT's names grow for as long as its process runs, and the kernel's take long to read.

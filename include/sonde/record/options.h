@@ -70,6 +70,7 @@ struct FileOptions {
   bool no_build_id_cache = false;
 
   bool makes_many_files() const { return switching.enabled() || overwrite; }
+  bool has_timestamped_names() const { return switching.enabled() || timestamp_name; }
   Status check() const;
 };
 

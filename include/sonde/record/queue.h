@@ -9,6 +9,8 @@
 //
 // It counts each kind, and tells the next sink in loss records, so that whoever reads those counts them too.
 // Stack copies that are kept are cut to the part that the stack filled.
+//
+// Where no thread can be started, the writer does the work itself.
 #pragma once
 
 #include <atomic>
@@ -18,9 +20,9 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 #include <vector>
 
+#include "sonde/base/thread.h"
 #include "sonde/capture/sink.h"
 
 namespace sonde::record {
@@ -45,7 +47,7 @@ class RecordQueue : public capture::Stage {
 
  private:
   enum class Shedding { kNothing, kStackCopies, kSamples, kEverything };
-  enum class Then { kNothing, kEndRound, kSnapshot, kFinish, kQuit };
+  enum class Then { kNothing, kEndRound, kSnapshot, kFinish };
   struct Job {
     perfdata::Chunk chunk;
     Then then;
@@ -60,6 +62,7 @@ class RecordQueue : public capture::Stage {
   Status submit(Then then);
   void work();
   Status perform(const Job& job);
+  bool do_next_job();
 
   // The writing thread's.
   perfdata::EventTable events_;
@@ -73,11 +76,12 @@ class RecordQueue : public capture::Stage {
   perfdata::Shed told_;
 
   std::atomic<size_t> waiting_bytes_ = 0;
-  mutable std::mutex mutex_;  // guards jobs_ and failure_
+  mutable std::mutex mutex_;  // guards jobs_, failure_ and is_closing_
   std::condition_variable job_added_;
   std::deque<Job> jobs_;
   std::optional<Error> failure_;
-  std::thread worker_;
+  bool is_closing_ = false;
+  std::jthread worker_;  // last, so that it ends before the rest is destroyed
 };
 
 }  // namespace sonde::record

@@ -19,6 +19,7 @@
 #include <vector>
 
 #include "sonde/base/console.h"
+#include "sonde/base/file_watch.h"
 #include "sonde/base/notice.h"
 #include "sonde/capture/synthesis.h"
 #include "sonde/record/options.h"
@@ -119,6 +120,7 @@ class Recorder {
   Status deliver_round();
   Status follow_hotplug();
 
+  ChangeTolerance tolerance_;  // the sampled programs may be overwritten at any time
   RecorderOptions options_;
   const Console& console_;
   HeldCommand command_;

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <memory>
-#include <thread>
 
+#include "sonde/base/run_loop.h"
+#include "sonde/base/thread.h"
 #include "sonde/base/wake_flag.h"
 #include "sonde/record/recorder.h"
 
@@ -12,7 +13,8 @@ namespace sonde::record {
 class RecorderThread {
  public:
   // Starts the recorder on the calling thread, and goes on from another. Until join(), use only its metadata().
-  static Result<std::unique_ptr<RecorderThread>> start(Recorder& recorder, capture::RecordSink& sink);
+  // Where there is no other thread, a timer of `loop` drives it, and `loop` must not wait once this is destroyed.
+  static Result<std::unique_ptr<RecorderThread>> start(Recorder& recorder, capture::RecordSink& sink, RunLoop& loop);
   RecorderThread(const RecorderThread&) = delete;
   ~RecorderThread();
 
@@ -28,12 +30,13 @@ class RecorderThread {
   RecorderThread(Recorder& recorder, WakeFlag stop, WakeFlag ended)
       : recorder_(recorder), stop_(std::move(stop)), ended_(std::move(ended)) {}
   Status run();
+  Status step_without_thread();
 
   Recorder& recorder_;
   WakeFlag stop_;
   WakeFlag ended_;
   Status outcome_;
-  std::thread thread_;
+  std::jthread thread_;  // last, so that it ends before the rest is destroyed
 };
 
 }  // namespace sonde::record

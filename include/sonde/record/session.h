@@ -34,7 +34,8 @@ class Session {
 };
 
 // All of `sonde record`: records the command, or the options' other target, and returns the exit status.
+// `final_path` gets the name that the recording has in the end.
 Result<int> record_to_file(RecorderOptions options, const FileOptions& file, const std::vector<std::string>& command,
-                           const Console& console);
+                           const Console& console, std::string* final_path = nullptr);
 
 }  // namespace sonde::record

@@ -32,6 +32,8 @@ class DebugInfo {
   virtual std::vector<Error> problems() const { return {}; }
   // The files that those answers needed, besides the object's own.
   virtual std::vector<SourceFile> source_files() const { return {}; }
+  // Whether one of those has been overwritten.
+  virtual bool has_changed() const { return false; }
 };
 
 }  // namespace sonde::symbols

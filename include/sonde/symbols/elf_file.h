@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "sonde/base/file.h"
+#include "sonde/base/file_watch.h"
 #include "sonde/base/result.h"
 #include "sonde/symbols/file_status.h"
 
@@ -63,6 +64,8 @@ class ElfFile {
   bool is_program() const;                   // and not a library
   uint64_t entry_point() const { return entry_point_; }
   std::string_view image() const { return image_; }
+  // Whether what is read from it may be another file's bytes, as base/file_watch.h explains.
+  bool has_changed() const;
 
   // Mappings give file offsets, while symbols and DWARF use addresses. Only the program headers relate the two.
   std::optional<uint64_t> address_of_offset(uint64_t offset) const;
@@ -102,6 +105,7 @@ class ElfFile {
   uint64_t entry_point_ = 0;
   std::vector<Segment> segments_;
   std::vector<Section> sections_;
+  std::unique_ptr<FileWatch> watch_;  // null for an image in memory
 
   mutable std::mutex libdw_mutex_;  // guards the rest
   Elf* elf_ = nullptr;

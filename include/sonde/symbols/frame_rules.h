@@ -1,8 +1,8 @@
 // One object's unwind rules, as a cache by offset that all threads share.
 //
 // The first sight of an offset in a file works out its rule (file_rules.h). Only that reaches libdw, and threads take
-// turns at it; every later sight is one hash lookup. It assumes that a file's code never changes, so nothing is ever
-// invalidated. It holds at most a rule for each instruction that was seen in a stack, and goes with its object.
+// turns at it; every later sight is one hash lookup. Nothing is ever invalidated: an overwritten file gives no new
+// rules. It holds at most a rule for each instruction that was seen in a stack, and goes with its object.
 //
 // A JIT's code does change, so its rules (jit_rules.h) are worked out each time.
 #pragma once

@@ -78,6 +78,8 @@ class Object : public std::enable_shared_from_this<Object> {
   // Null unless elf() was written in Go.
   const GoTable* go_table() const;
   const FrameRules& frame_rules() const;
+  // Whether a file of it that is open has been overwritten. It costs a system call: see base/file_watch.h.
+  virtual bool has_changed() const { return false; }
   virtual std::vector<SourceFile> source_files() const { return {}; }
 
  protected:
@@ -93,12 +95,13 @@ class Object : public std::enable_shared_from_this<Object> {
   struct Names;
 
   const Names& names() const;
+  bool needs_guard() const;
 
   uint64_t serial_ = 0;
   ObjectKind kind_;
   std::string path_, name_, build_id_;
   Lazy<std::unique_ptr<Names>> names_;
-  Lazy<std::unique_ptr<DebugInfo>> debug_info_;
+  Lazy<std::unique_ptr<DebugInfo>> debug_info_, guarded_debug_info_;
   Lazy<std::unique_ptr<FunctionBounds>> function_bounds_;
   Lazy<std::unique_ptr<GoTable>> go_table_;
   Lazy<std::unique_ptr<FrameRules>> frame_rules_;

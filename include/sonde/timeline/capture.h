@@ -48,6 +48,8 @@ class Capture {
 
   // For the pages.
   Decoder& add_decoder(Trace& trace);
+  // The same, for a reader elsewhere.
+  Result<std::string> tracing_data() const;
   const tracefs::KernelSymbols& symbols() const { return symbols_; }
   const std::vector<std::string>& failed_events() const { return failed_events_; }
 

@@ -23,7 +23,7 @@ struct ConverterOptions {
 
 class Converter {
  public:
-  // An earlier file of that name stays as it is until there is something to write.
+  // An earlier file of that name stays as it is until finish() has written everything.
   Converter(ConverterOptions options, ReplacedFile file);
   Converter(const Converter&) = delete;
 
@@ -37,14 +37,12 @@ class Converter {
   Status apply_filter();
   bool admits(const Event& event);
   bool admits_thread(int32_t tid, std::string_view name);
-  void write_samples(std::string_view bytes);
 
   ConverterOptions options_;
   ReplacedFile file_;
   Output out_;
   Trace trace_;
   std::vector<Notice> notices_;  // about the conversion, and so no part of the result
-  Status committed_;
   uint64_t samples_ = 0;
   bool has_traces_ = false;
 };

@@ -22,5 +22,7 @@ Status import_script(std::string_view text, std::string_view name, Trace& trace)
 Status import_text(std::string_view text, std::string_view name, Trace& trace);
 Status import_html(std::string_view page, std::string_view name, Trace& trace);
 Status import_trace_dat(std::string_view bytes, std::string_view name, Trace& trace);
+// It starts as a trace.dat does, and import_trace_dat() passes it on.
+Status import_spool(std::string_view bytes, std::string_view name, Trace& trace);
 
 }  // namespace sonde::timeline
