@@ -17,7 +17,7 @@ class Script : public Command {
   void declare(OptionTable& options) override {
     input_.declare_path(options, "a recording, a bundle or a folder; several are printed in turn");
     options.value({'F', "fields", "LIST", "what to print: comm,tid,time,ip,sym... or +pid,-period"},
-                  [this](std::string_view text) { return style_.fields.parse(text); });
+                  [this](std::string_view text) { return add_fields(text); });
     options.repeatable();
     options.flag({0, "ns", "", "print times to the nanosecond"}, style_.nanoseconds);
     options.flag({0, "reltime", "", "print times from the first sample"}, style_.relative_time);
@@ -49,6 +49,7 @@ class Script : public Command {
 
   Result<int> run(Invocation& invocation) override {
     Console& console = invocation.console;
+    console.show(overridden_fields_);
     if (list_) {
       script::list_analyses(console.out());
       return 0;
@@ -62,6 +63,18 @@ class Script : public Command {
   }
 
  private:
+  // As in perf, a list without signs replaces all that was said of its kind of event.
+  Status add_fields(std::string_view text) {
+    const std::string_view kind = text.substr(0, text.find(':') + 1);
+    if (text.find_first_of("+-") == std::string_view::npos)
+      for (const std::string& earlier : field_lists_)
+        if (earlier.starts_with(kind) && earlier != text)
+          overridden_fields_.push_back(
+              {fmt::format("-F {} replaces -F {}", text, earlier), "put the fields in one list, or write +FIELD"});
+    field_lists_.emplace_back(text);
+    return style_.fields.parse(text);
+  }
+
   // A user's own script is run by name, as `script NAME` or `script report NAME`, with -i anywhere after it.
   Status take_script_from(std::vector<std::string>& operands) {
     const auto name = operands.begin() + (operands[0] == "report" && operands.size() > 1);
@@ -142,6 +155,8 @@ class Script : public Command {
 
   InputOptions input_;
   script::ScriptStyle style_;
+  std::vector<std::string> field_lists_;
+  std::vector<Notice> overridden_fields_;
   std::string python_script_, starter_language_;
   bool header_ = false, header_only_ = false, list_ = false;
 };

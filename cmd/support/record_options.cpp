@@ -36,6 +36,7 @@ void declare_storage(OptionTable& options, record::FileOptions& file) {
                          [&file](std::optional<std::string_view> text) {
                            return record::parse_switching(text.value_or("signal"), file.switching);
                          });
+  options.repeatable();
   options.parsed({0, "switch-max-files", "N", "keep only the newest N of those files"}, file.max_files,
                  record::parse_positive);
   options.flag({0, "overwrite", "", "keep only the last moments, and write them on SIGUSR2 and at exit"},

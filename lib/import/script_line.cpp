@@ -242,14 +242,14 @@ SampleLine parse_sample_line(std::string_view line, bool has_ids) {
   if (sample.time) {
     const Word& time = words[count];
     const size_t seconds_width = time.width - time.text.size() + time.text.find('.');
-    LeadingColumns columns(std::span(words).first(count), sample);
+    LeadingColumns columns({words.data(), count}, sample);
     columns.drop_date_and_misc();
     columns.take_thread(has_ids, seconds_width >= kSecondsWidth && line.find("  ") != kNowhere);
     read_after_time(after(count), sample);
     return sample;
   }
   count = event_at.value_or(count);
-  LeadingColumns columns(std::span(words).first(count), sample);
+  LeadingColumns columns({words.data(), count}, sample);
   columns.take_period();
   columns.drop_date_and_misc();
   columns.take_thread(has_ids, true);

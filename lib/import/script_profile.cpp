@@ -18,7 +18,7 @@ constexpr std::string_view kNamelessEvent = "samples";
 Event event_of_line(const SampleLine& line) {
   Event event{.name = std::string(line.event.empty() ? kNamelessEvent : line.event),
               .has_stacks = false,
-              .has_periods = line.period || is_tracepoint_name(line.event)};
+              .has_periods = line.period.has_value()};
   if (!line.period) return event;
   if (line.event.starts_with("cpu-clock") || line.event.starts_with("task-clock")) event.unit = Event::Unit::kCpuNanos;
   if (line.event.starts_with(replay::kOffCpuEvent)) event.unit = Event::Unit::kOffCpuNanos;
@@ -87,8 +87,8 @@ class ScriptCounter {
     profile.notices() = remainder.notices(name);
     for (Event& event : events_) {
       if (!event.has_periods)
-        profile.notices().push_back(
-            {fmt::format("{} has no periods for {}, so each sample weighs 1", name, event.name), "", false});
+        profile.notices().push_back({fmt::format("{} has no periods for {}, so each sample weighs 1", name, event.name),
+                                     "'perf script -F +period' prints them", false});
       profile.add_event(std::move(event));
     }
     if (!keeps_moments_) moments_ = {};

@@ -103,6 +103,7 @@ Status parse_switching(std::string_view text, FileOptions::Switching& switching)
   constexpr uint64_t kNanosPerDay = uint64_t{24} * 60 * 60 * kNanosPerSecond;
   switching.on_signal = true;
   if (text == "signal") return {};
+  const FileOptions::Switching earlier = switching;
   const bool has_unit = !text.empty() && text.back() > '9';
   if (text.ends_with('d'))
     switching.nanos = SONDE_TRY(parse_duration(text.substr(0, text.size() - 1), kNanosPerDay));
@@ -110,7 +111,9 @@ Status parse_switching(std::string_view text, FileOptions::Switching& switching)
     switching.nanos = SONDE_TRY(parse_duration(text));
   else if (has_unit)
     switching.bytes = SONDE_TRY(parse_size(text));
-  if (switching.bytes || switching.nanos) return {};
+  if ((earlier.bytes && earlier.bytes != switching.bytes) || (earlier.nanos && earlier.nanos != switching.nanos))
+    return usage_error("it takes one size and one time at most");
+  if (has_unit && (switching.bytes || switching.nanos)) return {};
   return usage_error("'{}' is not a size, a time or 'signal'", text).with_hint("write, say, 100M, 30s or 5m");
 }
 

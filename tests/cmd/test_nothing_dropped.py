@@ -119,6 +119,9 @@ def test_a_value_that_is_replaced_gets_a_warning():
     made("perf.data", "heavy")
     assert "'dso' is used and 'comm' is not" in sonde("report", "-q", "--sort", "comm", "-s", "dso").stderr
     assert "takes one value" not in sonde("report", "-s", "dso", "-s", "dso", "-g", "flat", "-g", "callee").stderr
+    assert "-F tid replaces -F comm" in sonde("script", "-F", "comm", "-F", "tid").stderr
+    assert "replaces" not in sonde("script", "-F", "comm", "-F", "sw:tid", "-F", "+time").stderr
+    assert "one size" in sonde("record", "--switch-output=1M", "--switch-output=2M", "true", status=2).stderr
 
 
 @pytest.mark.parametrize("separator", [" ", "\n"])

@@ -125,6 +125,7 @@ def test_tracepoints_are_grouped_by_payload_and_make_a_timeline():
     saved(f"               a   501 [000]    10.000100: sched:sched_switch: {payload}\n"
           f"             :-1    -1 [001]    10.000200: sched:sched_switch: {payload}\n")
     assert shares("-i", "in.txt", key="trace") == {payload: 100}
+    assert "each sample weighs 1" in sonde("report", "-i", "in.txt").stderr
     assert sonde("convert", "-i", "in.txt", "--to", "text").stdout.count(f": sched_switch: {payload}\n") == 2
     assert "--to firefox" in sonde("convert", "-i", saved(AWKWARD), "--to", "perfetto", status=1).stderr
 
