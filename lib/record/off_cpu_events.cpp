@@ -75,29 +75,37 @@ capture::Event off_cpu_event() {
 std::string sample_sleeping_threads(std::span<const capture::Thread> threads, const perf_event_attr& attr, uint64_t id,
                                     std::string_view kallsyms) {
   constexpr size_t kLargestCopy = 63000;  // leaves room in the record for the other fields
-  const perfdata::SampleLayout layout(attr);
-  // A thread that moves on after this has a real sample, which is preferred.
-  std::vector<std::string> kernel_stacks(threads.size());
-  if (!kallsyms.empty() && !attr.exclude_callchain_kernel)
-    std::ranges::transform(threads, kernel_stacks.begin(), read_kernel_stack);
-  const std::vector<std::vector<uint64_t>> kernel_frames = kernel_stack_addresses(kernel_stacks, kallsyms);
-
-  std::string samples;
-  for (size_t index = 0; index < threads.size(); ++index) {
-    const capture::Thread& thread = threads[index];
+  struct Sleeper {
+    capture::Thread thread;
+    uint64_t time;
+    SleepingPlace place;
+    std::string stack;
+  };
+  std::vector<Sleeper> sleepers;
+  std::vector<std::string> kernel_stacks;
+  for (const capture::Thread& thread : threads) {
     const uint64_t time = capture::clock_nanos(attr.clockid);
     const std::optional<SleepingPlace> place = sleeping_place(thread);
     if (!place) continue;
+    const size_t size = std::min<size_t>(attr.sample_stack_user, kLargestCopy);
+    sleepers.push_back({thread, time, *place, read_stack(thread.tid, place->sp, size)});
+    kernel_stacks.push_back(kallsyms.empty() || attr.exclude_callchain_kernel ? "" : read_kernel_stack(thread));
+  }
+  const std::vector<std::vector<uint64_t>> kernel_frames = kernel_stack_addresses(kernel_stacks, kallsyms);
+
+  const perfdata::SampleLayout layout(attr);
+  std::string samples;
+  for (size_t index = 0; index < sleepers.size(); ++index) {
+    const auto& [thread, time, place, stack] = sleepers[index];
     const std::vector<uint64_t>& in_kernel = kernel_frames[index];
     std::vector<uint64_t> chain = in_kernel;
     if (!in_kernel.empty()) chain.insert(chain.begin(), PERF_CONTEXT_KERNEL);
-    if (!attr.exclude_callchain_user) chain.insert(chain.end(), {PERF_CONTEXT_USER, place->pc});
-    const std::vector<uint64_t> registers = registers_at(*place, attr.sample_regs_user);
-    const std::string stack = read_stack(thread.tid, place->sp, std::min<size_t>(attr.sample_stack_user, kLargestCopy));
+    if (!attr.exclude_callchain_user) chain.insert(chain.end(), {PERF_CONTEXT_USER, place.pc});
+    const std::vector<uint64_t> registers = registers_at(place, attr.sample_regs_user);
 
     perfdata::Sample sample{.pid = thread.pid, .tid = thread.tid, .cpu = 0};
     sample.misc = in_kernel.empty() ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL;
-    sample.ip = in_kernel.empty() ? place->pc : in_kernel.front();
+    sample.ip = in_kernel.empty() ? place.pc : in_kernel.front();
     sample.time = time;
     sample.id = id;
     sample.period = 0;  // tells the stage that a real sample of this thread is to be preferred

@@ -29,6 +29,10 @@ class GoDebugInfo final : public DebugInfo {
     return needed_rest_ && rest() ? rest()->problems() : std::vector<Error>();
   }
 
+  std::vector<SourceFile> source_files() const override {
+    return needed_rest_ && rest() ? rest()->source_files() : std::vector<SourceFile>();
+  }
+
  private:
   const DebugInfo* rest() const {
     needed_rest_ = true;

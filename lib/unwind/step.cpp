@@ -5,8 +5,6 @@
 namespace sonde::unwind {
 namespace {
 
-constexpr uint64_t kRedZone = 128;  // the bytes below the stack pointer that a function may use
-
 // The kernel's signal frames: how far above the stack pointer the registers begin, and their order. The pc follows.
 constexpr uint64_t kX86SignalRegisters = 40, kArmSignalRegisters = 312;
 constexpr uint8_t kX86SignalOrder[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7};
@@ -51,7 +49,7 @@ std::optional<uint64_t> Stepper::return_address(const Rule& rule, const Register
 
 // In an epilogue the rule still names a slot that has been popped, and the register has its old value again.
 inline std::optional<uint64_t> Stepper::saved_value(uint64_t slot, std::optional<uint64_t> present) const {
-  return stack_.start - slot - 1 < kRedZone ? present : stack_.read(slot);
+  return stack_.is_in_red_zone(slot) ? present : stack_.read(slot);
 }
 
 void Stepper::restore_preserved(const Rule& rule, const Registers& frame, uint64_t cfa, Registers& caller) const {

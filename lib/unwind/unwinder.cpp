@@ -99,7 +99,25 @@ class Walk {
     const bool is_sound = outcome == Outcome::kStepped && caller_->rule.follows_call != Rule::Answer::kNo &&
                           caller_->rule.kind != Rule::Kind::kFiberRoot;
     if (is_sound || outcome == Outcome::kOffCopy || rule.interrupts) return outcome;
-    return try_without_registers() == Outcome::kStepped ? Outcome::kStepped : try_rule(rule);
+    const bool needs_red_zone = outcome == Outcome::kFailed && stack_.is_in_red_zone(stepper_.unreadable().value_or(0));
+    if (try_without_registers() == Outcome::kStepped) return Outcome::kStepped;
+    return needs_red_zone ? try_second_copy(rule) : try_rule(rule);
+  }
+
+  // OpenSSL's hashes keep their old stack pointer just below the new one, where the kernel copies nothing. But their
+  // frame has it too: the first word that points up the frame, at a return address.
+  Outcome try_second_copy(Rule rule) {
+    constexpr uint64_t kLargestFrame = 4096;
+    rule.kind = Rule::Kind::kInferred;
+    rule.expressions = nullptr;
+    for (uint64_t slot = 0; slot < kLargestFrame; slot += kWordSize) {
+      const uint64_t distance = stack_.read(stack_pointer() + slot).value_or(0) - stack_pointer();
+      if (distance <= slot || distance >= kLargestFrame) continue;
+      rule.cfa = {Recipe::Kind::kValue, numbers_.stack_pointer, static_cast<int32_t>(distance + kWordSize)};
+      if (try_rule(rule) == Outcome::kStepped && caller_->rule.follows_call == Rule::Answer::kYes)
+        return Outcome::kStepped;
+    }
+    return Outcome::kFailed;
   }
 
   Outcome try_without_registers() {

@@ -14,7 +14,8 @@ PROGRAMS = {
     "xz": f"xz -9 -c {LARGE_FILE}",
     "zstd": f"zstd -b1 -e5 {LARGE_FILE}",
     "openssl": "openssl speed -seconds 1 rsa2048 ecdsap256",
-    "openssl digests": "openssl speed -seconds 1 -evp chacha20-poly1305",
+    "openssl cipher": "openssl speed -seconds 1 -evp chacha20-poly1305",
+    "openssl hash": "openssl speed -seconds 1 sha512",
     "g++": f"{LARGE_FILE} -quiet -std=c++20 -O2 -D_GNU_SOURCE -imultiarch $(g++ -print-multiarch)"
            f" -I{workloads.ROOT}/include {workloads.ROOT}/lib/perfdata/reader.cpp -o /dev/null",
 }

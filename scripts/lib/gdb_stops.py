@@ -13,6 +13,14 @@ STOPS = 300
 LONGEST_RUN = 0.006  # seconds
 
 
+def is_all_code(addresses: list[int]) -> bool:
+    """Without rules gdb takes any word for a return address, and may stumble on to the root that way."""
+    with open(f"/proc/{gdb.selected_inferior().pid}/maps") as maps:
+        code = [range(*(int(end, 16) for end in span.split("-")))
+                for span, access, *_ in map(str.split, maps) if "x" in access]
+    return all(any(address in span for span in code) for address in addresses)
+
+
 def stack() -> dict[str, Any]:
     addresses = []
     frame = gdb.newest_frame()
@@ -21,7 +29,7 @@ def stack() -> dict[str, Any]:
             addresses.append(frame.pc())
         last, frame = frame, frame.older()
     return {"time": time.monotonic(), "tid": gdb.selected_thread().ptid[1], "addresses": addresses,
-            "whole": last.unwind_stop_reason() == gdb.FRAME_UNWIND_OUTERMOST}
+            "whole": last.unwind_stop_reason() == gdb.FRAME_UNWIND_OUTERMOST and is_all_code(addresses)}
 
 
 def main() -> None:

@@ -30,7 +30,7 @@ def said(*options):
 @FLAGS
 @pytest.mark.parametrize("routine, callees", [
     ("leaf", ""), ("pushes", ""), ("calls", ";spin"), ("aligns", ""), ("frame_in_r12", ";pushes_r12;spin"),
-    ("wrong_tables", ""),
+    ("uses_red_zone", ""), ("wrong_tables", ""),
 ])
 def test_assembly_keeps_all_its_callers(flags, routine, callees):
     record(workloads.build("by_hand.c", *flags), routine)

@@ -28,6 +28,11 @@ ROUTINE(frame_in_r12,
 ROUTINE(pushes_r12,
         ".cfi_startproc; push %r12; .cfi_adjust_cfa_offset 8; .cfi_offset %r12, -16; xor %r12d, %r12d;"
         "call spin; pop %r12; .cfi_adjust_cfa_offset -8; ret; .cfi_endproc");
+// As in OpenSSL's SHA-2, its tables find the old stack pointer below the new one.
+ROUTINE(uses_red_zone,
+        ".cfi_startproc; mov %rsp, %rax; sub $256, %rsp; and $-64, %rsp; mov %rax, 24(%rsp);"
+        "mov $64, %edx; sub %rdx, %rsp; mov %rax, -8(%rsp); xor %eax, %eax; .cfi_escape 0x0f, 5, 0x77, 0x78, 6, 0x23, "
+        "8;" LOOP "add %rdx, %rsp; mov 24(%rsp), %rsp; ret; .cfi_endproc");
 // Its tables forget the push.
 ROUTINE(wrong_tables, ".cfi_startproc; push $0x1234;" LOOP "pop %rax; ret; .cfi_endproc");
 // Neither its entry nor its exit shows the size of its frame.
@@ -51,6 +56,7 @@ int main(int argc, char** argv) {
   RUN_IF_NAMED(calls);
   RUN_IF_NAMED(aligns);
   RUN_IF_NAMED(frame_in_r12);
+  RUN_IF_NAMED(uses_red_zone);
   RUN_IF_NAMED(wrong_tables);
   RUN_IF_NAMED(hides_its_frame);
   return sink != 2;

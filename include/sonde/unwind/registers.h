@@ -46,6 +46,12 @@ struct StackCopy {
     return value;
   }
 
+  // Among the bytes below the stack pointer that a function may use. They are never copied.
+  bool is_in_red_zone(uint64_t address) const {
+    constexpr uint64_t kRedZone = 128;
+    return start - address - 1 < kRedZone;
+  }
+
   uint64_t start;
   std::string_view bytes;
 };
