@@ -28,6 +28,8 @@ constexpr CutCause kCutCauses[] = {
     {perfdata::StackEnd::kNoRule, "no_rule",
      "they pass through code with no unwind rules, whose instructions do not show its frame",
      "build that code with -fasynchronous-unwind-tables, or give its assembly .cfi directives"},
+    {perfdata::StackEnd::kGeneratedCode, "no_rule", "they pass through generated code that keeps no frame pointer",
+     "have the runtime keep one, if it can, as with java -XX:+PreserveFramePointer"},
     {perfdata::StackEnd::kMissingObject, "missing_object",
      "they pass through a program or library that could not be read",
      "give --symfs a folder that has it, or use 'sonde archive' on the recording machine"},

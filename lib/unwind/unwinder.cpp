@@ -172,7 +172,7 @@ class Walk {
   StackEnd why_rule_failed() const {
     const Rule::Kind kind = frame_->rule.kind;
     if (!is_on_sampled_stack(stack_pointer())) return StackEnd::kOtherStack;
-    if (frame_->rule.generated) return StackEnd::kNoRule;
+    if (frame_->rule.generated) return StackEnd::kGeneratedCode;
     if (kind == Rule::Kind::kMissingObject) return StackEnd::kMissingObject;
     return kind == Rule::Kind::kNoRule || kind == Rule::Kind::kInferred ? StackEnd::kNoRule : StackEnd::kBadAddress;
   }

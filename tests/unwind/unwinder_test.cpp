@@ -117,7 +117,8 @@ TEST_F(Unwinder, TakesTheSignatureOffAReturnAddress) {
 
 TEST_F(Unwinder, SaysWhyAStackEnds) {
   EXPECT_EQ(unwind(0x110, 0, {0, 0x111}), StackEnd::kWindow);
-  EXPECT_EQ(unwind(0x310, 0, {0, 0}), StackEnd::kNoRule);
+  EXPECT_EQ(unwind(0x310, 0, {0, 0}), StackEnd::kGeneratedCode);
+  EXPECT_EQ(unwind(0x510, 0, {0, 0}), StackEnd::kNoRule);
   EXPECT_EQ(unwind(0x110, 0, {0, 0x999}), StackEnd::kBadAddress);
   EXPECT_EQ(found, Addresses{0x110});
   EXPECT_EQ(unwind(0x110, 0, Addresses(4000, 0x111)), StackEnd::kTooDeep);

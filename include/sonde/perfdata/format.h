@@ -113,6 +113,7 @@ enum class StackEnd : uint8_t {
   kNot64Bit = 12,             // so it has only frame pointers
   kExec = 13,                 // the process was between two programs
   kBeyondFramePointers = 14,  // never stored: a reader's word for kFramePointer from an unwinder
+  kGeneratedCode = 15,        // as kNoRule, in what a JIT wrote
 };
 constexpr unsigned kStackEndShift = 8;
 constexpr unsigned kStackEndCount = 16;
