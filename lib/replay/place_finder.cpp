@@ -14,7 +14,10 @@ bool PlaceFinder::open(Window& window, uint64_t address, const AddressSpace& spa
   const MappedRange* range = space.find(address);
   if (!range) return false;
   symbols::Object* jit = range->object->kind() == symbols::ObjectKind::kJit ? range->object.get() : nullptr;
-  if (!jit && space.jit() && space.jit()->names_any(range->start, range->end)) jit = space.jit();
+  // A library that is missing may lie where generated code once did, and has no names of its own to say so.
+  const auto is_missing_library = [&] { return !range->object->build_id().empty() && !range->object->elf(); };
+  if (!jit && space.jit() && space.jit()->names_any(range->start, range->end) && !is_missing_library())
+    jit = space.jit();
   window = {.start = range->start,
             .size = range->end - range->start,
             .bias = range->offset - range->start,

@@ -58,8 +58,8 @@ TEST(BatchReader, WeighsCutStacksAndKeepsRareOnesMinor) {
   const auto notice_with_period = [](uint64_t period) {
     MadeRecording made;
     made.start(1, "app");
-    made.sample_at(1, 996, {made.address("main")});
-    made.sample_at(1, period, {made.address("work")});
+    made.sample(1, {"main"}, 996);
+    made.sample(1, {"work"}, period);
     const auto recording = made.open();
     play(*recording);
     return shortcomings(*recording).at(0);
