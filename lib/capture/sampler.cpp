@@ -69,7 +69,8 @@ Result<Sampler> Sampler::open(std::vector<Event> events, const Target& target, S
   const uint64_t bytes = rings.bytes;
 
   if (options.copies_stacks()) {
-    if (options.stack_bytes == 0) options.stack_bytes = stack_window(bytes);
+    if (options.stack_bytes == 0)
+      options.stack_bytes = options.floods ? stack_window_in_flood(bytes) : stack_window(bytes);
     if (options.stack_bytes >= bytes)
       return fail("a stack copy of {} does not fit in a ring of {}", format_size(options.stack_bytes),
                   format_size(bytes))

@@ -11,6 +11,7 @@ constexpr uint64_t kMiB = 1024 * kKiB;
 constexpr uint64_t kUsualRing = 512 * kKiB;  // what kernel.perf_event_mlock_kb allows any user by default
 constexpr uint64_t kFullWindow = 60 * kKiB;  // a record is under 64 KiB
 constexpr uint64_t kRingForFullWindow = 2 * kMiB;
+constexpr uint64_t kRingForFlood = 64 * kMiB;
 
 // Samples a second on a busy CPU.
 uint64_t expected_rate(const SamplingOptions& options) {
@@ -69,8 +70,9 @@ uint64_t preferred_ring_bytes(const SamplingOptions& options, size_t cpu_count) 
   // Room for a tenth of a second of stack copies, or for a quarter of a second of ordinary samples.
   const uint64_t wanted = options.copies_stacks() ? std::clamp(rate * window / 10, kRingForFullWindow, 16 * kMiB)
                                                   : std::clamp(rate * kUsualSampleBytes / 4, kUsualRing, 4 * kMiB);
+  const uint64_t desired = std::max(options.desired_ring_bytes, options.floods ? kRingForFlood : 0);
   const uint64_t affordable = std::max(std::bit_floor(kMostForAllCpus / cpu_count), kUsualRing);
-  return std::min(std::bit_ceil(std::max(wanted, options.desired_ring_bytes)), affordable);
+  return std::min(std::bit_ceil(std::max(wanted, desired)), affordable);
 }
 
 // A sample takes its whole window in the ring, however little of it the stack fills.
@@ -78,6 +80,22 @@ uint32_t stack_window(uint64_t ring_bytes) {
   constexpr uint64_t kSamplesInSmallRing = 16;
   if (ring_bytes >= kRingForFullWindow) return kFullWindow;
   return std::clamp(ring_bytes / kSamplesInSmallRing, 1 * kKiB, 32 * kKiB);
+}
+
+bool is_flood(const std::vector<Event>& events, const SamplingOptions& options) {
+  constexpr uint64_t kLongestPeriod = 4;
+  return options.copies_stacks() && std::any_of(events.begin(), events.end(), [&](const Event& event) {
+           const uint64_t period = event.attr.sample_period ? event.attr.sample_period : options.period;
+           const bool is_fault =
+               event.is_software(PERF_COUNT_SW_PAGE_FAULTS) || event.is_software(PERF_COUNT_SW_PAGE_FAULTS_MIN);
+           return is_fault && !event.attr.freq && period != 0 && period <= kLongestPeriod;
+         });
+}
+
+uint32_t stack_window_in_flood(uint64_t ring_bytes) {
+  constexpr uint64_t kSamplesInRing = 2048;    // some milliseconds' worth, which is how late a wake-up can be
+  constexpr uint64_t kLeastWindow = 8 * kKiB;  // the dynamic loader needs that much
+  return std::min<uint64_t>(stack_window(ring_bytes), std::max(ring_bytes / kSamplesInRing, kLeastWindow));
 }
 
 void copy_tracking(const perf_event_attr& from, perf_event_attr& to) {

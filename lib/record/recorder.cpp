@@ -79,10 +79,12 @@ Status Recorder::start(capture::RecordSink& sink, const std::function<Status()>&
   SONDE_TRY(sampler_->start_tracking());
   if (!tracks_apart) SONDE_TRY(enable());
   SONDE_TRY(synthesize_tasks());
-  if (!targets_command) synthesize_kernel();
+  // A command need not wait for that, unless it would fill the rings meanwhile.
+  const bool releases_first = targets_command && !expects_flood();
+  if (!releases_first) synthesize_kernel();
   if (tracks_apart && options_.delay_nanos == 0) SONDE_TRY(enable());
   if (release_command) SONDE_TRY(release_command());
-  if (targets_command) synthesize_kernel();  // only now, so that the command does not wait for it
+  if (releases_first) synthesize_kernel();
   if (options_.delay_nanos) enable_at_ = monotonic_nanos() + options_.delay_nanos;
   look_around_at_ = monotonic_nanos() + kLookAroundPeriod;
   return {};

@@ -168,6 +168,8 @@ Status Recorder::open_events(const capture::Target& target) {
   sampling.bursts = std::any_of(events.begin(), events.end(), [](const capture::Event& event) {
     return event.is_tracepoint() || (event.attr.sample_period == 1 && !event.per_cpu_only);
   });
+  sampling.floods = capture::is_flood(events, sampling);
+  options_.sampling.floods = sampling.floods;
   sampler_.emplace(SONDE_TRY(capture::Sampler::open(std::move(events), target, sampling, options_.kernel)));
   for (AttachedProgram& program : programs_) SONDE_TRY(program.tracer.attach(*sampler_, program.first_event));
   return {};

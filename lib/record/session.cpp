@@ -33,7 +33,11 @@ Result<Session> Session::open(RecorderOptions options, const std::vector<std::st
 }
 
 Status Session::start(capture::RecordSink& sink) {
-  return recorder_->start(sink, [this] { return loop_.start(); });
+  return recorder_->start(sink, [this] {
+    // Only now, so that it is for the thread that drains the rings, and not for those that unwind.
+    if (recorder_->expects_flood()) haste_ = std::make_unique<Haste>();
+    return loop_.start();
+  });
 }
 
 Result<int> Session::run() {
@@ -43,6 +47,7 @@ Result<int> Session::run() {
     if (goes_on) goes_on = SONDE_TRY(recorder_->step());
   }
   SONDE_TRY(recorder_->finish());
+  haste_.reset();
   console_.show(recorder_->loss_notices());
   return loop_.finish(console_);
 }

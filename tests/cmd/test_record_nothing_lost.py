@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import workloads
-from harness import SONDE, needs_root, perf, sonde, wait_until
+from harness import SONDE, needs_root, perf, sonde, sonde_as_user, wait_until
 from recordings import background, let_run, recorder, samples, share, summary
 
 EVERY_FAULT = ("-e", "faults:u", "-c", "1")
@@ -90,6 +90,16 @@ def test_thousands_of_threads_in_pipe_mode():
         workers = [sample for sample in samples("perf.data", reader) if sample.stack == ["work"]]
         assert len({sample.tid for sample in workers}) == count
         assert {sample.comm for sample in workers} == {"tasks"}
+
+
+@pytest.mark.parametrize("run_as, pages", [pytest.param(sonde, 1900, marks=needs_root), (sonde_as_user, 300)])
+def test_every_page_fault_with_its_stack(run_as, pages):
+    done = run_as("record", "-v", "-e", "page-faults", "-c", "1", "-g", "--",
+                  workloads.build("tasks.c", *workloads.PLAIN), "faults", pages)
+    if not re.search(r"rings of ([4-9]|\d\d)\.0 MB", done.stderr):
+        pytest.skip("this user cannot lock 4 MB for each CPU")
+    assert summary(done.stderr)[1] == 0
+    assert sum(sample.stack[:2] == ["work", "main"] for sample in samples("perf.data", sonde)) >= pages
 
 
 def test_a_fork_storm():

@@ -34,6 +34,7 @@ struct SamplingOptions {
   uint64_t ring_bytes = 0;          // for each CPU; 0 to choose. Less is taken where this much cannot be locked.
   uint64_t desired_ring_bytes = 0;  // raises the choice, as far as the number of CPUs allows
   bool bursts = false;              // some event fires at every hit, so there is no telling its rate
+  bool floods = false;              // see is_flood()
   std::optional<int> clock;
   bool addresses = false;
   bool cpu = false;
@@ -49,6 +50,10 @@ struct SamplingOptions {
 // The ring that suits the options, and the stack window that suits a ring.
 uint64_t preferred_ring_bytes(const SamplingOptions& options, size_t cpu_count);
 uint32_t stack_window(uint64_t ring_bytes);
+// Whether stacks are to be copied at nearly every page fault. Any program makes those by the hundred in a millisecond,
+// so they get larger rings and a smaller window.
+bool is_flood(const std::vector<Event>& events, const SamplingOptions& options);
+uint32_t stack_window_in_flood(uint64_t ring_bytes);
 // Sets the attributes for sampling, and appends a hidden tracking event where the first event cannot do that job.
 void configure_sampling(std::vector<Event>& events, const Target& target, const SamplingOptions& options);
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "sonde/base/haste.h"
 #include "sonde/base/run_loop.h"
 #include "sonde/record/recorder.h"
 
@@ -31,6 +32,7 @@ class Session {
   RunLoop loop_;
   std::unique_ptr<Recorder> recorder_;
   const Console& console_;
+  std::unique_ptr<Haste> haste_;
 };
 
 // All of `sonde record`: records the command, or the options' other target, and returns the exit status.
