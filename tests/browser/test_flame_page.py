@@ -186,6 +186,14 @@ def test_differential_page_agrees_with_the_command(page):
     assert table(page, "#list tbody")[0][:4] == ["+3.00 s", "+13.06", "6.00 s", "9.00 s"]
 
 
+def test_folded_text_with_two_counts_is_coloured_by_its_change(page):
+    Path("both").write_text("main;grown 30 60\nmain;same 20 20\nmain;shrunk 50 20\n")
+    show(page, ["-i", "both"])
+    (red, _, blue), grey, cheaper = (colour(page, name) for name in ("grown", "same", "shrunk"))
+    assert red > blue + 50 and max(grey) - min(grey) < 15 and cheaper[2] > cheaper[0] + 50
+    assert place(page, "grown")["share"] == pytest.approx(0.6, abs=0.01)
+
+
 @pytest.mark.parametrize("arguments, rows", [
     (scene.standard, ["600.00ms (100%)", "heavy"]), (scene.hostile, ["60.00ms (60%)", *scene.HOSTILE_SHOWN])])
 def test_speedscope_opens_the_export(page, arguments, rows):

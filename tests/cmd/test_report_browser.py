@@ -3,12 +3,13 @@ import os
 import re
 import select
 import signal
+from pathlib import Path
 
 import pytest
 
 import scene
 import workloads
-from harness import wait_until
+from harness import sonde, wait_until
 from terminal import Terminal
 
 
@@ -153,3 +154,10 @@ def test_text_where_asked_for_or_where_the_terminal_is_too_plain(arguments, befo
     with Terminal("report", "--no-pager", *arguments, before=before) as terminal:
         terminal.wait("# Overhead")
         assert terminal.exit_status() == 0
+
+
+def test_the_text_of_perf_script_is_browsed_but_has_no_code():
+    Path("text").write_text(sonde("script", *scene.standard()).stdout)
+    with Terminal("report", "-i", "text") as terminal:
+        terminal.wait(r"60.00% +60.00% +app +truth +\[.\] heavy$")
+        find(terminal, "heavy").press("a").wait("it comes from text")
