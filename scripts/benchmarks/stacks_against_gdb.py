@@ -5,11 +5,14 @@ from measure import Bench
 
 LARGE_FILE = "$(g++ -print-prog-name=cc1plus)"
 PROGRAMS = {
-    "python3": "/usr/bin/python3 -c 'import json, re, zlib\nwhile True: zlib.compress(json.dumps(sorted(dir(re))).encode())'",
-    "perl": "perl -e 'while (1) { my %h = map { $_ => sprintf(\"%g\", sqrt) } 1..999; join(\",\", sort keys %h) =~ /9$/ }'",
+    "python3": "/usr/bin/python3 -c 'import json, re, zlib\n"
+               "while True: zlib.compress(json.dumps(sorted(dir(re))).encode())'",
+    "perl": "perl -e 'while (1) { my %h = map { $_ => sprintf(\"%g\", sqrt) } 1..999;"
+            " join(\",\", sort keys %h) =~ /9$/ }'",
     "ruby": "ruby -e 'loop { (1..999).map { |n| (n ** 40).to_s }.sort.join.scan(/12+/) }'",
     "bash": "bash -c 'f() { local a=$((RANDOM % 9)); [[ ${a/1/2} =~ 2 ]] || printf %q $a; }; while :; do f; done'",
-    "sqlite3": "sqlite3 :memory: 'create table t(a unique); with recursive n(i) as (select 1 union all select i + 1 from n)"
+    "sqlite3": "sqlite3 :memory: 'create table t(a unique);"
+               " with recursive n(i) as (select 1 union all select i + 1 from n)"
                " insert or ignore into t select hex(randomblob(2)) from n'",
     "xz": f"xz -9 -c {LARGE_FILE}",
     "zstd": f"zstd -b1 -e5 {LARGE_FILE}",

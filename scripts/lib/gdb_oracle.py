@@ -1,4 +1,4 @@
-"""Our stacks beside gdb's. Each stop by gdb is a context switch, so sampling those gives our stack of the same moment."""
+"""Our stacks beside gdb's. Each stop by gdb is a context switch, whose sample is our stack of the same moment."""
 import json
 import signal
 import subprocess
@@ -12,6 +12,8 @@ from measure import SONDE
 PAGE = 4096  # sonde prints offsets in files, which share only these bits with gdb's addresses
 KERNEL_START = 1 << 63
 START_UP = 0.2  # seconds
+GDB = ("gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-iex", "set auto-load off",
+       "-iex", "set debug-file-directory")
 
 
 @dataclass
@@ -42,16 +44,15 @@ def compare(command: str) -> tuple[int, int, int]:
     """Returns the number of stops, of those where gdb reaches the root, and of those in which we agree with it."""
     recording = Path("oracle.data")
     recording.unlink(missing_ok=True)
-    with subprocess.Popen(f"exec {command}", shell=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as target:
+    record = [str(SONDE), "record", "-q", "-o", str(recording), "-g", "-e", "cs", "-c", "1", "-k", "mono"]
+    with subprocess.Popen(["sh", "-c", f"exec {command} >/dev/null 2>&1"]) as target:
         try:
             time.sleep(START_UP)
-            with subprocess.Popen([str(SONDE), "record", "-q", "-o", recording, "-g", "-e", "cs", "-c", "1", "-k", "mono",
-                                   "-p", str(target.pid)]) as recorder:
+            with subprocess.Popen([*record, "-p", str(target.pid)]) as recorder:
                 while not recording.exists() and recorder.poll() is None:
                     time.sleep(START_UP)
-                subprocess.run(["gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-iex", "set auto-load off",
-                                "-iex", "set debug-file-directory", "-p", str(target.pid),
-                                "-x", Path(__file__).with_name("gdb_stops.py")], capture_output=True)
+                subprocess.run([*GDB, "-p", str(target.pid), "-x", Path(__file__).with_name("gdb_stops.py")],
+                               stdout=subprocess.DEVNULL)
                 recorder.send_signal(signal.SIGINT)
         finally:
             target.kill()

@@ -145,7 +145,8 @@ def test_text_that_is_moved_to_anonymous_memory_keeps_its_names():
     assert_stacks(";main;body;spin", ".", percent=97)
 
 
-@pytest.mark.parametrize("flags", [(), ("-no-pie",), ("-fuse-ld=lld", "-Wl,--defsym=__etext=etext", "-Wl,-z,separate-code")])
+@pytest.mark.parametrize("flags", [(), ("-no-pie",),
+                                   ("-fuse-ld=lld", "-Wl,--defsym=__etext=etext", "-Wl,-z,separate-code")])
 def test_text_that_was_moved_before_the_recording(flags):
     with background(odd_stacks(*flags), "moved-text", "1000") as target:
         let_run(target.pid, 0.05)

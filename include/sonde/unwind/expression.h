@@ -9,6 +9,7 @@
 
 namespace sonde::unwind {
 
+// NOLINTBEGIN(modernize-use-nullptr): clang-tidy 14 takes the 0 in a defaulted <=> for a pointer
 struct Operation {
   uint8_t code;  // DW_OP_...
   uint64_t first = 0, second = 0;
@@ -32,6 +33,7 @@ struct Expressions {
 
   auto operator<=>(const Expressions&) const = default;
 };
+// NOLINTEND(modernize-use-nullptr)
 
 struct ExpressionInput {
   Arch arch;
