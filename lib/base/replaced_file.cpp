@@ -168,9 +168,18 @@ Status ReplacedFile::commit() {
   if (committed_) return {};
   if (aside_) {
     check_watched_files();
+    lock_.reset();
     SONDE_TRY(previous_ == Previous::kReplace ? aside_->keep_as(path_) : take_place_of(std::string(target_)));
   }
   committed_ = true;
+  return {};
+}
+
+Status ReplacedFile::reserve() {
+  if (committed_ || !aside_ || lock_) return {};
+  UniqueFd earlier = open_to_claim(target_);
+  if (!earlier || !has_contents(target_) || !claim_output(earlier.get())) return commit();
+  lock_ = std::move(earlier);
   return {};
 }
 
@@ -190,6 +199,10 @@ Status ReplacedFile::take_free_name(const std::function<std::string()>& next_nam
   if (committed_ && fd_ && !is_file_at(fd(), target_)) return {};
   while (!SONDE_TRY(take_if_free(next_name()))) continue;
   return {};
+}
+
+bool ReplacedFile::keep_as_partial() {
+  return !committed_ && lock_ && take_free_name(numbered_names(target_ + ".partial")).ok();
 }
 
 // A name is only ever taken while it is free, and a file only gives way to the one who has its lock. So runs that come

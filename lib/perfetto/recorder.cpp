@@ -133,20 +133,26 @@ class SourceRunner {
   std::vector<std::unique_ptr<PerfSource>> perf_;
 };
 
+// A run that has failed leaves an earlier trace its name, and what it has itself as NAME.partial.
+Error keep_beside_earlier(ReplacedFile& file, Error error) {
+  if (!file.keep_as_partial()) return error;
+  return std::move(error).with_hint(fmt::format("what could be written is in {}", file.path()));
+}
+
 }  // namespace
 
 Result<int> record_trace(const Config& config, const RecorderOptions& options, const Console& console) {
   RunLoop loop = SONDE_TRY(tracefs::create_tracing_loop(options.command));
   ReplacedFile file = SONDE_TRY(ReplacedFile::open(options.output));
-  const auto write = [&file](std::string_view bytes) -> Status {
+  const auto write = [&file, &config](std::string_view bytes) -> Status {
     SONDE_TRY(file.write(bytes));
-    return file.commit();
+    return config.write_into_file ? file.commit() : file.reserve();
   };
   SourceRunner sources(config, loop, write, console);
   SONDE_TRY(sources.open());
   SONDE_TRY(sources.start(options.producer));
   if (options.on_started) SONDE_TRY(options.on_started());
-  SONDE_TRY(sources.finish(sources.run()));
+  if (Status ended = sources.finish(sources.run()); !ended) return keep_beside_earlier(file, ended.take_error());
   SONDE_TRY(file.finish(console));
   console.note(fmt::format("recorded {} to {} ({})", sources.tally(), file.path(), format_size(file.size())));
   return loop.finish(console);

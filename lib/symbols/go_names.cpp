@@ -33,6 +33,11 @@ class GoDebugInfo final : public DebugInfo {
     return needed_rest_ && rest() ? rest()->source_files() : std::vector<SourceFile>();
   }
 
+  bool has_changed() const override {
+    const std::unique_ptr<DebugInfo>* loaded = rest_.if_made();
+    return loaded && *loaded && (*loaded)->has_changed();
+  }
+
  private:
   const DebugInfo* rest() const {
     needed_rest_ = true;

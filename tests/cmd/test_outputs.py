@@ -1,6 +1,7 @@
 """No output destroys anything, and no ending leaves anything behind."""
 import gzip
 import os
+import re
 import resource
 import shutil
 import signal
@@ -86,6 +87,23 @@ def test_a_failed_write_leaves_everything_as_it_was(writer, earlier):
     assert {name: Path(name).read_bytes() for name in names()} == ({"out": earlier} if earlier else {})
 
 
+def test_perfetto_leaves_the_previous_trace_until_its_end():
+    sonde(*WRITERS["perfetto"])
+    earlier = Path("out").read_bytes()
+    limit = len(earlier) - 50
+    done = sonde(*WRITERS["perfetto"], status=1,
+                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+    assert "what could be written is in out.partial" in done.stderr
+    assert Path("out").read_bytes() == earlier and os.path.getsize("out.partial") == limit
+    with background(SONDE, "perfetto", "--txt", "-c", "../config", "-o", "out", "--", "sleep", "100",
+                    stderr=subprocess.PIPE) as first:
+        next(line for line in first.stderr if "recording" in line)
+        assert "another run is writing out" in sonde(*WRITERS["perfetto"], status=1).stderr
+        first.terminate()
+        first.wait()
+    assert Path("out.old").read_bytes() == earlier
+
+
 def test_a_caller_that_holds_the_file_open_sees_the_result():
     with tempfile.NamedTemporaryFile("w+", dir=".") as file:
         sonde("stat", "-e", "task-clock", "-o", file.name, "true")
@@ -136,7 +154,7 @@ def test_recorders_that_start_together_lose_nothing(options):
     wait_until(lambda: len([name for name in names() if name.startswith("perf.data")]) +
                sum(run.poll() is not None for run in runs) == len(runs))
     said = [run.communicate("\n")[1] for run in runs]
-    written = [text.split(" to ")[-1].split(";")[0] for run, text in zip(runs, said) if run.returncode == 0]
+    written = [re.search(r"\) to ([\w.]+)", text)[1] for run, text in zip(runs, said) if run.returncode == 0]
     assert sorted(written) == names() and len(written) >= (len(runs) if options else 1)
     assert all("another run is writing" in text for run, text in zip(runs, said) if run.returncode != 0)
 

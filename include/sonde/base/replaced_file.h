@@ -62,9 +62,15 @@ class ReplacedFile {
 
   // Only the first call does anything.
   Status commit();
+  // For a long run that writes most at its end: keeps others from the name, by locking an earlier file, which stays as
+  // it is until commit(), or else by committing.
+  Status reserve();
   // These two commit it under another name in the same folder, or rename it if it is committed.
   Status commit_as(const std::string& path);
   Status take_free_name(const std::function<std::string()>& next_name);
+  // For a run that has failed after reserve(): names what it has written NAME.partial, or the like. False where it has
+  // a name already, or none can be given.
+  bool keep_as_partial();
   // After the last write: commits it, saves it anew if it has been deleted, and says what the user would not expect.
   Status finish(const Console& console);
   // Has all of it written, and finishes.
@@ -85,7 +91,7 @@ class ReplacedFile {
   Previous previous_;
   UniqueFd fd_;
   std::optional<TemporaryFile> aside_;  // empty for a file that is written in place
-  UniqueFd lock_;                       // on the earlier file, once that has our contents
+  UniqueFd lock_;                       // on the earlier file, once that is reserved or has our contents
   std::vector<Notice> notices_;
   bool is_stream_ = false;
   bool created_ = false;
