@@ -27,7 +27,7 @@ std::string where_to_get_code(const symbols::Object& object) {
     case symbols::ObjectKind::kModule:
       return "the kernel's own functions need its image: give it with --vmlinux";
     case symbols::ObjectKind::kJit:
-      return "a perf map has names alone; a jitdump has the code too (node --perf-prof, python -X perf_jit)";
+      return "a perf map has names but no code; a jitdump has the code too (node --perf-prof, python -X perf_jit)";
     default:
       return fmt::format("put {} back, or name the folder that stands for / with --symfs", object.path());
   }

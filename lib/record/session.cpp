@@ -14,7 +14,7 @@ constexpr uint64_t kPlainRound = kNanosPerSecond / 5;
 std::string closing_message(const FileSink& sink, const Recorder& recorder) {
   const Losses& losses = recorder.losses();
   std::string message = sink.summary();
-  if (recorder.lacks_cycles()) message += ", sampling cpu-clock (no cycles counter here)";
+  if (recorder.lacks_cycles()) message += "; sampling cpu-clock (no cycles counter here)";
   if (losses.shed.any()) message += "; dropped " + describe_shed(losses.shed);
   return fmt::format("{}; {} lost", message, losses.records() ? format_count(losses.records()) : "nothing");
 }

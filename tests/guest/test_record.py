@@ -204,4 +204,5 @@ def test_filerw(results):
 def test_bpf_programs_and_trampolines_from_before_the_recording_have_names(results):
     stacks = [";".join(sample.stack) for sample in parse_samples(results["earlier_bpf"].ok().stdout)]
     named = [stack for stack in stacks if re.match(r"bpf_prog_\w+_count_down;bpf_trampoline_\d+", stack)]
-    assert len(named) > len(stacks) / 2, stacks[:5]
+    unnamed = [stack for stack in stacks if re.search(r"\[unknown\].*;__x64_sys_getpgid", stack)]
+    assert len(named) >= 10 and not unnamed, stacks[:5]

@@ -105,7 +105,7 @@ TEST(Layout, PutsAChainInPlaceOfTheStackAndSaysWhereItHadToBeCut) {
   layout.append_sample(whole, full_sample());
   Sample sample;
   ASSERT_TRUE(layout.decode({whole.data()}, sample));
-  for (const auto& [frames, end] : {std::pair(10, StackEnd::kRoot), std::pair(10'000, StackEnd::kDepthLimit)}) {
+  for (const auto& [frames, end] : {std::pair(10, StackEnd::kRoot), std::pair(10'000, StackEnd::kTooDeep)}) {
     std::string unwound;
     append_with_chain(unwound, {whole.data()}, sample, std::vector<uint64_t>(frames, 99), StackEnd::kRoot);
     Sample read;
