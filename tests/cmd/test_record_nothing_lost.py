@@ -68,8 +68,8 @@ def test_a_target_that_exits_while_we_attach():
 
 def test_a_target_whose_threads_come_and_go():
     with background(workloads.build("tasks.c"), "churn") as target:
-        with recorder("-e", "task-clock:u", "-c", "10000", "-p", target.pid) as recording:
-            let_run(target.pid, 1)  # its threads spend hardly any of that in user space
+        with recorder(*EVERY_FAULT, "-p", target.pid) as recording:
+            let_run(target.pid, 0.2)
             recording.send_signal(signal.SIGINT)
             assert recording.wait() == 0
     assert len({sample.tid for sample in samples()}) > 10

@@ -1,5 +1,6 @@
 """sonde top may run for months, so a process that has gone must leave nothing behind."""
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -34,6 +35,11 @@ def test_memory_stays_level_while_processes_come_and_go():
          background(SONDE, "top", "-g", "-s", "comm", "-p", parent.pid, "-d", "0.2", stdout=tables, env=environment,
                     pass_fds=[theirs.fileno()]) as top:
         wait_until(table_count)
+        # Buffers keep the size of the largest burst, so that comes first, and not whenever the machine is busy.
+        top.send_signal(signal.SIGSTOP)
+        print(file=parent.stdin, flush=True)
+        parent.stdout.readline()
+        top.send_signal(signal.SIGCONT)
         for _ in range(8):
             print(file=parent.stdin, flush=True)
             parent.stdout.readline()

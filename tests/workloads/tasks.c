@@ -35,7 +35,13 @@ static void* work_on_cue(void* unused) {
   return unused;
 }
 
-static void* nothing(void* unused) { return unused; }
+// Takes one page fault.
+static void* touch_a_page(void* unused) {
+  char* page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  *(volatile char*)page = 1;
+  munmap(page, 1);
+  return unused;
+}
 
 static void say_ready(void) {
   puts("ready");
@@ -105,6 +111,6 @@ int main(int argc, char** argv) {
     for (int i = 0; i < count; i++) getppid();
     return !work(count);
   }
-  for (pthread_t id; !strcmp(mode, "churn"); pthread_join(id, NULL)) pthread_create(&id, NULL, nothing, NULL);
+  for (pthread_t id; !strcmp(mode, "churn"); pthread_join(id, NULL)) pthread_create(&id, NULL, touch_a_page, NULL);
   return fputs("usage: see the top of tasks.c\n", stderr), 2;
 }
