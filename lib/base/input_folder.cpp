@@ -35,7 +35,7 @@ Result<std::vector<std::string>> inputs_at(const std::string& path, std::vector<
   std::vector<std::string> files, others;
   for (const std::string& name : SONDE_TRY(list_directory(path))) {
     if (name.starts_with('.')) continue;
-    const std::string file = path + (path.ends_with('/') ? "" : "/") + name;
+    const std::string file = fmt::format("{}{}{}", path, path.ends_with('/') ? "" : "/", name);
     // One that may not be read is kept, so that opening it gives the error.
     const bool unreadable = ::access(file.c_str(), R_OK) != 0;
     if (!is_spare_copy(file) && (unreadable || is_recording_file(file) || is_recording_in_parts(file)))
