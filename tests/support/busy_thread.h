@@ -31,8 +31,9 @@ class BusyThread {
     tid_ = ::gettid();
     return_address_ = reinterpret_cast<uint64_t>(__builtin_return_address(0));
     begun_.set_value();
+    // Instrumented builds make calls at every turn of a loop, so each turn has much work of its own.
     while (!stop_)
-      for (int turn = 0; turn < 100'000; ++turn) asm volatile("");
+      for (int turn = 0; turn < 100; ++turn) asm volatile(".rept 4000\n nop\n .endr");
   }
   [[gnu::noinline]] void call_spin() {
     spin();

@@ -18,7 +18,8 @@ TEST(FrameRules, InstructionsGiveTheFramesThatTheCompilerDescribed) {
   constexpr size_t kFunctionStride = 23, kInstructionStride = 17;
   Dl_info library;
   ASSERT_TRUE(::dladdr(reinterpret_cast<void*>(&localeconv), &library));
-  ObjectStore store({}, {});
+  const perfdata::Metadata metadata;
+  ObjectStore store(metadata, {});
   const Object& libc = *store.object_for({.pid = 1, .length = 1, .path = library.dli_fname, .executable = true});
   const unwind::Arch arch = unwind::host_arch().value();
   const FunctionBounds& bounds = *libc.function_bounds();
