@@ -36,6 +36,10 @@ class Flamegraph : public Command {
                     recording_option_ = fmt::format("--call-graph={}", text);
                     return record::parse_call_graph(text, recorder_);
                   });
+    options.value(unwinder_option(), [this](std::string_view text) {
+      recording_option_ = fmt::format("--unwinder={}", text);
+      return choose_unwinder(text, recorder_);
+    });
     input_.declare(options);
   }
 

@@ -49,6 +49,16 @@ void declare_storage(OptionTable& options, record::FileOptions& file) {
 
 }  // namespace
 
+OptionName unwinder_option() {
+  return {0, "unwinder", "auto|kernel|copy", "who unwinds for -g: a BPF program, or sonde from a copy of each stack"};
+}
+
+Status choose_unwinder(std::string_view text, record::RecorderOptions& recorder) {
+  recorder.unwinder = SONDE_TRY(record::parse_unwinder(text));
+  if (recorder.stacks == record::Stacks::kNone) recorder.stacks = record::Stacks::kAuto;
+  return {};
+}
+
 void declare_sampling(OptionTable& options, record::RecorderOptions& recorder) {
   options.parsed({'F', "freq", "HZ|max", "samples a second (default near 4000, or 999 with -g)"},
                  recorder.sampling.frequency, record::parse_frequency);
@@ -60,6 +70,7 @@ void declare_sampling(OptionTable& options, record::RecorderOptions& recorder) {
   options.value(
       {0, "call-graph", "MODE[,SIZE]", "auto (unwind while recording), fp (frame pointers) or dwarf (store stacks)"},
       [&recorder](std::string_view text) { return record::parse_call_graph(text, recorder); });
+  options.value(unwinder_option(), [&recorder](std::string_view text) { return choose_unwinder(text, recorder); });
   options.parsed({'m', "mmap-pages", "PAGES|SIZE", "the size of each CPU's ring buffer"}, recorder.sampling.ring_bytes,
                  record::parse_ring_size);
 }

@@ -7,7 +7,10 @@
 
 namespace sonde::cmd {
 
-// -F, -c, -g, --call-graph and -m.
+OptionName unwinder_option();
+// It implies -g.
+Status choose_unwinder(std::string_view text, record::RecorderOptions& recorder);
+// -F, -c, -g, --call-graph, --unwinder and -m.
 void declare_sampling(OptionTable& options, record::RecorderOptions& recorder);
 // Every option of `sonde record`.
 void declare_recording(OptionTable& options, record::RecorderOptions& recorder, record::FileOptions& file);

@@ -7,7 +7,8 @@ else()
   set(architecture -DSONDE_BPF_X86)
 endif()
 
-foreach(name file_io wakeup)
+file(GLOB headers CONFIGURE_DEPENDS *.h)
+foreach(name file_io file_io_stacks unwind_sample unwind_tracepoint wakeup)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.bpf.c)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.bpf.o)
   # -g gives the BTF that relocation needs. The DWARF that comes with it is harmless and small.
@@ -17,6 +18,6 @@ foreach(name file_io wakeup)
             -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -fdebug-compilation-dir=.
             -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -idirafter /usr/${CMAKE_LIBRARY_ARCHITECTURE}/include
             -c ${source} -o ${object}
-    DEPENDS ${source} shared.h kernel_types.bpf.h tracer.bpf.h)
+    DEPENDS ${source} file_io.bpf.c ${headers})
   sonde_embed(sonde_bpf ${name}_program ${object})
 endforeach()

@@ -11,16 +11,6 @@ enum { kTypeMask = 0170000, kRegular = 0100000, kBlockDevice = 0060000, kFifo = 
 enum { kOpenedToAppend = 02000, kCallAppends = 0x10, kCallDoesNotAppend = 0x20 };
 enum { kInterrupted = 4, kFirstRestartCode = 512, kAnonymousInodes = 0x09041934 };
 
-extern int LINUX_KERNEL_VERSION __kconfig;
-extern void* bpf_rdonly_cast(void* object, __u32 type) __ksym __weak;
-
-// A field behind a pointer whose type the verifier does not know. From Linux 6.2 on we can tell it the type, and the
-// read is then one instruction instead of a call.
-#define FIELD(type, pointer, field)                                                            \
-  (LINUX_KERNEL_VERSION >= KERNEL_VERSION(6, 2, 0)                                             \
-       ? ((struct type*)bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(struct type)))->field \
-       : BPF_CORE_READ(pointer, field))
-
 // The verifier bounds a record's start and its size apart, so it needs room for both at their greatest.
 // A per-CPU value holds at most 32 KiB.
 struct Scratch {

@@ -6,7 +6,8 @@
 
 namespace sonde::embedded {
 std::string_view file_io_program();
-}
+std::string_view file_io_stacks_program();
+}  // namespace sonde::embedded
 
 namespace sonde::bpf {
 namespace {
@@ -47,7 +48,9 @@ std::string format_of(int kind) {
 }  // namespace
 
 Program file_io_program(bool all_files) {
-  Program program{embedded::file_io_program(), {}, all_files};
+  Program program{.object = embedded::file_io_program(),
+                  .object_with_stacks = embedded::file_io_stacks_program(),
+                  .option = all_files};
   for (const std::string_view name : kEventNames) program.events.push_back(output_event(fmt::format("vfs:{}", name)));
   return program;
 }

@@ -3,12 +3,6 @@
 // Reports go to perf events, so that the kernel adds the thread, the time and the stack, and counts any loss.
 #pragma once
 
-// clang-format off
-#include <linux/bpf.h>
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-// clang-format on
-
 #include "kernel_types.bpf.h"
 #include "shared.h"
 
@@ -47,10 +41,15 @@ static __always_inline void count_drop(void) {
   if (count) __sync_fetch_and_add(count, 1);
 }
 
+#ifndef BEFORE_EMIT
+#define BEFORE_EMIT(context)
+#endif
+
 // A full ring is counted by the kernel. Other failures but one mean that this CPU or cgroup is not being observed.
 static __always_inline void emit(void* context, __u32 event, void* data, __u64 size) {
   enum { kBusy = 16 };
   const __u32 output = event * settings.cpu_count + bpf_get_smp_processor_id();
+  BEFORE_EMIT(context);
   if (bpf_perf_event_output(context, &outputs, output, data, size) == -kBusy) count_drop();
 }
 

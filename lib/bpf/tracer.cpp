@@ -2,7 +2,6 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <linux/capability.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <cerrno>
 
 #include "shared.h"
+#include "sonde/bpf/unwinder.h"
 #include "sonde/capture/limits.h"
 
 namespace sonde::embedded {
@@ -19,27 +19,9 @@ std::string_view wakeup_program();
 namespace sonde::bpf {
 namespace {
 
-Error load_failure(int code, std::string_view action) {
-  return system_error(code, "cannot {} the BPF program", action)
-      .with_hint(code == EPERM
-                     ? "BPF is forbidden here, by lockdown or a container's policy; see 'sonde doctor'"
-                     : "it needs Linux 5.17 or later with system call tracepoints; SONDE_BPF_LOG=1 shows why");
-}
+constexpr std::string_view kTracerNeeds = "Linux 5.17 or later with system call tracepoints";
 
 }  // namespace
-
-Status check_requirements() {
-#if !defined(__x86_64__) && !defined(__aarch64__)
-  return fail("sonde's BPF programs are for x86-64 and AArch64 only");
-#endif
-  if (!path_exists(kBtfPath))
-    return fail("this kernel has no BTF: {} is missing", kBtfPath)
-        .with_hint("use a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of the main distributions are");
-  if (capture::has_capability(CAP_SYS_ADMIN) ||
-      (capture::has_capability(CAP_BPF) && capture::has_capability(CAP_PERFMON)))
-    return {};
-  return fail("loading a BPF program needs privileges").with_hint("run as root, or with CAP_BPF and CAP_PERFMON");
-}
 
 capture::Event output_event(std::string name) {
   capture::Event event = capture::software_event(std::move(name), PERF_COUNT_SW_BPF_OUTPUT);
@@ -53,26 +35,19 @@ capture::Event output_event(std::string name) {
 Result<Program> wakeup_program() {
   if (!capture::in_initial_pid_namespace())
     return fail("the kernel reports wake-ups by the host's thread ids").with_hint("record from outside the container");
-  Program program{embedded::wakeup_program(), {output_event("wake-ups")}};
+  Program program{.object = embedded::wakeup_program(), .events = {output_event("wake-ups")}};
   program.events[0].hidden = true;
   return program;
 }
 
-void Tracer::Release::operator()(bpf_object* object) const { bpf_object__close(object); }
-
-void Tracer::Release::operator()(bpf_link* link) const { bpf_link__destroy(link); }
-
-void Tracer::Release::operator()(ring_buffer* ring) const { ring_buffer__free(ring); }
-
 int Tracer::map(const char* name) const { return bpf_object__find_map_fd_by_name(object_.get(), name); }
 
-Result<Tracer> Tracer::load(const Program& program, const capture::Target& target) {
-  SONDE_TRY(check_requirements());
-  if (environment("SONDE_BPF_LOG").empty()) libbpf_set_print(nullptr);
+Result<Tracer> Tracer::load(const Program& program, const capture::Target& target, const KernelUnwinder* unwinder) {
   Tracer tracer;
-  tracer.object_.reset(bpf_object__open_mem(program.object.data(), program.object.size(), nullptr));
+  tracer.object_ = SONDE_TRY(open_object(unwinder ? program.object_with_stacks : program.object));
   bpf_object* const object = tracer.object_.get();
-  if (!object) return load_failure(errno, "read");
+  if (unwinder) SONDE_TRY(unwinder->share_maps(*object));
+  tracer.tracepoints_ = program.tracepoints;
   const int cpus = libbpf_num_possible_cpus();
   if (cpus <= 0) return system_error(-cpus, "cannot count the CPUs");
   tracer.cpu_count_ = cpus;
@@ -89,8 +64,8 @@ Result<Tracer> Tracer::load(const Program& program, const capture::Target& targe
   if (!constants || bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "direct"), direct_bytes) != 0 ||
       bpf_map__set_initial_value(constants, &settings, sizeof settings) != 0 ||
       bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "outputs"), tracer.event_count_ * cpus) != 0)
-    return load_failure(errno, "configure");
-  if (const int code = bpf_object__load(object)) return load_failure(-code, "load");
+    return load_failure(errno, "configure", kTracerNeeds);
+  if (const int code = bpf_object__load(object)) return load_failure(-code, "load", kTracerNeeds);
   return tracer;
 }
 
@@ -126,6 +101,20 @@ Status Tracer::reconnect(const capture::Sampler& sampler) {
   return {};
 }
 
+// The program stays on a tracepoint for as long as the event that put it there, which need never be enabled.
+Status Tracer::attach_to_tracepoints(bpf_program& program) {
+  for (const capture::Event& tracepoint : tracepoints_) {
+    const perf_event_attr attr{
+        .type = PERF_TYPE_TRACEPOINT, .size = sizeof attr, .config = tracepoint.attr.config, .disabled = true};
+    const UniqueFd& holder = tracepoint_holders_.emplace_back(capture::open_perf_event(attr, {}));
+    const bool is_attached =
+        holder && capture::control_perf_event(holder.get(), PERF_EVENT_IOC_SET_BPF, bpf_program__fd(&program));
+    if (!is_attached && errno != EEXIST)
+      return system_error(errno, "cannot attach a BPF program to '{}'", tracepoint.name);
+  }
+  return {};
+}
+
 Status Tracer::attach(const capture::Sampler& sampler, size_t first_event) {
   first_event_ = first_event;
   SONDE_TRY(reconnect(sampler));
@@ -138,8 +127,12 @@ Status Tracer::attach(const capture::Sampler& sampler, size_t first_event) {
   SONDE_TRY(mark_target(sampler.event_set()));
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, object_.get()) {
+    if (bpf_program__type(program) == BPF_PROG_TYPE_TRACEPOINT) {
+      SONDE_TRY(attach_to_tracepoints(*program));
+      continue;
+    }
     links_.emplace_back(bpf_program__attach(program));
-    if (!links_.back()) return load_failure(errno, "attach");
+    if (!links_.back()) return load_failure(errno, "attach", kTracerNeeds);
   }
   return {};
 }

@@ -54,7 +54,7 @@ Result<EventSet> EventSet::open(std::vector<Event> events, const Target& target,
   for (Event& event : events) {
     perf_event_attr& attr = event.attr;
     attr.size = sizeof attr;
-    attr.disabled = !event.follows_leader;
+    attr.disabled = !event.follows_leader && !event.carries_stacks;
     attr.inherit = target.inherit && !event.per_cpu_only;
     attr.enable_on_exec = attr.disabled && target.child > 0 && !event.per_cpu_only && (start_on_exec || event.tracking);
     if (purpose == Purpose::kCount) attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -155,6 +155,9 @@ Status EventSet::open_place(int tid, int cpu) {
     if (!event.filter.empty() && !control(PERF_EVENT_IOC_SET_FILTER, event.filter.c_str()))
       return usage_error("the kernel rejects the filter '{}' for {}", event.filter, event.name)
           .with_hint("use the fields in the tracepoint's format file, as in 'prev_pid == 1 && prev_state != 0'");
+    // At once, since a child inherits only the program that is there when it forks.
+    if (event.program >= 0 && !kernel_.control_event(fd->get(), PERF_EVENT_IOC_SET_BPF, event.program))
+      return system_error(errno, "cannot attach a BPF program to '{}'", event.name);
     uint64_t id = 0;
     if (purpose_ == Purpose::kSample && !control(PERF_EVENT_IOC_ID, &id))
       return system_error(errno, "cannot identify '{}'", event.name);
@@ -212,7 +215,7 @@ Status EventSet::add_cpu(int cpu) {
   SONDE_TRY(open_place(kAnyTask, cpu));
   if (counters_.size() == earlier) return {};
   for (Counter& counter : std::span(counters_).first(earlier)) {
-    if (counter.cpu != cpu || !counter.fd) continue;
+    if (counter.cpu != cpu || !counter.fd || !belongs(events_[counter.event], kAnyTask, cpu)) continue;
     SONDE_TRY(add_lost(counter, lost_by_closed_counters_));
     counter.fd.reset();
   }
@@ -248,6 +251,7 @@ Status EventSet::disable() {
 }
 
 Status EventSet::add_lost(const Counter& counter, LostCounts& sum) const {
+  if (events_[counter.event].carries_stacks) return {};
   const uint64_t lost = SONDE_TRY(read(counter)).lost;
   sum.all += lost;
   if (events_[counter.event].tracking) sum.by_tracking += lost;

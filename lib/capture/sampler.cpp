@@ -11,6 +11,15 @@
 #include "sonde/perfdata/records.h"
 
 namespace sonde::capture {
+namespace {
+
+bool has_ring_loss(std::string_view records) {
+  bool found = false;
+  perfdata::for_each_record(records, [&](perfdata::Record record) { found |= record.type() == PERF_RECORD_LOST; });
+  return found;
+}
+
+}  // namespace
 
 // The ring belongs to an idle event on our own thread. It thus outlives any target, and its size is known before
 // the stack window has to be chosen.
@@ -62,7 +71,7 @@ Result<Sampler> Sampler::open(std::vector<Event> events, const Target& target, S
                               const Kernel& kernel) {
   const std::vector<int> cpus = SONDE_TRY(target.system_wide() ? kernel.online_cpus() : kernel.present_cpus());
   std::map<int, uint64_t> generations;
-  if (target.system_wide())
+  if (target.system_wide() || std::ranges::any_of(events, &Event::per_cpu_only))
     for (const int cpu : SONDE_TRY(kernel.present_cpus())) generations[cpu] = kernel.cpu_generation(cpu);
   const uint64_t preferred = std::max(preferred_ring_bytes(options, cpus.size()), page_size());
   Rings rings = SONDE_TRY(make_rings(kernel, cpus, preferred, options.clock));
@@ -76,6 +85,7 @@ Result<Sampler> Sampler::open(std::vector<Event> events, const Target& target, S
                   format_size(bytes))
           .with_hint("give --call-graph a smaller size, or raise -m and 'ulimit -l'");
   }
+  if (options.call_graph == CallGraph::kReported) options.stack_bytes = reported_window(bytes, options.stack_bytes);
   configure_sampling(events, target, options);
   Sampler sampler(
       SONDE_TRY(EventSet::open(std::move(events), target, EventSet::Purpose::kSample, !options.delayed, kernel)));
@@ -85,8 +95,7 @@ Result<Sampler> Sampler::open(std::vector<Event> events, const Target& target, S
   sampler.cpu_generations_ = std::move(generations);
   for (const Counter& counter : sampler.set_.counters()) SONDE_TRY(sampler.connect(counter));
   const std::vector<Counter>& counters = sampler.set_.counters();
-  if (std::all_of(counters.begin(), counters.end(),
-                  [&](const Counter& c) { return sampler.events()[c.event].tracking; }))
+  if (std::all_of(counters.begin(), counters.end(), [&](const Counter& c) { return sampler.events()[c.event].hidden; }))
     return fail("none of the chosen CPUs has '{}'", sampler.events()[0].name).with_hint("drop or widen -C");
   sampler.share_ids();
   return sampler;
@@ -106,8 +115,12 @@ void Sampler::share_ids() {
 Status Sampler::connect(const Counter& counter) {
   if (!rings_.contains(counter.cpu))
     rings_.emplace(counter.cpu, SONDE_TRY(make_ring(set_.kernel(), counter.cpu, ring_bytes_, options_.clock)));
-  const int ring = rings_.at(counter.cpu).owner.get();
-  if (set_.kernel().control_event(counter.fd.get(), PERF_EVENT_IOC_SET_OUTPUT, ring)) return {};
+  Ring& ring = rings_.at(counter.cpu);
+  if (events()[counter.event].carries_stacks) {
+    ring.stack_counter = &counter - set_.counters().data();
+    ring.lost_stacks_seen = 0;
+  }
+  if (set_.kernel().control_event(counter.fd.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.owner.get())) return {};
   return system_error(errno, "cannot connect '{}' to the ring of CPU {}", events()[counter.event].name, counter.cpu);
 }
 
@@ -151,14 +164,39 @@ std::string Sampler::with_known_ids(std::string_view records) const {
   return copy;
 }
 
+// A ring counts its losses of all sorts together, and a lost stack is no lost sample.
+Result<std::string> Sampler::without_lost_stacks(Ring& ring, std::string_view records) const {
+  const uint64_t lost_stacks = SONDE_TRY(set_.read(set_.counters()[*ring.stack_counter])).lost;
+  std::string copy;
+  perfdata::for_each_record(records, [&](perfdata::Record record) {
+    if (record.type() != PERF_RECORD_LOST) {
+      copy += record.bytes();
+      return;
+    }
+    const uint64_t count = perfdata::lost_count(record);
+    const uint64_t stacks = std::min(count, lost_stacks - ring.lost_stacks_seen);
+    ring.lost_stacks_seen += stacks;
+    perfdata::append_loss(copy, layout_, perfdata::LossKind::kKernel, count - stacks, layout_.origin(record));
+  });
+  return copy;
+}
+
+Status Sampler::pass_on(Ring& ring, std::string_view records, RecordSink& sink) {
+  std::string corrected;
+  if (ring.stack_counter && has_ring_loss(records)) {
+    corrected = SONDE_TRY(without_lost_stacks(ring, records));
+    records = corrected;
+  }
+  tally(records);
+  return ring.has_unlisted_ids ? sink.write(with_known_ids(records)) : sink.write(records);
+}
+
 Status Sampler::drain(RecordSink& sink) {
   const uint64_t lost_before = losses_.records;
   for (auto& entry : rings_) {
     Ring& ring = entry.second;
-    SONDE_TRY(ring.reader.drain([&](std::string_view records) {
-      tally(records);
-      return ring.has_unlisted_ids ? sink.write(with_known_ids(records)) : sink.write(records);
-    }));
+    sink.begin_ring(entry.first);
+    SONDE_TRY(ring.reader.drain([&](std::string_view records) { return pass_on(ring, records, sink); }));
   }
   return losses_.records == lost_before ? Status() : classify_losses(sink);
 }

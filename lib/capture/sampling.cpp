@@ -46,7 +46,7 @@ void set_call_graph(perf_event_attr& attr, const SamplingOptions& options) {
   attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
   attr.exclude_callchain_kernel = attr.exclude_kernel;
   attr.sample_max_stack = options.max_frames;
-  if (options.call_graph == CallGraph::kFramePointers) return;
+  if (!options.copies_stacks()) return;
   attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   attr.exclude_callchain_user = options.call_graph == CallGraph::kStackCopy;
   attr.sample_regs_user = options.user_registers;
@@ -59,10 +59,21 @@ bool can_track(const Event& event, const Target& target, const SamplingOptions& 
          event.cpus.empty() && event.cgroup.empty() && !event.per_cpu_only;
 }
 
+// Most reports are small, and so is a copy that takes only the room that it fills. The ring still has to last while
+// the rules of a new program are learnt.
+uint64_t ring_for_reports(SamplingOptions options, size_t cpu_count) {
+  constexpr uint64_t kShareOfCopyRing = 8, kShareInBursts = 4;
+  options.call_graph = CallGraph::kBoth;
+  options.stack_bytes = 0;
+  const uint64_t share = options.bursts ? kShareInBursts : kShareOfCopyRing;
+  return std::max(preferred_ring_bytes(options, cpu_count) / share, kUsualRing);
+}
+
 }  // namespace
 
 uint64_t preferred_ring_bytes(const SamplingOptions& options, size_t cpu_count) {
   if (options.ring_bytes) return std::bit_ceil(options.ring_bytes);
+  if (options.call_graph == CallGraph::kReported) return ring_for_reports(options, cpu_count);
   constexpr uint64_t kUsualSampleBytes = 256;
   constexpr uint64_t kMostForAllCpus = 256 * kMiB;
   const uint64_t rate = expected_rate(options);
@@ -82,9 +93,15 @@ uint32_t stack_window(uint64_t ring_bytes) {
   return std::clamp(ring_bytes / kSamplesInSmallRing, 1 * kKiB, 32 * kKiB);
 }
 
+uint32_t reported_window(uint64_t ring_bytes, uint32_t asked) {
+  constexpr uint64_t kCopiesInRing = 4;
+  return std::min({ring_bytes / kCopiesInRing, kFullWindow, asked ? asked : kFullWindow});
+}
+
 bool is_flood(const std::vector<Event>& events, const SamplingOptions& options) {
   constexpr uint64_t kLongestPeriod = 4;
-  return options.copies_stacks() && std::any_of(events.begin(), events.end(), [&](const Event& event) {
+  const bool may_copy = options.copies_stacks() || options.call_graph == CallGraph::kReported;
+  return may_copy && std::any_of(events.begin(), events.end(), [&](const Event& event) {
            const uint64_t period = event.attr.sample_period ? event.attr.sample_period : options.period;
            const bool is_fault =
                event.is_software(PERF_COUNT_SW_PAGE_FAULTS) || event.is_software(PERF_COUNT_SW_PAGE_FAULTS_MIN);

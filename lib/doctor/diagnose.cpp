@@ -119,6 +119,13 @@ Finding check_bpf(const Facts& facts) {
   return {"bpf", Verdict::kNo, facts.bpf_refusal->message, facts.bpf_refusal->hint};
 }
 
+Finding check_unwinder(const Facts& facts) {
+  if (const auto& refusal = facts.unwinder_refusal)
+    return {"unwinder", Verdict::kLimited, "-g copies stacks, as " + refusal->message, refusal->hint};
+  if (facts.unwinds_in_kernel_unasked) return {"unwinder", Verdict::kOk, "-g unwinds in the kernel"};
+  return {"unwinder", Verdict::kOk, "-g copies stacks; '--unwinder kernel' loads, but is untried on this architecture"};
+}
+
 Finding check_container(const Facts& facts) {
   std::vector<std::string> limits;
   std::vector<std::string> fixes;
@@ -154,7 +161,8 @@ std::vector<Finding> diagnose(const Facts& facts) {
           check_tracers(facts.tracing),
           check_btf(facts),
           check_bpf(facts),
-          check_container(facts)};
+          check_container(facts),
+          check_unwinder(facts)};
 }
 
 }  // namespace sonde::doctor

@@ -7,6 +7,7 @@
 
 #include "sonde/base/kallsyms.h"
 #include "sonde/bpf/file_io.h"
+#include "sonde/bpf/unwinder.h"
 #include "sonde/capture/choice.h"
 #include "sonde/capture/limits.h"
 #include "sonde/doctor/doctor.h"
@@ -89,6 +90,8 @@ Facts gather_facts() {
   facts.has_btf = path_exists(bpf::kBtfPath);
   // It is loaded, but never attached.
   if (auto tracer = bpf::Tracer::load(bpf::file_io_program(true), {}); !tracer) facts.bpf_refusal = tracer.take_error();
+  if (auto unwinder = bpf::KernelUnwinder::load(); !unwinder) facts.unwinder_refusal = unwinder.take_error();
+  facts.unwinds_in_kernel_unasked = bpf::KernelUnwinder::kIsDefault;
 
   facts.in_pid_namespace = !capture::in_initial_pid_namespace();
   facts.has_seccomp_filter = parse_integer<int>(capture::status_field(::getpid(), "Seccomp")) == SECCOMP_MODE_FILTER;

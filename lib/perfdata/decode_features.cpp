@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "record_fields.h"
 #include "simpleperf.h"
 #include "sonde/perfdata/metadata.h"
 
@@ -59,6 +60,12 @@ uint64_t mirror_each_byte(uint64_t bits) {
   return (bits & 0xaaaaaaaaaaaaaaaa) >> 1 | (bits & 0x5555555555555555) << 1;
 }
 
+void set_version(std::string_view text, Metadata& metadata) {
+  const size_t mark = text.find(kBeforeUnwinder);
+  metadata.version = text.substr(0, mark);
+  if (mark != std::string_view::npos) metadata.unwinder = text.substr(mark + std::strlen(kBeforeUnwinder));
+}
+
 }  // namespace
 
 perf_event_attr decode_attr(std::string_view bytes, bool swapped) {
@@ -101,7 +108,7 @@ bool decode_feature(unsigned feature, ByteReader body, Metadata& metadata) {
       metadata.os_release = read_text(body);
       break;
     case kFeatureVersion:
-      metadata.version = read_text(body);
+      set_version(read_text(body), metadata);
       break;
     case kFeatureArch:
       metadata.arch = read_text(body);

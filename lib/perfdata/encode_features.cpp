@@ -80,7 +80,8 @@ std::map<unsigned, std::string> encode_features(const Metadata& metadata) {
   for (const BuildId& entry : metadata.build_ids) features[kFeatureBuildId] += encode_build_id(entry);
   put_text(kFeatureHostname, metadata.hostname);
   put_text(kFeatureOsRelease, metadata.os_release);
-  put_text(kFeatureVersion, metadata.version);
+  put_text(kFeatureVersion,
+           metadata.unwinder.empty() ? metadata.version : metadata.version + kBeforeUnwinder + metadata.unwinder);
   put_text(kFeatureArch, metadata.arch);
   put_text(kFeatureCpuDescription, metadata.cpu_description);
   put_text(kFeatureCpuId, metadata.cpu_id);

@@ -164,24 +164,39 @@ void append_with_stack_cut(std::string& out, Record record, const Sample& sample
 }
 
 void append_with_chain(std::string& out, Record record, const Sample& sample, std::span<const uint64_t> chain,
-                       StackEnd end) {
+                       StackEnd end, const std::optional<UserState>& state) {
+  constexpr size_t kWordsAroundState = 3;  // the registers' ABI, and the stack's two sizes
   const std::string_view before_chain(record.body().begin(), sample.callchain_field.begin());
   const std::string_view before_state(sample.callchain_field.end(), sample.user_state_fields.begin());
   const std::string_view after_state(sample.user_state_fields.end(), record.body().end());
+  const size_t state_bytes = state ? kWordsAroundState * kWord + state->registers.bytes.size() : 0;
   const size_t other_bytes =
-      sizeof(perf_event_header) + before_chain.size() + kWord + before_state.size() + after_state.size();
+      sizeof(perf_event_header) + before_chain.size() + kWord + before_state.size() + state_bytes + after_state.size();
   const size_t most_frames = (UINT16_MAX - other_bytes) / kWord;
   if (chain.size() > most_frames) {
     chain = chain.first(most_frames);
     end = StackEnd::kTooDeep;
   }
-  const auto misc = static_cast<uint16_t>(record.misc() | static_cast<unsigned>(end) << kStackEndShift);
+  const unsigned other_bits = record.misc() & ~((kStackEndCount - 1) << kStackEndShift);
+  const auto misc = static_cast<uint16_t>(other_bits | static_cast<unsigned>(end) << kStackEndShift);
   const size_t start = open_record(out, PERF_RECORD_SAMPLE, misc);
   out.append(before_chain);
   append_bytes(out, uint64_t{chain.size()});
   out.append(Words::of(chain).bytes);
   out.append(before_state);
+  if (state) {
+    append_bytes(out, uint64_t{state->registers.empty() ? PERF_SAMPLE_REGS_ABI_NONE : PERF_SAMPLE_REGS_ABI_64});
+    out.append(state->registers.bytes);
+    append_stack_copy(out, state->stack.substr(0, (most_frames - chain.size()) * kWord));
+  }
   out.append(after_state);
+  close_record(out, start);
+}
+
+void append_without_user_state(std::string& out, Record record, const Sample& sample) {
+  const size_t start = out.size();
+  out.append(std::string_view(record.bytes().begin(), sample.user_state_fields.begin()));
+  out.append(std::string_view(sample.user_state_fields.end(), record.bytes().end()));
   close_record(out, start);
 }
 

@@ -17,4 +17,7 @@ constexpr size_t kLongestBuildId = 20;
 constexpr unsigned kLossKindShift = 8;
 constexpr unsigned kLossKindMask = 7;
 
+// In the version feature, where perf shows it too and has no unknown feature to complain of.
+constexpr const char* kBeforeUnwinder = ", unwinder: ";
+
 }  // namespace sonde::perfdata

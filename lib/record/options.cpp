@@ -98,6 +98,13 @@ Status parse_call_graph(std::string_view text, RecorderOptions& options) {
   return usage_error("sonde has no call-graph mode '{}'", mode).with_hint("use auto[,SIZE], fp or dwarf[,SIZE]");
 }
 
+Result<Unwinder> parse_unwinder(std::string_view text) {
+  if (text == "auto") return Unwinder::kAuto;
+  if (text == "kernel") return Unwinder::kKernel;
+  if (text == "copy") return Unwinder::kCopy;
+  return usage_error("sonde has no unwinder '{}'", text).with_hint("use auto, kernel or copy");
+}
+
 // As in perf, a lower-case "m" is minutes and "M" is megabytes.
 Status parse_switching(std::string_view text, FileOptions::Switching& switching) {
   constexpr uint64_t kNanosPerDay = uint64_t{24} * 60 * 60 * kNanosPerSecond;

@@ -20,6 +20,8 @@ constexpr uint64_t kDirectRingPeriod = kNanosPerSecond / 100;  // such a ring wa
 constexpr size_t kLongestComm = 15;
 // How many rounds a record can be held back by ordering.
 constexpr int kRoundsHeld = 2;
+constexpr uint64_t kHurriedRound = kNanosPerSecond / 200;
+constexpr int kHurriedRounds = kRoundsHeld + 1;
 
 }  // namespace
 
@@ -42,7 +44,7 @@ Recorder::Recorder(RecorderOptions options, const Console& console, HeldCommand 
 Recorder::~Recorder() = default;
 
 void Recorder::build_stages(capture::RecordSink& sink) {
-  const std::vector<perfdata::Event> events = events_as_opened();
+  const std::vector<perfdata::Event> events = events_with_stacks();
   const bool unwinds = options_.stacks == Stacks::kAuto;
   first_stage_ = &sink;
   if (off_cpu_event_) {
@@ -59,7 +61,9 @@ void Recorder::build_stages(capture::RecordSink& sink) {
   }
   // Off-CPU time needs the order, whether or not there is anything to unwind.
   if (orders_records()) {
-    unwinder_ = std::make_unique<UnwindStage>(*first_stage_, UnwindStage::Setup{events, unwinds});
+    UnwindStage::Setup setup{events, unwinds};
+    if (kernel_unwinder_) setup.kernel_rules = &kernel_unwinder_->rules();
+    unwinder_ = std::make_unique<UnwindStage>(*first_stage_, std::move(setup));
     first_stage_ = unwinder_.get();
   }
   generated_code_ = std::make_unique<GeneratedCodeStage>(*first_stage_, events);
@@ -68,6 +72,11 @@ void Recorder::build_stages(capture::RecordSink& sink) {
   if (unwinder_) unwinder_->watch_for_backlog([queue = &*queue_] { return queue->has_waiting(); });
   identifier_ = std::make_unique<IdentifyStage>(*first_stage_, events);
   first_stage_ = identifier_.get();
+  if (!kernel_unwinder_) return;
+  const std::vector<capture::Event>& opened = sampler_->events();
+  const size_t reports = std::ranges::find_if(opened, &capture::Event::carries_stacks) - opened.begin();
+  first_stage_ = &joiner_.emplace(*first_stage_, events_as_opened(), reports);
+  hurried_rounds_ = kHurriedRounds;
 }
 
 Status Recorder::start(capture::RecordSink& sink, const std::function<Status()>& release_command) {
@@ -141,7 +150,7 @@ std::optional<capture::Target> Recorder::possible_sleepers() const {
 void Recorder::synthesize_sleepers(const capture::Target& sleepers, std::string_view kallsyms) {
   const auto threads = capture::list_threads(sleepers);
   if (!threads) return;  // they have exited
-  synthesized_ += sample_sleeping_threads(*threads, sampler_->events()[*off_cpu_event_].attr,
+  synthesized_ += sample_sleeping_threads(*threads, events_with_stacks()[*off_cpu_event_].attr,
                                           sampler_->ids(*off_cpu_event_).front(), kallsyms);
 }
 
@@ -165,21 +174,37 @@ Status Recorder::drain_programs() {
   return {};
 }
 
+// The kernel copies stacks until it has the rules that it wants, so rounds are short while that is a good part of them.
+void Recorder::pace_rounds() {
+  constexpr uint64_t kWorthHurrying = 4;  // one stack in so many
+  const bpf::WalkCounts& counts = joiner_->counts();
+  const uint64_t wanted = counts.wanted_rules - paced_walks_.wanted_rules;
+  const uint64_t unwound = counts.in_kernel - paced_walks_.in_kernel;
+  paced_walks_ = counts;
+  if (wanted * kWorthHurrying > wanted + unwound)
+    hurried_rounds_ = kHurriedRounds;
+  else if (hurried_rounds_ > 0)
+    --hurried_rounds_;
+}
+
 Status Recorder::deliver_round() {
   if (!synthesized_.empty()) {
-    SONDE_TRY(first_stage_->write(synthesized_));
-    std::string().swap(synthesized_);  // gives its memory back, which for a large system is much
+    SONDE_TRY(identifier_->write(synthesized_));  // its samples have their stacks already
+    std::string().swap(synthesized_);             // gives its memory back, which for a large system is much
   }
   SONDE_TRY(sampler_->drain(*first_stage_));
   SONDE_TRY(drain_programs());
+  if (joiner_) pace_rounds();
   return first_stage_->end_round();
 }
 
 Status Recorder::follow_hotplug() {
   const std::vector<int> resumed = SONDE_TRY(sampler_->follow_hotplug());
   if (resumed.empty()) return {};
-  SONDE_TRY(synthesize_tasks());  // any that began there before we noticed
+  if (kernel_unwinder_) SONDE_TRY(kernel_unwinder_->connect(*sampler_));
   for (AttachedProgram& program : programs_) SONDE_TRY(program.tracer.reconnect(*sampler_));
+  if (!sampler_->event_set().target().system_wide()) return {};  // a task's own counters were ready for it
+  SONDE_TRY(synthesize_tasks());                                 // any that began there before we noticed
   for (const int cpu : resumed) console_.note(fmt::format("CPU {} has come online, and is observed from now on", cpu));
   return {};
 }
@@ -187,7 +212,8 @@ Status Recorder::follow_hotplug() {
 uint64_t Recorder::patience_nanos() const {
   if (!synthesized_.empty()) return 0;
   const bool polls = !programs_.empty() && programs_.front().tracer.is_direct();
-  const uint64_t longest = polls ? kDirectRingPeriod : std::min(options_.round_nanos, kLookAroundPeriod);
+  uint64_t longest = polls ? kDirectRingPeriod : std::min(options_.round_nanos, kLookAroundPeriod);
+  if (hurried_rounds_ > 0) longest = std::min(longest, kHurriedRound);
   const uint64_t due = std::min(enable_at_, stop_at_);
   return std::min(longest, due - std::min(due, monotonic_nanos()));
 }
@@ -215,14 +241,30 @@ Status Recorder::finish() {
   if (off_cpu_) off_cpu_->set_end_time(capture::clock_nanos(*options_.sampling.clock));
   SONDE_TRY(drain_programs());
   SONDE_TRY(sampler_->stop(*first_stage_));
+  explain_unwinding();
   return first_stage_->finish();
 }
 
-Losses Recorder::losses() const { return {sampler_->losses(), queue_ ? queue_->shed() : perfdata::Shed()}; }
+void Recorder::explain_unwinding() const {
+  if (!joiner_) return;
+  const bpf::WalkCounts& counts = joiner_->counts();
+  const uint64_t all = counts.in_kernel + counts.copied + counts.unreported;
+  const auto share = [&](uint64_t count) {
+    return all ? 100.0 * static_cast<double>(count) / static_cast<double>(all) : 0;
+  };
+  console_.debug(fmt::format("of {} user stacks, {:.1f}% were unwound in the kernel and {:.1f}% from a copy",
+                             format_count(all), share(counts.in_kernel), share(counts.copied)));
+}
+
+Losses Recorder::losses() const {
+  Losses lost{sampler_->losses(), queue_ ? queue_->shed() : perfdata::Shed()};
+  if (joiner_) lost.shed.stack_copies += joiner_->counts().unreported;
+  return lost;
+}
 
 std::vector<Notice> Recorder::loss_notices() const {
   const Losses lost = losses();
-  const std::string less = options_.sampling.copies_stacks()
+  const std::string less = options_.sampling.copies_stacks() || kernel_unwinder_
                                ? "lower -F, copy less stack (--call-graph auto,16K), or use --call-graph fp"
                                : "record less (a lower -F, fewer events, a --filter)";
   std::vector<Notice> notices;

@@ -48,6 +48,28 @@ bool can_afford_tracking_apart(const capture::Target& target, const capture::Ker
   return threads->size() * cpus->size() <= std::min<uint64_t>(kMostDescriptors, limit.rlim_max / kShareOfLimit);
 }
 
+// While one such BPF program runs, the kernel drops the hits of any tracepoint with another, as in an interrupt.
+bool fires_only_in_tasks(std::string_view tracepoint) {
+  for (const std::string_view prefix : {"syscalls/", "raw_syscalls/", "sched/sched_switch", "sched/sched_process_exec",
+                                        "sched/sched_process_fork", "exceptions/page_fault_user", "task/"})
+    if (tracepoint.starts_with(prefix)) return true;
+  return false;
+}
+
+// Whether to take it unasked.
+Status check_kernel_unwinder_suits(const std::vector<capture::Event>& events,
+                                   const capture::SamplingOptions& sampling) {
+  if (!bpf::KernelUnwinder::kIsDefault) return fail("the kernel unwinder is the default only on x86-64");
+  for (const capture::Event& event : events) {
+    if (!event.is_tracepoint()) continue;
+    if (!fires_only_in_tasks(event.tracepoint)) return fail("'{}' may fire in an interrupt", event.name);
+    const bool takes_every_hit = event.filter.empty() && event.cgroup.empty() && !event.attr.freq &&
+                                 event.attr.sample_period <= 1 && sampling.period <= 1 && sampling.frequency == 0;
+    if (!takes_every_hit) return fail("the kernel would unwind even the hits of '{}' that are not sampled", event.name);
+  }
+  return {};
+}
+
 void describe_groups(const std::vector<capture::Event>& events, perfdata::Metadata& metadata) {
   for (uint32_t index = 1; index < events.size(); ++index) {
     if (!events[index].follows_leader) continue;
@@ -82,6 +104,10 @@ Result<std::unique_ptr<Recorder>> Recorder::open(RecorderOptions options, const 
 Status Recorder::choose_stacks() {
   Stacks& stacks = options_.stacks;
   if (options_.off_cpu && stacks == Stacks::kNone) stacks = Stacks::kAuto;
+  if (options_.unwinder != Unwinder::kAuto && stacks != Stacks::kAuto)
+    return usage_error("--unwinder is for stacks that are unwound while recording")
+        .with_hint("drop it, or use -g in place of --call-graph");
+  if (options_.unwinder == Unwinder::kKernel) SONDE_TRY(bpf::check_requirements());
   if (stacks == Stacks::kAuto && !unwinding_registers()) {
     console_.note("sonde cannot unwind on this architecture, so stacks follow frame pointers");
     stacks = Stacks::kFramePointers;
@@ -152,18 +178,54 @@ void Recorder::add_wakeups(const capture::Target& target, std::vector<capture::E
 
 Status Recorder::open_events(const capture::Target& target) {
   std::vector<capture::Event> events = SONDE_TRY(choose_events());
-  capture::SamplingOptions sampling = options_.sampling;
-  if (options_.feed) {
-    bpf::Tracer tracer = SONDE_TRY(bpf::Tracer::load(options_.feed->program, target));
-    programs_.push_back({0, std::move(tracer)});
-  }
   if (options_.off_cpu) {
     if (!capture::may_observe_everything() && capture::paranoid_level() > 1)
       return fail("--off-cpu needs to see context switches, and kernel.perf_event_paranoid is above 1")
           .with_hint("run as root or with CAP_PERFMON, or after 'sysctl kernel.perf_event_paranoid=1'");
-    sampling.switch_events = true;
     add_wakeups(target, events);
   }
+  if (options_.stacks != Stacks::kAuto || options_.unwinder == Unwinder::kCopy) return open_sampler(events, target);
+
+  const size_t other_programs = programs_.size();
+  Status opened = open_with_kernel_unwinder(events, target);
+  if (opened) return {};
+  if (options_.unwinder == Unwinder::kKernel) return opened.take_error().within("--unwinder kernel");
+  why_copies_ = opened.error().message;
+  programs_.erase(programs_.begin() + static_cast<ptrdiff_t>(other_programs), programs_.end());
+  sampler_.reset();
+  kernel_unwinder_.reset();
+  options_.sampling.call_graph = call_graph_for(Stacks::kAuto);
+  return open_sampler(events, target);
+}
+
+Status Recorder::open_with_kernel_unwinder(std::vector<capture::Event> events, const capture::Target& target) {
+  if (options_.unwinder == Unwinder::kAuto) SONDE_TRY(check_kernel_unwinder_suits(events, options_.sampling));
+  kernel_unwinder_ = SONDE_TRY(bpf::KernelUnwinder::load());
+  const size_t fed_events = options_.feed ? options_.feed->program.events.size() : 0;
+  std::vector<capture::Event> tracepoints;
+  for (capture::Event& event : std::span(events).subspan(fed_events)) {
+    if (event.is_tracepoint())
+      tracepoints.push_back(event);
+    else if (!event.hidden)
+      event.program = kernel_unwinder_->sample_program();
+  }
+  if (!tracepoints.empty()) {
+    const bpf::Program program = bpf::tracepoint_unwinder_program(std::move(tracepoints));
+    bpf::Tracer tracer = SONDE_TRY(bpf::Tracer::load(program, target, kernel_unwinder_.get()));
+    programs_.push_back({0, std::move(tracer)});
+  }
+  events.push_back(bpf::stack_report_event());
+  options_.sampling.call_graph = capture::CallGraph::kReported;
+  return open_sampler(std::move(events), target);
+}
+
+Status Recorder::open_sampler(std::vector<capture::Event> events, const capture::Target& target) {
+  if (options_.feed) {
+    bpf::Tracer tracer = SONDE_TRY(bpf::Tracer::load(options_.feed->program, target, kernel_unwinder_.get()));
+    programs_.push_back({0, std::move(tracer)});
+  }
+  capture::SamplingOptions sampling = options_.sampling;
+  sampling.switch_events |= options_.off_cpu;
   sampling.tracks_apart = can_afford_tracking_apart(target, options_.kernel);
   sampling.bursts = std::any_of(events.begin(), events.end(), [](const capture::Event& event) {
     return event.is_tracepoint() || (event.attr.sample_period == 1 && !event.per_cpu_only);
@@ -171,7 +233,10 @@ Status Recorder::open_events(const capture::Target& target) {
   sampling.floods = capture::is_flood(events, sampling);
   options_.sampling.floods = sampling.floods;
   sampler_.emplace(SONDE_TRY(capture::Sampler::open(std::move(events), target, sampling, options_.kernel)));
-  for (AttachedProgram& program : programs_) SONDE_TRY(program.tracer.attach(*sampler_, program.first_event));
+  if (kernel_unwinder_) SONDE_TRY(kernel_unwinder_->connect(*sampler_));
+  // From the last, since those that unwind may fail, and the others then serve the next sampler.
+  for (auto program = programs_.rbegin(); program != programs_.rend(); ++program)
+    SONDE_TRY(program->tracer.attach(*sampler_, program->first_event));
   return {};
 }
 
@@ -188,6 +253,11 @@ void Recorder::explain_fallbacks() const {
                   "start the program under sonde, or use -a");
   console_.debug(fmt::format("{} descriptors, {} rings of {}", set.counters().size(), sampler_->ring_count(),
                              format_size(sampler_->ring_bytes())));
+  if (kernel_unwinder_)
+    console_.debug(fmt::format("unwinder: kernel, with {} of maps, copying {} of stack where it lacks a rule",
+                               format_size(kernel_unwinder_->kernel_bytes()), format_size(sampler_->stack_bytes())));
+  else if (options_.stacks == Stacks::kAuto)
+    console_.debug(why_copies_.empty() ? "unwinder: copy" : "unwinder: copy, as " + why_copies_);
   for (const capture::Event& event : set.events())
     console_.debug(fmt::format("{}: type {}, config {:#x}, {} {}, sample_type {:#x}, stack window {}", event.name,
                                event.attr.type, event.attr.config, event.attr.freq ? "frequency" : "period",
@@ -198,6 +268,18 @@ std::vector<perfdata::Event> Recorder::events_as_opened() const {
   std::vector<perfdata::Event> events;
   for (const capture::Event& event : sampler_->events())
     events.push_back({event.attr, event.name, sampler_->ids(events.size())});
+  return events;
+}
+
+// As they are after the StackJoiner, if there is one.
+std::vector<perfdata::Event> Recorder::events_with_stacks() const {
+  std::vector<perfdata::Event> events = events_as_opened();
+  for (perfdata::Event& event : events) {
+    if (!kernel_unwinder_ || !(event.attr.sample_type & PERF_SAMPLE_CALLCHAIN)) continue;
+    event.attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    event.attr.sample_regs_user = unwinding_registers();
+    event.attr.sample_stack_user = sampler_->stack_bytes();
+  }
   return events;
 }
 
@@ -227,6 +309,7 @@ Status Recorder::describe() {
   capture::describe_host(options_.sources, metadata_);
   if (options_.sampling.clock) capture::describe_clock(*options_.sampling.clock, metadata_);
   metadata_.version = fmt::format("sonde {}", options_.version);
+  if (options_.stacks == Stacks::kAuto) metadata_.unwinder = kernel_unwinder_ ? "kernel" : "copy";
   metadata_.command_line = options_.command_line;
   return {};
 }

@@ -39,6 +39,12 @@ void bring_in_stack_pages(const perfdata::Sample& sample, const perf_event_attr&
   ::process_vm_readv(sample.tid, &here, 1, pages.data(), pages.size(), 0);
 }
 
+// See stack_joiner.h.
+bool is_final(perfdata::StackEnd end) {
+  using enum perfdata::StackEnd;
+  return end == kRoot || end == kTooDeep || end == kNot64Bit;
+}
+
 }  // namespace
 
 uint64_t unwinding_registers() {
@@ -62,7 +68,9 @@ UnwindStage::UnwindStage(capture::RecordSink& next, Setup setup)
       metadata_{setup_.events},
       events_(metadata_.events),
       orderer_(events_, 0),
-      machine_(metadata_, {.reads_processes = true}) {}
+      machine_(metadata_, {.reads_processes = true}) {
+  if (setup_.kernel_rules) teacher_.emplace(*setup_.kernel_rules, *unwind::host_arch());
+}
 
 Status UnwindStage::write(std::string_view records) {
   const auto copy = std::make_shared<const std::string>(records);
@@ -109,6 +117,11 @@ Status UnwindStage::gather() {
 }
 
 void UnwindStage::add_to_batch(perfdata::Record record) {
+  if (teacher_ && record.type() == bpf::kRecordWantedRule) {
+    const auto wanted = load<bpf::WantedRule>(record.body().data());
+    teacher_->answer(wanted, *machine_.thread(wanted.pid, wanted.tid).space);
+    return;
+  }
   batch_.push_back({record});
   batch_bytes_ += record.size();
   if (!setup_.unwinds) return;
@@ -120,10 +133,33 @@ void UnwindStage::add_to_batch(perfdata::Record record) {
   if (event == perfdata::EventTable::kNoEvent) return;
   const perfdata::SampleLayout& layout = events_.layout(event);
   if (!replay::carries_stack(layout.attr())) return;
-  const auto [pid, tid] = layout.task_of(record);
   batch_.back().layout = &layout;
+  if (is_final(perfdata::stack_end_in(record.misc()))) return;
+  const auto [pid, tid] = layout.task_of(record);
   batch_.back().space = *machine_.thread(pid, tid).space;
   ++batch_stacks_;
+}
+
+void UnwindStage::rewrite(const Item& item, replay::SampleUnwinder& unwinder, std::vector<uint64_t>& chain,
+                          std::string& out) {
+  using perfdata::StackEnd;
+  perfdata::Sample sample;
+  if (!item.layout || !item.layout->decode(item.record, sample)) {
+    out.append(item.record.bytes());
+    return;
+  }
+  const StackEnd so_far = perfdata::stack_end_in(sample.misc);
+  if (is_final(so_far)) {
+    perfdata::append_without_user_state(out, item.record, sample);
+    return;
+  }
+  const StackEnd end = unwinder.unwind(sample, item.layout->attr(), item.space, chain, so_far == StackEnd::kWindow);
+  perfdata::append_with_chain(out, item.record, sample, chain, end);
+  if (end == StackEnd::kNotCopied) bring_in_stack_pages(sample, item.layout->attr());
+  if (teacher_ && (so_far == StackEnd::kNoRule || so_far == StackEnd::kWindow)) {
+    const auto user_mark = std::ranges::find(chain, PERF_CONTEXT_USER);
+    if (user_mark != chain.end()) teacher_->teach({user_mark + 1, chain.end()}, item.space);
+  }
 }
 
 void UnwindStage::rewrite_slice(size_t slice, replay::SampleUnwinder& unwinder) {
@@ -131,16 +167,8 @@ void UnwindStage::rewrite_slice(size_t slice, replay::SampleUnwinder& unwinder) 
   out.clear();
   const size_t first = slice * kRecordsPerSlice;
   std::vector<uint64_t> chain;
-  perfdata::Sample sample;
-  for (const Item& item : std::span(batch_).subspan(first, std::min(kRecordsPerSlice, batch_.size() - first))) {
-    if (!item.layout || !item.layout->decode(item.record, sample)) {
-      out.append(item.record.bytes());
-      continue;
-    }
-    const perfdata::StackEnd end = unwinder.unwind(sample, item.layout->attr(), item.space, chain);
-    if (end == perfdata::StackEnd::kNotCopied) bring_in_stack_pages(sample, item.layout->attr());
-    perfdata::append_with_chain(out, item.record, sample, chain, end);
-  }
+  for (const Item& item : std::span(batch_).subspan(first, std::min(kRecordsPerSlice, batch_.size() - first)))
+    rewrite(item, unwinder, chain, out);
 }
 
 Status UnwindStage::pass_batch_on() {

@@ -121,8 +121,7 @@ std::span<const Place> BatchReader::stack(const Sample& sample) {
   const perf_event_attr& attr = event.layout.attr();
   perfdata::Words chain = sample.callchain;
   StackEnd end = StackEnd::kUnknown;
-  if (ends_are_recorded_)
-    end = static_cast<StackEnd>(sample.misc >> perfdata::kStackEndShift & (perfdata::kStackEndCount - 1));
+  if (ends_are_recorded_) end = perfdata::stack_end_in(sample.misc);
   if (!sample.registers.empty() && carries_stack(attr)) {
     end = unwinder_.unwind(sample, attr, sample.thread->user, unwound_);
     chain = perfdata::Words::of(unwound_);

@@ -50,7 +50,7 @@ const unwind::Rule& SampleUnwinder::rule_at(uint64_t address, unwind::Query quer
 }
 
 perfdata::StackEnd SampleUnwinder::unwind(const perfdata::Sample& sample, const perf_event_attr& attr,
-                                          const AddressSpace& space, std::vector<uint64_t>& chain) {
+                                          const AddressSpace& space, std::vector<uint64_t>& chain, bool goes_on) {
   const auto registers = arch_ ? unwind::Registers::from_sample(*arch_, attr.sample_regs_user, sample) : std::nullopt;
   // A kernel worker of a process has registers, but never ran in user space.
   const bool can_unwind = registers && registers->pc != 0;
@@ -64,12 +64,18 @@ perfdata::StackEnd SampleUnwinder::unwind(const perfdata::Sample& sample, const 
   const perfdata::Words kernel_walk{
       sampled.bytes.substr(std::min(sampled.size(), chain.size() + 1) * sizeof(uint64_t))};
   // During exec the registers still belong to the old program, and its stack is gone.
-  if (sample.stack.empty() && !chain.empty() && !space.find(registers->pc)) return perfdata::StackEnd::kExec;
+  if (!goes_on && sample.stack.empty() && !chain.empty() && !space.find(registers->pc))
+    return perfdata::StackEnd::kExec;
   chain.push_back(PERF_CONTEXT_USER);
   cache_.resize(size_t{1} << kRuleCacheBits);
   space_ = &space;
   time_ = sample.time;
   unwind::Input input{*arch_, *registers, sample.stack, kernel_walk};
+  if (goes_on) {
+    for (size_t index = 0; index < kernel_walk.size(); ++index) chain.push_back(kernel_walk[index]);
+    input.frames_done = kernel_walk.size();
+    input.kernel_walk = {};
+  }
   if (arch_ == unwind::Arch::kAArch64)
     input.address_mask = address_mask(space, registers->values[unwind::register_numbers(*arch_).stack_pointer]);
   const perfdata::StackEnd end = unwind::unwind_stack(input, *this, chain);

@@ -99,6 +99,7 @@ void print_header(replay::Recording& recording, Output& out) {
   text("hostname", metadata.hostname);
   text("os release", metadata.os_release);
   text("perf version", metadata.version);
+  text("unwinder", metadata.unwinder);
   text("arch", metadata.arch);
   number("nrcpus online", metadata.cpus_online);
   number("nrcpus avail", metadata.cpus_available);
@@ -126,6 +127,7 @@ void print_header(replay::Recording& recording, Output& out) {
 void write_header_json(const perfdata::Metadata& metadata, JsonWriter& json) {
   json.begin_object().field("hostname", metadata.hostname).field("os_release", metadata.os_release);
   json.field("recorder", metadata.version).field("arch", metadata.arch).field("cpu", metadata.cpu_description);
+  if (!metadata.unwinder.empty()) json.field("unwinder", metadata.unwinder);
   json.field("cpus_online", metadata.cpus_online).key("command_line").begin_array();
   for (const std::string& word : metadata.command_line) json.value(word);
   json.end_array().end_object();
@@ -145,7 +147,8 @@ std::string describe_recording(const perfdata::Metadata& metadata) {
       {"arch", metadata.arch},
       {"processor", metadata.cpu_description},
       {"CPUs", metadata.cpus_online ? std::to_string(metadata.cpus_online) : ""},
-      {"recorder", metadata.version}};
+      {"recorder", metadata.version},
+      {"unwinder", metadata.unwinder}};
   std::string text;
   for (const auto& [name, value] : facts)
     if (!value.empty()) text += fmt::format("{:<11}{}\n", name, value);

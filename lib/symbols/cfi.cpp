@@ -128,10 +128,12 @@ class RuleBuilder {
 
 }  // namespace
 
-std::optional<Rule> rule_from_cfi(Dwarf_CFI* cfi, unwind::Arch arch, uint64_t address, ExpressionStore& store) {
+std::optional<Rule> rule_from_cfi(Dwarf_CFI* cfi, unwind::Arch arch, uint64_t address, ExpressionStore& store,
+                                  uint64_t* end) {
   Dwarf_Frame* found = nullptr;
   if (!cfi || dwarf_cfi_addrframe(cfi, address, &found) != 0) return std::nullopt;
   const std::unique_ptr<Dwarf_Frame, void (*)(void*)> frame(found, std::free);
+  if (end) dwarf_frame_info(found, nullptr, end, nullptr);
   return RuleBuilder(found, arch).build(store);
 }
 

@@ -24,8 +24,8 @@ class ExpressionStore {
   std::set<unwind::Expressions> kept_;
 };
 
-// None where `cfi` is null or does not cover the address.
-std::optional<unwind::Rule> rule_from_cfi(Dwarf_CFI_s* cfi, unwind::Arch arch, uint64_t address,
-                                          ExpressionStore& store);
+// None where `cfi` is null or does not cover the address. The rule holds up to `end`.
+std::optional<unwind::Rule> rule_from_cfi(Dwarf_CFI_s* cfi, unwind::Arch arch, uint64_t address, ExpressionStore& store,
+                                          uint64_t* end = nullptr);
 
 }  // namespace sonde::symbols

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <elfutils/libdw.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "go_rules.h"
@@ -65,6 +66,21 @@ class FileRules final : unwind::Code {
     if (call.target && std::in_range<int32_t>(static_cast<int64_t>(*call.target - address)))
       rule->to_callee = static_cast<int32_t>(*call.target - address);
     return *rule;
+  }
+
+  // It goes forward, since after DW_CFA_restore_state libdw knows only where a row ends.
+  std::vector<FrameRules::Row> rows_in(Span span) const {
+    std::vector<FrameRules::Row> rows;
+    const ElfFile::Libdw libdw = file_.lock_libdw();
+    for (uint64_t address = span.start; address < span.end;) {
+      uint64_t end = address;
+      const std::optional<Rule> rule = rule_from_cfi(libdw.eh_frame(), arch_, address, store_, &end);
+      end = std::clamp(end, address + 1, span.end);
+      if (rule && !unwind::is_signal_return(*this, arch_, address, false))
+        rows.push_back({address, end, *rule, unwind::call_ends(*this, arch_, {address, end})});
+      address = end;
+    }
+    return rows;
   }
 
  private:
@@ -149,6 +165,11 @@ class FileRules final : unwind::Code {
 
 Rule rule_in_file(const Object& object, Arch arch, uint64_t address, unwind::Query query, ExpressionStore& store) {
   return FileRules(object, arch, store).rule_at(address, query);
+}
+
+std::vector<FrameRules::Row> rows_in_file(const Object& object, Arch arch, unwind::Code::Span addresses,
+                                          ExpressionStore& store) {
+  return FileRules(object, arch, store).rows_in(addresses);
 }
 
 }  // namespace sonde::symbols

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cfi.h"
-#include "sonde/symbols/object.h"
+#include "sonde/symbols/frame_rules.h"
 
 namespace sonde::symbols {
 
@@ -10,5 +10,8 @@ namespace sonde::symbols {
 // what we know of PLT stubs and entry points, and the instructions. The object must have an elf() of that machine.
 unwind::Rule rule_in_file(const Object& object, unwind::Arch arch, uint64_t address, unwind::Query query,
                           ExpressionStore& store);
+// The same as FrameRules::rows_in(), in addresses.
+std::vector<FrameRules::Row> rows_in_file(const Object& object, unwind::Arch arch, unwind::Code::Span addresses,
+                                          ExpressionStore& store);
 
 }  // namespace sonde::symbols

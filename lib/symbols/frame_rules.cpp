@@ -35,4 +35,20 @@ unwind::Rule FrameRules::rule_at_offset(uint64_t offset, unwind::Arch arch, unwi
   return rule;
 }
 
+std::vector<FrameRules::Row> FrameRules::rows_in(unwind::Code::Span offsets, unwind::Arch arch) const {
+  const ElfFile* file = object_.elf();
+  const std::optional<uint64_t> address = file ? file->address_of_offset(offsets.start) : std::nullopt;
+  if (!address) return {};
+  const uint64_t size = file->bytes_at(*address, offsets.end - offsets.start).size();
+  std::vector<Row> rows = rows_in_file(object_, arch, {*address, *address + size}, *expressions_);
+  if (ChangeTolerance::is_in_force() && object_.has_changed()) return {};
+  const uint64_t to_offset = offsets.start - *address;
+  for (Row& row : rows) {
+    row.start += to_offset;
+    row.end += to_offset;
+    for (uint64_t& call_end : row.call_ends) call_end += to_offset;
+  }
+  return rows;
+}
+
 }  // namespace sonde::symbols

@@ -157,6 +157,20 @@ PrecedingCall call_before(const Code& code, Arch arch, uint64_t pc) {
   return {Rule::Answer::kNo};
 }
 
+std::vector<uint64_t> call_ends(const Code& code, Arch arch, Code::Span span) {
+  constexpr char kX86DirectCall = '\xe8', kX86IndirectGroup = '\xff';
+  constexpr uint64_t kArmInstructionSize = 4;
+  const std::string_view bytes = code.bytes_at(span.start, span.end - span.start);
+  std::vector<uint64_t> ends;
+  for (size_t at = 0; at < bytes.size(); ++at) {
+    const bool may_start = arch == Arch::kX86_64 ? bytes[at] == kX86DirectCall || bytes[at] == kX86IndirectGroup
+                                                 : (span.start + at) % kArmInstructionSize == 0;
+    const std::optional<Instruction> instruction = may_start ? decode(arch, bytes.substr(at)) : std::nullopt;
+    if (instruction && instruction->is_call()) ends.push_back(span.start + at + instruction->size - 1);
+  }
+  return ends;
+}
+
 bool is_signal_return(const Code& code, Arch arch, uint64_t pc, bool after_call) {
   using namespace std::string_view_literals;
   struct Trampoline {

@@ -24,12 +24,14 @@ class Walk {
         stepper_(input.arch, stack_),
         link_(input.registers.get(numbers_.frame_pointer)) {
     frame_->registers = input.registers;
-    frame_->address = input.registers.pc;
-    frame_->rule = rules_.rule_at(frame_->address, {});
+    const bool after_call = input.frames_done > 0;
+    frame_->address = input.registers.pc - after_call;
+    frame_->rule = rules_.rule_at(frame_->address, {.after_call = after_call});
   }
 
   StackEnd run() {
-    for (size_t depth = 0; depth < kDeepestStack; ++depth) {
+    if (input_.frames_done > 0 && !is_believable(frame_->rule, true)) return StackEnd::kBadAddress;
+    for (size_t depth = input_.frames_done; depth < kDeepestStack; ++depth) {
       const Rule::Kind kind = frame_->rule.kind;
       const bool was_never_called = kind == Rule::Kind::kFiberRoot || frame_->rule.interrupts;
       addresses_.push_back(was_never_called ? frame_->registers.pc : frame_->address);

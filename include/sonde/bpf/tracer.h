@@ -6,24 +6,22 @@
 #include <vector>
 
 #include "sonde/base/result.h"
+#include "sonde/bpf/object.h"
 #include "sonde/capture/sampler.h"
 #include "sonde/perfdata/records.h"
 
-struct bpf_object;
-struct bpf_link;
-struct ring_buffer;
+struct bpf_program;
 
 namespace sonde::bpf {
 
-constexpr const char* kBtfPath = "/sys/kernel/btf/vmlinux";
-
-// Fails, saying what is missing, unless the kernel has BTF and this process may load tracing programs.
-Status check_requirements();
+class KernelUnwinder;
 
 struct Program {
-  std::string_view object;             // an ELF file
-  std::vector<capture::Event> events;  // those that it writes to
-  uint32_t option = 0;                 // its own to interpret
+  std::string_view object;                  // an ELF file
+  std::string_view object_with_stacks;      // the same, with the kernel unwinder in it
+  std::vector<capture::Event> events;       // those that it writes to
+  std::vector<capture::Event> tracepoints;  // for a program that names none itself
+  uint32_t option = 0;                      // its own to interpret
   // Above 0, the program writes to a ring of its own of this size, and drain() makes the samples. That costs the traced
   // task far less, but gives no stacks, heeds no -C or -G, and uses the monotonic clock and the host's process ids.
   uint64_t direct_ring_bytes = 0;
@@ -34,8 +32,9 @@ Result<Program> wakeup_program();
 
 class Tracer {
  public:
-  // Nothing is traced until attach().
-  static Result<Tracer> load(const Program& program, const capture::Target& target);
+  // Nothing is traced until attach(). With an `unwinder`, it is the object with stacks that is loaded.
+  static Result<Tracer> load(const Program& program, const capture::Target& target,
+                             const KernelUnwinder* unwinder = nullptr);
 
   // The program's events are the sampler's from `first_event` on.
   Status attach(const capture::Sampler& sampler, size_t first_event);
@@ -48,11 +47,6 @@ class Tracer {
   Result<uint64_t> take_dropped();
 
  private:
-  struct Release {
-    void operator()(bpf_object* object) const;
-    void operator()(bpf_link* link) const;
-    void operator()(ring_buffer* ring) const;
-  };
   struct Direct {
     static int add_sample(void* direct, void* data, size_t size);
 
@@ -69,9 +63,12 @@ class Tracer {
   Tracer() = default;
   Status mark(int pid, uint64_t state);
   Status mark_target(const capture::EventSet& set);
+  Status attach_to_tracepoints(bpf_program& program);
   int map(const char* name) const;
 
-  std::unique_ptr<bpf_object, Release> object_;
+  Object object_;
+  std::vector<capture::Event> tracepoints_;
+  std::vector<UniqueFd> tracepoint_holders_;
   std::vector<std::unique_ptr<bpf_link, Release>> links_;
   std::unique_ptr<Direct> direct_;
   uint64_t dropped_ = 0;  // as of the last take_dropped()

@@ -22,12 +22,16 @@ struct Event {
   std::vector<int> cpus;        // the only CPUs that have it; empty for all
   std::string unit;             // of a count multiplied by `scale`
   double scale = 1;
+  int program = -1;  // the descriptor of a BPF program to run before each sample
 
   bool levels_chosen = false;  // :u, :k or :h was given, so it must not fall back to user space
   bool most_precise = false;   // :P
   bool per_cpu_only = false;   // it belongs to a CPU, whichever tasks are the target
   bool tracking = false;       // it only follows tasks and maps: it runs from the start, on every CPU
   bool hidden = false;         // it serves the recorder, and is not listed in the recording
+  // Its samples are only the stacks of other events' samples. It is always on, and its losses are not counted as
+  // theirs.
+  bool carries_stacks = false;
 
   bool is_tracepoint() const { return attr.type == PERF_TYPE_TRACEPOINT; }
   bool is_software(uint64_t config) const { return attr.type == PERF_TYPE_SOFTWARE && attr.config == config; }

@@ -63,7 +63,7 @@ class EventSet {
   // How many records the kernel has found no room for.
   Result<LostCounts> read_lost() const;
 
-  // Adds disabled counters for a CPU that has come online, and closes those that it had: the kernel does not revive
+  // Adds disabled counters for a CPU that has come online, and closes its own earlier ones: the kernel does not revive
   // them. It adds none while the CPU is still on its way up.
   Status add_cpu(int cpu);
   Status enable(const Counter& counter) const;

@@ -17,6 +17,7 @@ enum class CallGraph {
   kFramePointers,
   kStackCopy,  // kernel frames, with the user's registers and stack for an unwinder
   kBoth,       // that, and the user's frame pointers for what lies beyond the copy
+  kReported,   // as kFramePointers, beside an event that `carries_stacks`
 };
 
 struct SamplingOptions {
@@ -50,6 +51,8 @@ struct SamplingOptions {
 // The ring that suits the options, and the stack window that suits a ring.
 uint64_t preferred_ring_bytes(const SamplingOptions& options, size_t cpu_count);
 uint32_t stack_window(uint64_t ring_bytes);
+// The same for copies that take only the room that they fill. `asked` is 0 for no wish.
+uint32_t reported_window(uint64_t ring_bytes, uint32_t asked);
 // Whether stacks are to be copied at nearly every page fault. Any program makes those by the hundred in a millisecond,
 // so they get larger rings and a smaller window.
 bool is_flood(const std::vector<Event>& events, const SamplingOptions& options);
@@ -78,6 +81,7 @@ class Sampler {
   // The first event's. All events share the fields up to the CPU, and the trailer, so it gives any record's origin.
   const perfdata::SampleLayout& layout() const { return layout_; }
   uint64_t ring_bytes() const { return ring_bytes_; }
+  uint32_t stack_bytes() const { return options_.stack_bytes; }
   size_t ring_count() const { return rings_.size(); }
   const Losses& losses() const { return losses_; }
 
@@ -88,7 +92,7 @@ class Sampler {
   std::vector<int> descriptors() const;
   // Empties every ring into the sink. The caller ends the round.
   Status drain(RecordSink& sink);
-  // For a system-wide target, resumes on CPUs that have come online, and returns them.
+  // Resumes the events that belong to CPUs on those that have come online, and returns them.
   Result<std::vector<int>> follow_hotplug();
   // Disables the events, drains, and adds a record for any loss that the kernel had no room to report.
   Status stop(RecordSink& sink);
@@ -102,6 +106,8 @@ class Sampler {
     Mapping memory;
     RingReader reader;
     bool has_unlisted_ids = false;
+    std::optional<size_t> stack_counter;  // the index of the one that carries stacks
+    uint64_t lost_stacks_seen = 0;
   };
 
   struct Rings {
@@ -119,6 +125,8 @@ class Sampler {
   Status resume_on(int cpu);
   void append_loss(std::string& out, perfdata::LossKind kind, uint64_t count) const;
   Status classify_losses(RecordSink& sink);
+  Result<std::string> without_lost_stacks(Ring& ring, std::string_view records) const;
+  Status pass_on(Ring& ring, std::string_view records, RecordSink& sink);
   void tally(std::string_view records);
   std::string with_known_ids(std::string_view records) const;
 

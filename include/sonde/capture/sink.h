@@ -13,7 +13,9 @@ class RecordSink {
   virtual ~RecordSink() = default;
   // Whole perf records, back to back, valid during the call. Each CPU's records come in order.
   virtual Status write(std::string_view records) = 0;
-  // The same, for a sink that would otherwise have to copy records to keep them.
+  // The records from here on are from this CPU's ring. Only the first sink is told.
+  virtual void begin_ring(int /*cpu*/) {}
+  // The same as write(), for a sink that would otherwise have to copy records to keep them.
   virtual Status adopt(const perfdata::Chunk& chunk) { return write(chunk.records); }
   // Every ring has been drained: nothing still to come is older than what came before the previous end_round().
   // It comes several times a second, with or without records.

@@ -41,6 +41,8 @@ struct Facts {
   Result<TracingFacts> tracing = TracingFacts();
   bool has_btf = true;
   std::optional<Error> bpf_refusal;
+  std::optional<Error> unwinder_refusal;
+  bool unwinds_in_kernel_unasked = true;
 
   bool in_pid_namespace = false;
   bool has_seccomp_filter = false;

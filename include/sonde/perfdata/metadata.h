@@ -64,6 +64,7 @@ struct Metadata {
   std::vector<BuildId> build_ids;
   std::string tracing_data;
   std::string hostname, os_release, version, arch, cpu_description, cpu_id;
+  std::string unwinder;  // "kernel" or "copy", where sonde unwound while recording; it is stored after the version
   uint32_t cpus_available = 0, cpus_online = 0;
   uint64_t total_memory_kb = 0;
   std::vector<std::string> command_line;

@@ -146,10 +146,20 @@ class SampleLayout {
 void set_misc(char* record, uint16_t misc);
 // Copies a sample, decoded as `sample`, with no more than `most_bytes` of the valid part of its stack copy.
 void append_with_stack_cut(std::string& out, Record record, const Sample& sample, size_t most_bytes);
-// Copies a sample with `chain` as its call chain, `end` in its misc field, and neither registers nor stack. A chain
-// that does not fit in a record is cut, and then ends with kDepthLimit.
+// The fields of PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER, for a 64-bit thread. Both may be empty.
+struct UserState {
+  Words registers;
+  std::string_view stack;
+};
+// Copies a sample with `chain` as its call chain, `end` in its misc field, and `state` or else no fields for registers
+// and stack. What does not fit in a record is cut: first the stack, then the chain, which then ends with kTooDeep.
 void append_with_chain(std::string& out, Record record, const Sample& sample, std::span<const uint64_t> chain,
-                       StackEnd end);
+                       StackEnd end, const std::optional<UserState>& state = std::nullopt);
+// Copies a sample with no fields for registers and stack.
+void append_without_user_state(std::string& out, Record record, const Sample& sample);
+inline StackEnd stack_end_in(uint16_t misc) {
+  return static_cast<StackEnd>(misc >> kStackEndShift & (kStackEndCount - 1));
+}
 
 // Finds each record's event.
 class EventTable {

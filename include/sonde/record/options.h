@@ -15,9 +15,16 @@ namespace sonde::record {
 
 enum class Stacks {
   kNone,
-  kAuto,           // copied, and unwound while recording: the sink sees ordinary call chains
+  kAuto,           // unwound while recording: the sink sees ordinary call chains
   kFramePointers,  // walked by the kernel
   kDwarf,          // copied, and passed on as they are
+};
+
+// Who unwinds for Stacks::kAuto.
+enum class Unwinder {
+  kAuto,    // the kernel, where it can
+  kKernel,  // a BPF program, which copies the stack only where it lacks a rule
+  kCopy,    // the recorder, from a copy of each stack
 };
 
 // Events that a BPF program fills, in place of the default event.
@@ -32,6 +39,7 @@ struct RecorderOptions {
   capture::TargetChoice target;
   capture::SamplingOptions sampling;  // the recorder sets call_graph, user_registers, delayed and bursts
   Stacks stacks = Stacks::kNone;
+  Unwinder unwinder = Unwinder::kAuto;
   std::optional<EventFeed> feed;
   bool strict_frequency = false;  // fail, and do not lower it, where it is above the kernel's limit
   bool off_cpu = false;
@@ -81,6 +89,7 @@ Result<uint64_t> parse_ring_size(std::string_view text);  // a bare number is of
 Result<uint64_t> parse_time_limit(std::string_view text);
 Result<int> parse_clock(std::string_view text);
 Status parse_call_graph(std::string_view text, RecorderOptions& options);
+Result<Unwinder> parse_unwinder(std::string_view text);
 Status parse_switching(std::string_view text, FileOptions::Switching& switching);
 Result<int> parse_compression_level(std::string_view text);
 

@@ -1,7 +1,7 @@
 // The one recorder: events and rings, then stages, then a sink.
 //
-//   rings -> identities of mapped files -> RecordQueue | -> UnwindStage -> OffCpuStage -> sink
-//                                  the caller's thread | the queue's thread
+//   rings -> StackJoiner -> identities of mapped files -> RecordQueue | -> UnwindStage -> OffCpuStage -> sink
+//                                                 the caller's thread | the queue's thread
 //
 // It has no loop, and touches neither signals nor the command. Session drives it from a RunLoop, and RecorderThread
 // from a thread of its own. By hand:
@@ -21,6 +21,8 @@
 #include "sonde/base/console.h"
 #include "sonde/base/file_watch.h"
 #include "sonde/base/notice.h"
+#include "sonde/bpf/stack_joiner.h"
+#include "sonde/bpf/unwinder.h"
 #include "sonde/capture/synthesis.h"
 #include "sonde/record/options.h"
 #include "sonde/record/queue.h"
@@ -107,8 +109,12 @@ class Recorder {
   Result<std::vector<capture::Event>> choose_events();
   Status open_events(const capture::Target& target);
   void add_wakeups(const capture::Target& target, std::vector<capture::Event>& events);
+  Status open_with_kernel_unwinder(std::vector<capture::Event> events, const capture::Target& target);
+  Status open_sampler(std::vector<capture::Event> events, const capture::Target& target);
   void explain_fallbacks() const;
+  void explain_unwinding() const;
   std::vector<perfdata::Event> events_as_opened() const;
+  std::vector<perfdata::Event> events_with_stacks() const;
   Status describe();
 
   void build_stages(capture::RecordSink& sink);
@@ -119,6 +125,7 @@ class Recorder {
   void synthesize_sleepers(const capture::Target& sleepers, std::string_view kallsyms);
   Status enable();
   Status drain_programs();
+  void pace_rounds();
   Status deliver_round();
   Status follow_hotplug();
 
@@ -126,6 +133,8 @@ class Recorder {
   RecorderOptions options_;
   const Console& console_;
   HeldCommand command_;
+  std::unique_ptr<bpf::KernelUnwinder> kernel_unwinder_;
+  std::string why_copies_;  // where the kernel unwinder was not ruled out by an option
   std::optional<capture::Sampler> sampler_;
   perfdata::Metadata metadata_;
   bool lacks_cycles_ = false;
@@ -139,11 +148,14 @@ class Recorder {
   std::unique_ptr<GeneratedCodeStage> generated_code_;
   std::optional<RecordQueue> queue_;
   std::unique_ptr<IdentifyStage> identifier_;
+  std::optional<bpf::StackJoiner> joiner_;
   capture::RecordSink* first_stage_ = nullptr;
 
   std::string synthesized_;  // waiting for the next round
   uint64_t enable_at_ = kNever;
   uint64_t stop_at_ = kNever;
+  bpf::WalkCounts paced_walks_;  // as of the last round
+  int hurried_rounds_ = 0;
   uint64_t look_around_at_ = 0;  // for new CPUs, and for the target's exit
 };
 

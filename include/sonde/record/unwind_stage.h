@@ -15,6 +15,7 @@
 
 #include "sonde/base/parallel.h"
 #include "sonde/capture/sink.h"
+#include "sonde/record/rule_teacher.h"
 #include "sonde/replay/machine.h"
 #include "sonde/replay/orderer.h"
 #include "sonde/replay/sample_unwinder.h"
@@ -34,6 +35,7 @@ class UnwindStage : public capture::Stage {
     std::vector<perfdata::Event> events;
     bool unwinds = true;  // else it only orders
     unsigned most_threads = worker_count();
+    bpf::RuleTable* kernel_rules = nullptr;  // where the samples come from a bpf::StackJoiner
   };
 
   UnwindStage(capture::RecordSink& next, Setup setup);
@@ -59,6 +61,7 @@ class UnwindStage : public capture::Stage {
 
   Status gather();
   void add_to_batch(perfdata::Record record);
+  void rewrite(const Item& item, replay::SampleUnwinder& unwinder, std::vector<uint64_t>& chain, std::string& out);
   void rewrite_slice(size_t slice, replay::SampleUnwinder& unwinder);
   Status pass_batch_on();
 
@@ -68,6 +71,7 @@ class UnwindStage : public capture::Stage {
   perfdata::EventTable events_;
   replay::Orderer orderer_;
   replay::Machine machine_;
+  std::optional<RuleTeacher> teacher_;
   uint64_t evicted_at_ = 0;
 
   std::vector<Item> batch_;

@@ -24,9 +24,9 @@ class SampleUnwinder final : unwind::RuleSource {
 
   // Replaces `chain` with the sample's call chain, context markers included, whose user part has been unwound.
   // Where it cannot unwind, the chain is the sample's own, and the end is kNot64Bit or, as for a kernel thread,
-  // kUnknown.
+  // kUnknown. With `goes_on`, the sample's user frames are right so far, and its registers are the next frame's.
   perfdata::StackEnd unwind(const perfdata::Sample& sample, const perf_event_attr& attr, const AddressSpace& space,
-                            std::vector<uint64_t>& chain);
+                            std::vector<uint64_t>& chain, bool goes_on = false);
 
  private:
   struct CachedRule {

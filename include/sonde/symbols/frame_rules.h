@@ -12,9 +12,10 @@
 #include <array>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "sonde/symbols/object.h"
-#include "sonde/unwind/rule.h"
+#include "sonde/unwind/inference.h"
 
 namespace sonde::symbols {
 
@@ -28,6 +29,14 @@ class FrameRules {
   // `arch` is the recording's. A file for another machine has no rules. Only for a JIT does the time matter, and where
   // nothing is known of its code at that address, the rule is kMissingObject.
   unwind::Rule rule_at_offset(uint64_t offset, unwind::Arch arch, unwind::Query query = {}, uint64_t time = 0) const;
+
+  struct Row {
+    uint64_t start, end;
+    unwind::Rule rule;
+    std::vector<uint64_t> call_ends;  // the last byte of each call in it
+  };
+  // What .eh_frame says of these offsets, cut to them. It is not cached.
+  std::vector<Row> rows_in(unwind::Code::Span offsets, unwind::Arch arch) const;
 
  private:
   static constexpr size_t kShardCount = 16;

@@ -38,6 +38,7 @@ class ObjectStore {
   // `metadata` must outlive the store, and may grow. With debuginfod this sets environment variables, which no other
   // thread may be reading.
   ObjectStore(const perfdata::Metadata& metadata, SearchOptions options);
+  ObjectStore(perfdata::Metadata&&, SearchOptions) = delete;
   ObjectStore(const ObjectStore&) = delete;
   ~ObjectStore();
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "sonde/unwind/rule.h"
 
@@ -37,6 +38,8 @@ struct PrecedingCall {
   std::optional<uint64_t> target;  // of a direct call
 };
 PrecedingCall call_before(const Code& code, Arch arch, uint64_t pc);
+// The last byte of whatever reads as a call, among those bytes. call_before() finds a call after each.
+std::vector<uint64_t> call_ends(const Code& code, Arch arch, Code::Span span);
 
 // Whether this is the code that ends a signal handler, in any C library, runtime or vdso.
 bool is_signal_return(const Code& code, Arch arch, uint64_t pc, bool after_call);

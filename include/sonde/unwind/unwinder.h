@@ -29,6 +29,8 @@ struct Input {
   perfdata::Words kernel_walk;  // the user part of the kernel's frame-pointer chain, which needs no window
   // The bits that the process's addresses use. On AArch64, pointer authentication signs the others.
   uint64_t address_mask = UINT64_MAX;
+  // Above 0, another unwinder has done this many frames, and the pc is the return address that it found next.
+  size_t frames_done = 0;
 };
 
 // Appends the sampled address, then an address inside each call instruction, as perf does for dwarf stacks. A stack

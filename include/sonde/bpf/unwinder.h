@@ -1,0 +1,55 @@
+// The kernel unwinder's maps and its program for samples. Tracers whose programs unwind share those maps.
+#pragma once
+
+#include <memory>
+
+#include "sonde/bpf/object.h"
+#include "sonde/bpf/rule_table.h"
+#include "sonde/capture/sampler.h"
+
+namespace sonde::bpf {
+
+struct Program;
+
+// The program that unwinds for these tracepoints. It has no events of its own.
+Program tracepoint_unwinder_program(std::vector<capture::Event> tracepoints);
+// The event through which reports of stacks reach the rings.
+capture::Event stack_report_event();
+
+class KernelUnwinder {
+ public:
+  // On AArch64 it has never been run, so there it must be asked for.
+#if defined(__x86_64__)
+  static constexpr bool kIsDefault = true;
+#else
+  static constexpr bool kIsDefault = false;
+#endif
+
+  // Fails, saying why, where the privileges or the kernel do not allow it.
+  static Result<std::unique_ptr<KernelUnwinder>> load();
+
+  // For capture::Event::program. It suits any event but a tracepoint.
+  int sample_program() const { return sample_program_; }
+  // Has a program that is not loaded yet use our maps.
+  Status share_maps(bpf_object& object) const;
+  // Gives the programs the sampler's stack window, and the counters of its stack_report_event(). Call it again when a
+  // CPU comes online.
+  Status connect(const capture::Sampler& sampler);
+
+  RuleTable& rules() { return rules_; }
+  // All but the rings.
+  uint64_t kernel_bytes() const;
+
+ private:
+  KernelUnwinder(UniqueFd rules, Mapping memory, uint32_t cpu_count);
+
+  UniqueFd rule_map_, walk_map_, report_map_;
+  Mapping rule_memory_;
+  RuleTable rules_;
+  uint32_t cpu_count_;
+  Object object_;
+  int sample_program_ = -1;
+  size_t counters_connected_ = 0;
+};
+
+}  // namespace sonde::bpf
