@@ -56,7 +56,7 @@ capture::Event stack_report_event() {
 }
 
 KernelUnwinder::KernelUnwinder(UniqueFd rules, Mapping memory, uint32_t cpu_count)
-    : rule_map_(std::move(rules)), rule_memory_(std::move(memory)), rules_(rule_memory_.data()), cpu_count_(cpu_count) {
+    : rule_map_(std::move(rules)), rule_memory_(std::move(memory)), rules_(rule_memory_.data()) {
   UnwinderSettings& settings = settings_in(rule_memory_);
   settings.address_mask = user_address_mask();
   settings.cpu_count = cpu_count;
@@ -105,8 +105,6 @@ Status KernelUnwinder::connect(const capture::Sampler& sampler) {
   return {};
 }
 
-uint64_t KernelUnwinder::kernel_bytes() const {
-  return sizeof(SharedRules) + uint64_t{kWalkBytes} * kWalkLevels * cpu_count_;
-}
+uint64_t KernelUnwinder::bytes_per_cpu() { return uint64_t{kWalkBytes} * kWalkLevels; }
 
 }  // namespace sonde::bpf

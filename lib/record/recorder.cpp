@@ -20,8 +20,6 @@ constexpr uint64_t kDirectRingPeriod = kNanosPerSecond / 100;  // such a ring wa
 constexpr size_t kLongestComm = 15;
 // How many rounds a record can be held back by ordering.
 constexpr int kRoundsHeld = 2;
-constexpr uint64_t kHurriedRound = kNanosPerSecond / 200;
-constexpr int kHurriedRounds = kRoundsHeld + 1;
 
 }  // namespace
 
@@ -76,7 +74,6 @@ void Recorder::build_stages(capture::RecordSink& sink) {
   const std::vector<capture::Event>& opened = sampler_->events();
   const size_t reports = std::ranges::find_if(opened, &capture::Event::carries_stacks) - opened.begin();
   first_stage_ = &joiner_.emplace(*first_stage_, events_as_opened(), reports);
-  hurried_rounds_ = kHurriedRounds;
 }
 
 Status Recorder::start(capture::RecordSink& sink, const std::function<Status()>& release_command) {
@@ -174,19 +171,6 @@ Status Recorder::drain_programs() {
   return {};
 }
 
-// The kernel copies stacks until it has the rules that it wants, so rounds are short while that is a good part of them.
-void Recorder::pace_rounds() {
-  constexpr uint64_t kWorthHurrying = 4;  // one stack in so many
-  const bpf::WalkCounts& counts = joiner_->counts();
-  const uint64_t wanted = counts.wanted_rules - paced_walks_.wanted_rules;
-  const uint64_t unwound = counts.in_kernel - paced_walks_.in_kernel;
-  paced_walks_ = counts;
-  if (wanted * kWorthHurrying > wanted + unwound)
-    hurried_rounds_ = kHurriedRounds;
-  else if (hurried_rounds_ > 0)
-    --hurried_rounds_;
-}
-
 Status Recorder::deliver_round() {
   if (!synthesized_.empty()) {
     SONDE_TRY(identifier_->write(synthesized_));  // its samples have their stacks already
@@ -194,7 +178,7 @@ Status Recorder::deliver_round() {
   }
   SONDE_TRY(sampler_->drain(*first_stage_));
   SONDE_TRY(drain_programs());
-  if (joiner_) pace_rounds();
+  if (joiner_) pacer_.end_round(joiner_->counts());
   return first_stage_->end_round();
 }
 
@@ -213,7 +197,7 @@ uint64_t Recorder::patience_nanos() const {
   if (!synthesized_.empty()) return 0;
   const bool polls = !programs_.empty() && programs_.front().tracer.is_direct();
   uint64_t longest = polls ? kDirectRingPeriod : std::min(options_.round_nanos, kLookAroundPeriod);
-  if (hurried_rounds_ > 0) longest = std::min(longest, kHurriedRound);
+  if (joiner_) longest = std::min(longest, pacer_.patience_nanos());
   const uint64_t due = std::min(enable_at_, stop_at_);
   return std::min(longest, due - std::min(due, monotonic_nanos()));
 }

@@ -254,8 +254,10 @@ void Recorder::explain_fallbacks() const {
   console_.debug(fmt::format("{} descriptors, {} rings of {}", set.counters().size(), sampler_->ring_count(),
                              format_size(sampler_->ring_bytes())));
   if (kernel_unwinder_)
-    console_.debug(fmt::format("unwinder: kernel, with {} of maps, copying {} of stack where it lacks a rule",
-                               format_size(kernel_unwinder_->kernel_bytes()), format_size(sampler_->stack_bytes())));
+    console_.debug(
+        fmt::format("unwinder: kernel, with {} of rules and {} for each CPU; it copies {} where it lacks a rule",
+                    format_size(bpf::RuleTable::size_in_bytes()), format_size(bpf::KernelUnwinder::bytes_per_cpu()),
+                    format_size(sampler_->stack_bytes())));
   else if (options_.stacks == Stacks::kAuto)
     console_.debug(why_copies_.empty() ? "unwinder: copy" : "unwinder: copy, as " + why_copies_);
   for (const capture::Event& event : set.events())

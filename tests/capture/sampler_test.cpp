@@ -76,6 +76,27 @@ TEST(Sampler, CountsALossThatTheKernelHadNoRoomToReportOnce) {
   EXPECT_EQ(sampler.losses().records, 30);
 }
 
+TEST(Sampler, ALostStackIsNoLostSample) {
+  FakeKernel fake(1);
+  fake.reading = [](const FakeKernel::Event& event) {
+    const uint64_t samples = event.attr.config == PERF_COUNT_SW_PAGE_FAULTS ? 12 : 0;
+    return std::vector<uint64_t>{0, event.id, event.attr.config == PERF_COUNT_SW_BPF_OUTPUT ? 15 : samples};
+  };
+  std::vector<Event> events = clock_and_faults();
+  events.push_back(software_event("stacks", PERF_COUNT_SW_BPF_OUTPUT));
+  events.back().carries_stacks = true;
+  Sampler sampler = must(Sampler::open(events, {}, {}, fake.kernel()));
+  must(sampler.enable());
+  std::string reported;
+  for (const uint64_t count : {10, 14})
+    perfdata::append_loss(reported, sampler.layout(), perfdata::LossKind::kKernel, count, {});
+  FakeKernel::emit(*fake.running(0, PERF_COUNT_SW_PAGE_FAULTS), reported);
+  OriginSink sink(sampler);
+  must(sampler.stop(sink));
+  EXPECT_EQ(sink.lost, 12);
+  EXPECT_EQ(sampler.losses().records, 12);
+}
+
 TEST(Sampler, TellsLostSamplesFromOtherLostRecords) {
   FakeKernel fake(1);
   fake.reading = [](const FakeKernel::Event& event) {

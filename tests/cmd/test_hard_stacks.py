@@ -14,8 +14,18 @@ needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the progr
 FLAGS = pytest.mark.parametrize("flags", [workloads.PLAIN, workloads.FRAME_POINTERS], ids=["plain", "frame-pointers"])
 
 
-def record(*command, options=("-g",)):
-    return sonde("record", "-e", "cpu-clock:u", *options, "--", *command)
+@pytest.fixture(params=[pytest.param("kernel", marks=needs_root), "copy"])
+def unwinder(request):
+    return request.param
+
+
+@pytest.fixture
+def record(unwinder):
+    return lambda *command: record_with(unwinder, *command)
+
+
+def record_with(unwinder, *command, options=()):
+    return sonde("record", "-e", "cpu-clock:u", "--unwinder", unwinder, *options, "--", *command)
 
 
 def odd_stacks(*flags, **options):
@@ -32,7 +42,7 @@ def said(*options):
     ("leaf", ""), ("pushes", ""), ("calls", ";spin"), ("aligns", ""), ("frame_in_r12", ";pushes_r12;spin"),
     ("uses_red_zone", ""), ("wrong_tables", ""),
 ])
-def test_assembly_keeps_all_its_callers(flags, routine, callees):
+def test_assembly_keeps_all_its_callers(record, flags, routine, callees):
     record(workloads.build("by_hand.c", *flags), routine)
     assert_stacks(f";_start;.*;main;outer;caller;{routine}{callees}$", f"{routine}|spin")
     assert whole_percent() > 98
@@ -40,7 +50,7 @@ def test_assembly_keeps_all_its_callers(flags, routine, callees):
 
 @needs_x86
 @FLAGS
-def test_a_frame_that_cannot_be_worked_out_is_a_cut_stack_with_no_invented_caller(flags):
+def test_a_frame_that_cannot_be_worked_out_is_a_cut_stack_with_no_invented_caller(record, flags):
     record(workloads.build("by_hand.c", *flags), "hides_its_frame")
     assert_stacks("^by_hand(;_start;.*;main;outer)?;hides_its_frame$", "hides_its_frame")
     assert whole_percent() < 5 and "no unwind rules" in said()
@@ -50,19 +60,19 @@ def test_a_frame_that_cannot_be_worked_out_is_a_cut_stack_with_no_invented_calle
 @pytest.mark.parametrize("mode, wanted", [
     ("library", ";main;use_library"), ("thread", ";use_library"), ("signal", ";main;interrupt;raise;.*;handler;spin"),
 ])
-def test_musl(flags, mode, wanted):
+def test_musl(record, flags, mode, wanted):
     record(odd_stacks(*flags, compiler="musl-gcc"), mode)
     assert_stacks(wanted, ".", percent=98)
     assert whole_percent() > 98
 
 
-def test_a_fiber_is_whole_at_its_root():
+def test_a_fiber_is_whole_at_its_root(record):
     record(odd_stacks(), "fiber")
     assert_stacks("^odd_stacks;[^;]+;body;spin", "spin")
     assert whole_percent() > 98
 
 
-def test_a_handler_on_its_own_stack_goes_on_by_frame_pointers_or_says_why_not():
+def test_a_handler_on_its_own_stack_goes_on_by_frame_pointers_or_says_why_not(record):
     record(odd_stacks("-fno-omit-frame-pointer"), "signal-stack")
     assert_stacks(";main;.*;handler;spin", "spin")
     record(odd_stacks(), "signal-stack")
@@ -71,23 +81,23 @@ def test_a_handler_on_its_own_stack_goes_on_by_frame_pointers_or_says_why_not():
 
 @needs_root
 def test_an_unused_buffer_cuts_only_the_first_stacks():
-    record(odd_stacks("-static"), "unused-buffer")
+    record_with("copy", odd_stacks("-static"), "unused-buffer")
     found = [sample.stack for sample in samples("perf.data", sonde) if "spin" in sample.stack]
     assert "main" not in found[0] and all("main" in stack for stack in found[len(found) // 2:])
     assert "not copied whole" in said("-v")
 
 
 def test_the_largest_window_is_not_advised_again():
-    record(odd_stacks(), "large-frame", options=("--call-graph", "auto,16K"))
+    record_with("copy", odd_stacks(), "large-frame", options=("--call-graph", "auto,16K"))
     assert "--call-graph auto,65000" in said()
-    record(odd_stacks(), "large-frame", options=("--call-graph", "auto,65000"))
+    record_with("copy", odd_stacks(), "large-frame", options=("--call-graph", "auto,65000"))
     assert "larger window" not in said() and "-fno-omit-frame-pointer" in said()
-    record(odd_stacks("-fno-omit-frame-pointer"), "large-frame")
+    record_with("copy", odd_stacks("-fno-omit-frame-pointer"), "large-frame")
     assert_stacks(";main;large_frame;spin", "spin")
 
 
 @needs_x86
-def test_a_32_bit_program_gets_advice_that_helps():
+def test_a_32_bit_program_gets_advice_that_helps(record):
     record(odd_stacks("-m32"), "large-frame")
     assert re.search("32-bit program.*\nhint: build it with -fno-omit-frame-pointer", said())
     record(odd_stacks("-m32", "-fno-omit-frame-pointer"), "large-frame")
@@ -96,20 +106,22 @@ def test_a_32_bit_program_gets_advice_that_helps():
 
 
 @needs_root
-def test_stacks_in_execve_are_not_blamed_on_the_window():
-    sonde("record", "-g", "-e", "cpu-clock", "-F", "5000", "--", "sh", "-c", "for i in $(seq 200); do /bin/true; done")
-    ends = json.loads(sonde("report", "--json").stdout)["stacks"]
-    assert ends["exec"] >= 10 and ends["window"] + ends["bad_address"] + ends["no_rule"] <= ends["exec"] / 5, ends
+def test_stacks_in_execve_are_not_blamed_on_the_window(unwinder):
+    # Loading a program faults in the pages that it clears, by when the old stack is gone.
+    sonde("record", "--unwinder", unwinder, "-e", "page-faults", "-c", "1",
+          "--", "sh", "-c", "for i in $(seq 20); do /bin/true; done")
+    loading = sum("load_elf_binary" in sample.stack for sample in samples("perf.data", sonde))
+    assert json.loads(sonde("report", "--json").stdout)["stacks"]["exec"] == loading >= 20
 
 
 @needs_root
 @FLAGS
-def test_threads_that_were_blocked_before_the_recording(flags):
+def test_threads_that_were_blocked_before_the_recording(unwinder, flags):
     with background(odd_stacks(*flags), "deadlock") as target:
         tasks = Path(f"/proc/{target.pid}/task")
         wait_until(lambda: sum(path.read_text().split()[2:3] == ["0x80"] and path.read_text().split()[3] == "0x2"
                                for path in tasks.glob("*/syscall")) == 2)  # both wait for a contended lock
-        sonde("record", "--off-cpu", "-p", target.pid, "--duration", "0.2")
+        sonde("record", "--unwinder", unwinder, "--off-cpu", "-p", target.pid, "--duration", "0.2")
     first, second = sorted(folded("--wall"), key=lambda stack: "auditor" in stack)
     assert re.search(";_start;.*;main;transfer;take;.*;do_futex", first), first
     assert re.search("clone.*;auditor;take;.*;do_futex", second), second
@@ -124,7 +136,7 @@ def test_threads_that_were_blocked_before_the_recording(flags):
     ("grow", r";main\.outer;main\.grow;runtime\.makeslice;runtime\.mallocgc;.*;runtime\.systemstack",
      r"allocLarge.*;runtime\.systemstack"),
 ], ids=["spin", "clock", "cgo", "grow"])
-def test_go(flags, mode, wanted, among):
+def test_go(record, flags, mode, wanted, among):
     record(workloads.build("gopher.go", *flags), mode)
     assert_stacks(wanted, among, "--no-inline", percent=97)
     # Before Go 1.21, nothing that is sampled shows which function took a collector's goroutine to the system stack.
@@ -132,7 +144,7 @@ def test_go(flags, mode, wanted, among):
 
 
 @pytest.mark.parametrize("flags", [(), ("-ldflags=-s -w",), ("-buildmode=pie", "-ldflags=-s -w")], ids=" ".join)
-def test_gos_own_table_gives_lines_and_inlined_calls(flags):
+def test_gos_own_table_gives_lines_and_inlined_calls(record, flags):
     record(workloads.build("gopher.go", *flags), "spin")
     text = sonde("script", "--inline", "-F", "ip,sym,srcline").stdout
     stacks = {tuple(re.findall(r"(main\.\w+)\n *gopher\.go:(\d+)", stack)[:3])
@@ -140,15 +152,15 @@ def test_gos_own_table_gives_lines_and_inlined_calls(flags):
     assert stacks == {(("main.mix", "17"), ("main.step", "19"), ("main.spin", "24"))}
 
 
-def test_text_that_is_moved_to_anonymous_memory_keeps_its_names():
+def test_text_that_is_moved_to_anonymous_memory_keeps_its_names(record):
     record(odd_stacks(), "moved-text")
     assert_stacks(";main;body;spin", ".", percent=97)
 
 
 @pytest.mark.parametrize("flags", [(), ("-no-pie",),
                                    ("-fuse-ld=lld", "-Wl,--defsym=__etext=etext", "-Wl,-z,separate-code")])
-def test_text_that_was_moved_before_the_recording(flags):
+def test_text_that_was_moved_before_the_recording(unwinder, flags):
     with background(odd_stacks(*flags), "moved-text", "1000") as target:
         let_run(target.pid, 0.05)
-        sonde("record", "-g", "-e", "cpu-clock:u", "-p", target.pid, "--duration", "0.3")
+        sonde("record", "--unwinder", unwinder, "-e", "cpu-clock:u", "-p", target.pid, "--duration", "0.3")
     assert_stacks(";main;body;spin", ".")

@@ -123,7 +123,7 @@ def test_names_outlive_a_rebuild():
 
 def test_falling_behind_is_reported_with_what_to_change():
     script = f"kill -STOP $PPID; {plain('detours.c')} spin 0.2; kill -CONT $PPID"
-    done = sonde(*RECORD, "-m", "256K", "--", "sh", "-c", script)
+    done = sonde(*RECORD, "--unwinder", "copy", "-m", "256K", "--", "sh", "-c", script)
     assert "could not keep up" in done.stderr and "--call-graph fp" in done.stderr and summary(done.stderr)[1] > 100
 
 

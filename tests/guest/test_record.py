@@ -9,7 +9,7 @@ import guest
 import workloads
 from file_io import assert_file_calls, assert_truth_files
 from harness import perf
-from recordings import SCRIPT_OPTIONS, assert_split, parse_samples, share, summary
+from recordings import SCRIPT_OPTIONS, assert_split, in_kernel_percent, parse_samples, share, summary
 
 PRELUDE = f"""
 export HOME=/tmp
@@ -19,7 +19,7 @@ cpu1() {{ echo $1 > /sys/devices/system/cpu/cpu1/online; }}
 
 CASES = {
     # The size fixes the number of samples, and so the error of the shares, however busy the host is.
-    "all": "sonde record -a -g -F 997 --max-size 1200K -o out/perf.data -- truth split 80 && dump -i out/perf.data",
+    "all": "sonde record -v -a -g -F 997 --max-size 1200K -o out/perf.data -- truth split 80 && dump -i out/perf.data",
     "deep": """
         truth deep 100 & sleep 0.5
         sonde record -a -g -F 99 --duration 0.5 && kill $! && dump""",
@@ -61,6 +61,16 @@ CASES = {
     "earlier_bpf": """
         hooked > ready & await sh -c "test -s ready || ! kill -0 $!"
         sonde record -g -F 199 -p $! --duration 0.5 && kill $! && dump""",
+    "unwinder": """
+        mkdir /sys/fs/cgroup/tall
+        tall many-frames 100 & tall=$!; echo $! > /sys/fs/cgroup/tall/cgroup.procs; truth deep 100 & other=$!
+        sonde record -v -g -G tall -F 99 --duration 3 2> out/cgroup; kill $tall; dump > out/cgroup.txt
+        sonde record -v -g -p $other -F 99 --duration 2 2> out/attached; kill $other; dump > out/attached.txt
+        sonde record -v -g -e syscalls:sys_enter_pwrite64,cs/period=1/ -- truth io /tmp/file 3000 2> out/tracepoint
+        sonde script record filerw -v -g -- truth io /tmp/file 3000 2> out/filerw
+        cpu1 0
+        sonde record -v -g -F 99 -- sh -c '
+            echo 1 > /sys/devices/system/cpu/cpu1/online; sleep 0.5; taskset -c 1 truth deep 3' 2> out/hotplug""",
     "paranoid": """
         chmod 777 .
         su user -c 'sonde record true' 2> out/3; su user -c 'sonde doctor --json' > out/doctor3
@@ -80,7 +90,7 @@ CASES = {
 }
 
 # The rest take the same paths on every kernel.
-ON_BOTH_KERNELS = ("all", "hotplug", "off_cpu", "earlier_bpf", "paranoid", "filerw")
+ON_BOTH_KERNELS = ("all", "hotplug", "off_cpu", "earlier_bpf", "unwinder", "paranoid", "filerw")
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +98,8 @@ def boot(tmp_path_factory):
     @functools.cache
     def results_of(kernel):
         cases = {name: CASES[name] for name in (CASES if kernel == guest.KERNELS[-1] else ON_BOTH_KERNELS)}
-        inputs = [workloads.build(source, *workloads.PLAIN) for source in ("truth.c", "tasks.c", "file_calls.c")]
+        inputs = [workloads.build(source, *workloads.PLAIN)
+                  for source in ("truth.c", "tasks.c", "file_calls.c", "tall.c")]
         inputs.append(workloads.build("hooked.c", "-O2", "-lbpf"))
         return guest.run_cases(kernel, cases, tmp_path_factory.mktemp("guest"), inputs, PRELUDE, case_timeout=90)
     return results_of
@@ -120,6 +131,7 @@ def test_the_whole_system_with_stacks(results):
     found = of_truth(case.stdout)
     assert_split(found)
     assert share(found, lambda sample: "main" in sample.stack) > 95
+    assert in_kernel_percent(case.stderr) > 50
     assert any("do_idle" in sample.stack for sample in parse_samples(case.stdout))
     listed = perf("script", "-i", case.out / "perf.data", "-f", "-G", "-F", "tid,cpu").stdout
     assert len(listed.splitlines()) == summary(case.stderr.split("sonde script")[0])[0]
@@ -171,6 +183,18 @@ def test_off_cpu(results):
     napping = of_truth((case.out / "task").read_text())
     assert share(napping, lambda sample: "nap" in sample.stack) == pytest.approx(50, abs=10)
     assert sum(sample.period for sample in parse_samples(case.stdout) if "wait_for_ever" in sample.stack) > 0.5e9
+
+
+@pytest.mark.parametrize("name", ["cgroup", "attached", "tracepoint", "filerw", "hotplug"])
+def test_the_kernel_unwinds(results, name):
+    assert in_kernel_percent((results["unwinder"].ok().out / name).read_text()) > 30
+
+
+def test_the_kernels_stacks_are_right(results):
+    out = results["unwinder"].ok().out
+    assert_deep((out / "attached.txt").read_text())
+    last = [sample for sample in parse_samples((out / "cgroup.txt").read_text()) if "spin" in sample.stack][-1]
+    assert last.stack.count("climb") == 300 and last.stack[-1] == "_start"
 
 
 def test_each_paranoid_level_is_explained(results):

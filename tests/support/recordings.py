@@ -70,6 +70,11 @@ def summary(stderr):
     return int(count.replace(",", "")), 0 if lost == "nothing" else int(lost.replace(",", ""))
 
 
+def in_kernel_percent(stderr):
+    """From record -v."""
+    return float(re.search(r"([\d.]+)% were unwound in the kernel", stderr)[1])
+
+
 @contextlib.contextmanager
 def background(*command, **options):
     """A process that is killed at the end of the block if it is still there."""

@@ -37,10 +37,12 @@ struct Unwinder : ::testing::Test, RuleSource {
     Input input{Arch::kX86_64, {pc}, perfdata::Words::of(stack).bytes, perfdata::Words::of(kernel_walk), address_mask};
     input.registers.set(kRbp, frame_pointer);
     input.registers.set(kRsp, kStack);
+    input.frames_done = frames_done;
     found.clear();
     return unwind_stack(input, *this, found);
   }
 
+  size_t frames_done = 0;
   std::map<uint64_t, Rule> rules{
       {0x100, by_register(kRsp)},                              // has pushed one word
       {0x200, saving(by_register(kRbp), kFramePointerIndex)},  // keeps a frame pointer
@@ -63,6 +65,16 @@ TEST_F(Unwinder, PassesThroughGeneratedCodeByItsFramePointer) {
 TEST_F(Unwinder, DoesNotCallAStackWholeWhereAFramePointerMayHaveSkippedACaller) {
   EXPECT_EQ(unwind(0x510, kStack + 8, {0x221, 0, 0x411}), StackEnd::kNoRule);
   EXPECT_EQ(found, (Addresses{0x510, 0x410}));
+}
+
+TEST_F(Unwinder, GoesOnFromAnothersReturnAddressOnlyWhereACallPrecedesIt) {
+  frames_done = 5;
+  EXPECT_EQ(unwind(0x111, 0, {0, 0x411}), StackEnd::kRoot);
+  EXPECT_EQ(found, (Addresses{0x110, 0x410}));
+  EXPECT_EQ(unwind(0x711, 0, {}), StackEnd::kBadAddress);
+  EXPECT_EQ(found, Addresses{});
+  frames_done = kDeepestStack - 1;
+  EXPECT_EQ(unwind(0x111, 0, {0, 0x411}), StackEnd::kTooDeep);
 }
 
 TEST_F(Unwinder, AcceptsAGuessOnlyWhereACallPrecedesIt) {

@@ -37,8 +37,8 @@ class KernelUnwinder {
   Status connect(const capture::Sampler& sampler);
 
   RuleTable& rules() { return rules_; }
-  // All but the rings.
-  uint64_t kernel_bytes() const;
+  // The kernel memory that each CPU takes, beside its ring.
+  static uint64_t bytes_per_cpu();
 
  private:
   KernelUnwinder(UniqueFd rules, Mapping memory, uint32_t cpu_count);
@@ -46,7 +46,6 @@ class KernelUnwinder {
   UniqueFd rule_map_, walk_map_, report_map_;
   Mapping rule_memory_;
   RuleTable rules_;
-  uint32_t cpu_count_;
   Object object_;
   int sample_program_ = -1;
   size_t counters_connected_ = 0;

@@ -26,6 +26,7 @@
 #include "sonde/capture/synthesis.h"
 #include "sonde/record/options.h"
 #include "sonde/record/queue.h"
+#include "sonde/record/round_pacer.h"
 
 namespace sonde::record {
 
@@ -125,7 +126,6 @@ class Recorder {
   void synthesize_sleepers(const capture::Target& sleepers, std::string_view kallsyms);
   Status enable();
   Status drain_programs();
-  void pace_rounds();
   Status deliver_round();
   Status follow_hotplug();
 
@@ -154,8 +154,7 @@ class Recorder {
   std::string synthesized_;  // waiting for the next round
   uint64_t enable_at_ = kNever;
   uint64_t stop_at_ = kNever;
-  bpf::WalkCounts paced_walks_;  // as of the last round
-  int hurried_rounds_ = 0;
+  RoundPacer pacer_;
   uint64_t look_around_at_ = 0;  // for new CPUs, and for the target's exit
 };
 
