@@ -165,7 +165,13 @@ static __always_inline __s64 position_of(const struct Transfer* transfer, struct
   return end > moved ? end - moved : 0;
 }
 
-static __noinline int report(void* context, struct task_struct* task, const struct Transfer* transfer) {
+static __always_inline enum FileIoKind kind_of(const struct Transfer* transfer) {
+  if (transfer->result < 0) return kFileFailure;
+  return transfer->is_write ? kFileWrite : kFileRead;
+}
+
+// Returns where in the scratch space the record starts, or 0 where there is nothing to report.
+static __noinline __u64 make_record(struct Scratch* space, struct task_struct* task, const struct Transfer* transfer) {
   const struct fdtable* table = task->files->fdt;
   struct file* file = 0;
   if (transfer->fd < table->max_fds) bpf_probe_read_kernel(&file, sizeof file, table->fd + transfer->fd);
@@ -179,17 +185,13 @@ static __noinline int report(void* context, struct task_struct* task, const stru
   const int all_files = settings.option;
   if (!all_files && (type != kRegular || FIELD(super_block, volume, s_magic) == kAnonymousInodes)) return 0;
 
-  const __u32 zero = 0;
-  struct Scratch* space = bpf_map_lookup_elem(&scratch, &zero);
-  if (!space) return 0;
   const __u64 number = FIELD(inode, inode, i_ino);
   __u64 start = build_path(space, file, type, number) - sizeof(struct FileIoRecord);
   asm volatile("" : "+r"(start));
   if (start < sizeof(struct DirectHeader) || start > kPathEnd - sizeof(struct FileIoRecord)) return 0;
   const __u64 size = kPathEnd + 1 - start;
 
-  enum FileIoKind kind = transfer->is_write ? kFileWrite : kFileRead;
-  if (transfer->result < 0) kind = kFileFailure;
+  const enum FileIoKind kind = kind_of(transfer);
   struct FileIoRecord record = {
       .type = kFirstFileIoId + kind,
       .tid = task->pid,
@@ -204,6 +206,19 @@ static __noinline int report(void* context, struct task_struct* task, const stru
     record.failure.is_write = transfer->is_write;
   }
   *(struct FileIoRecord*)(space->bytes + start) = record;
+  return start;
+}
+
+// It emits once make_record() has returned, since a program's stack has no room for that and the unwinder at once.
+static __always_inline int report(void* context, struct task_struct* task, const struct Transfer* transfer) {
+  const __u32 zero = 0;
+  struct Scratch* space = bpf_map_lookup_elem(&scratch, &zero);
+  if (!space) return 0;
+  __u64 start = make_record(space, task, transfer);
+  asm volatile("" : "+r"(start));
+  if (start < sizeof(struct DirectHeader) || start > kPathEnd - sizeof(struct FileIoRecord)) return 0;
+  const __u64 size = kPathEnd + 1 - start;
+  const enum FileIoKind kind = kind_of(transfer);
   if (!settings.direct) {
     emit(context, kind, space->bytes + start, size);
     return 0;

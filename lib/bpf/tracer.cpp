@@ -79,13 +79,15 @@ Status Tracer::mark(int pid, uint64_t state) {
 }
 
 Status Tracer::mark_target(const capture::EventSet& set) {
-  if (set.target().child > 0) return mark(set.target().child, kTaskTracedAfterExec);
+  // A program that only adds stacks to a tracepoint's samples must run for all of them, ours and those during exec too.
+  const bool adds_stacks = !tracepoints_.empty();
+  if (set.target().child > 0) return mark(set.target().child, adds_stacks ? kTaskTraced : kTaskTracedAfterExec);
   int previous = -1;
   for (const capture::Thread& thread : set.threads()) {
     if (thread.pid != previous) SONDE_TRY(mark(thread.pid, kTaskTraced));
     previous = thread.pid;
   }
-  return mark(::getpid(), kTaskIgnored);
+  return adds_stacks ? Status() : mark(::getpid(), kTaskIgnored);
 }
 
 Status Tracer::reconnect(const capture::Sampler& sampler) {

@@ -181,7 +181,7 @@ static __always_inline int is_32_bit(const struct pt_regs* user) {
   enum { kCodeSegment32 = 0x23 };
   return (__u16)BPF_CORE_READ_BITFIELD_PROBED(user, cs) == kCodeSegment32;
 }
-static __always_inline void copy_registers(__u64* to, const struct pt_regs* user) {
+static __noinline void copy_registers(__u64* to, const struct pt_regs* user) {
   const __u64 values[kCopiedRegisters] = {user->ax,  user->bx,  user->cx,  user->dx,  user->si, user->di,
                                           user->bp,  user->sp,  user->ip,  user->r8,  user->r9, user->r10,
                                           user->r11, user->r12, user->r13, user->r14, user->r15};
@@ -212,8 +212,9 @@ static __always_inline __u64 copy_stack(struct WalkContext* context, const struc
   if (!goes_on) header->frame_count = 0;
   const __u64 frame_bytes = header->frame_count % kMostFrames * kWordBytes;
   struct CopyHeader* copy = (struct CopyHeader*)(walk->report.bytes + sizeof *header + frame_bytes);
-  *copy = (struct CopyHeader){walk->missed};
+  copy->missed = walk->missed;
   if (goes_on) {
+    __builtin_memset(copy->registers, 0, sizeof copy->registers);
     copy->registers[kCopiedPc] = walk->address + 1;
     copy->registers[kCopiedStackPointer] = walk->stack_pointer;
     copy->registers[kCopiedFramePointer] = frame_pointer_of(walk);

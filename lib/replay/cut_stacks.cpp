@@ -51,6 +51,16 @@ constexpr CutCause kCutCauses[] = {
     {perfdata::StackEnd::kExec, "exec", "the process was in execve, between two programs"},
 };
 
+CutCause as_unwound_by(std::string_view unwinder, CutCause cause) {
+  if (cause.end != perfdata::StackEnd::kLargestWindow) return cause;
+  if (unwinder == "copy")
+    cause.hint = "record as root with --unwinder kernel, or build the program with -fno-omit-frame-pointer";
+  if (unwinder == "kernel")
+    cause.why =
+        "the kernel unwinder lacked a rule, as at the start, and they are deeper than the copy that it then makes";
+  return cause;
+}
+
 uint64_t sum_of_ends(const Losses::ByStackEnd& ends) { return std::accumulate(ends.begin(), ends.end(), uint64_t{0}); }
 
 struct CutShare {
@@ -71,16 +81,17 @@ CutShare largest_share(const Losses& losses, size_t end) {
 
 }  // namespace
 
-void add_cut_stacks(const Losses& losses, const std::vector<perfdata::Event>& events, std::vector<Notice>& notices) {
+void add_cut_stacks(const Losses& losses, const perfdata::Metadata& metadata, std::vector<Notice>& notices) {
   const bool has_many_events = std::ranges::count_if(losses.stack_weights, sum_of_ends) > 1;
   double minor_share = 0;
-  for (const CutCause& cause : kCutCauses) {
+  for (const CutCause& usual : kCutCauses) {
+    const CutCause cause = as_unwound_by(metadata.unwinder, usual);
     const auto end = static_cast<size_t>(cause.end);
     if (losses.stack_ends[end] == 0) continue;
     const auto [share, event] = largest_share(losses, end);
     notices.push_back(
         {fmt::format("{} of stacks by {} ({} of {}) are cut short and do not reach their root: {}", format_share(share),
-                     has_many_events ? events[event].name : "weight", format_count(losses.stack_ends[end]),
+                     has_many_events ? metadata.events[event].name : "weight", format_count(losses.stack_ends[end]),
                      format_count(sum_of_ends(losses.stack_ends)), cause.why),
          cause.hint, share >= kWarningShare, share < kMinorShare});
     if (share < kMinorShare) minor_share += share;

@@ -11,7 +11,7 @@
 namespace sonde::replay {
 
 // One for each cause, with its share by weight in the event where that is largest.
-void add_cut_stacks(const Losses& losses, const std::vector<perfdata::Event>& events, std::vector<Notice>& notices);
+void add_cut_stacks(const Losses& losses, const perfdata::Metadata& metadata, std::vector<Notice>& notices);
 // A field "stacks" of an open object, with counts.
 void write_stack_ends_json(const Losses& losses, JsonWriter& json);
 

@@ -105,7 +105,7 @@ std::vector<Notice> shortcomings(const Replay& replay, uint64_t samples) {
   const Losses losses = replay.losses();
   std::vector<Notice> notices;
   add_losses(losses, samples, notices);
-  add_cut_stacks(losses, replay.metadata().events, notices);
+  add_cut_stacks(losses, replay.metadata(), notices);
   add_unread_debug_info(replay.machine().objects(), notices);
   if (losses.formatless_event)
     notices.push_back({fmt::format("the recording has no readable format for {}, so its fields are unknown",

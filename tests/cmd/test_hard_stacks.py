@@ -91,7 +91,7 @@ def test_the_largest_window_is_not_advised_again():
     record_with("copy", odd_stacks(), "large-frame", options=("--call-graph", "auto,16K"))
     assert "--call-graph auto,65000" in said()
     record_with("copy", odd_stacks(), "large-frame", options=("--call-graph", "auto,65000"))
-    assert "larger window" not in said() and "-fno-omit-frame-pointer" in said()
+    assert "larger window" not in said() and "-fno-omit-frame-pointer" in said() and "--unwinder kernel" in said()
     record_with("copy", odd_stacks("-fno-omit-frame-pointer"), "large-frame")
     assert_stacks(";main;large_frame;spin", "spin")
 

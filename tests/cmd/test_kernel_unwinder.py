@@ -76,6 +76,7 @@ def test_stacks_that_no_copy_can_hold_are_whole(mode, frames):
     assert len(found) > 500 and all(whole[len(found) // 2:])
     ends = json.loads(sonde("report", "--json").stdout)["stacks"]
     assert ends["window"] >= whole.count(False)
+    assert "--unwinder" not in sonde("report", "--stdio", "-g", "none", "-v").stderr
 
 
 def test_the_depth_limit_is_counted():
@@ -123,6 +124,11 @@ def test_tracepoints_keep_their_fields_and_their_number():
     lines = perf("script", "-G", "-F", "comm,event").stdout.split()
     assert lines.count("ping") == lines.count("pong") == 5000
     assert len(re.findall(r"count(=|: 0x0*)1\b", sonde("script", "-G").stdout)) == 10000
+
+
+def test_a_tracepoint_during_the_commands_exec_has_its_stack():
+    done = record("--", "true", event="sched:sched_process_exec,task:task_rename")
+    assert summary(done.stderr)[0] > 0 and "dropped" not in done.stderr
 
 
 def test_filerw():

@@ -62,12 +62,14 @@ CASES = {
         hooked > ready & await sh -c "test -s ready || ! kill -0 $!"
         sonde record -g -F 199 -p $! --duration 0.5 && kill $! && dump""",
     "unwinder": """
-        mkdir /sys/fs/cgroup/tall
+        mkdir /sys/fs/cgroup/tall; echo +cpu > /sys/fs/cgroup/cgroup.subtree_control
         tall many-frames 100 & tall=$!; echo $! > /sys/fs/cgroup/tall/cgroup.procs; truth deep 100 & other=$!
         sonde record -v -g -G tall -F 99 --duration 3 2> out/cgroup; kill $tall; dump > out/cgroup.txt
         sonde record -v -g -p $other -F 99 --duration 2 2> out/attached; kill $other; dump > out/attached.txt
-        sonde record -v -g -e syscalls:sys_enter_pwrite64,cs/period=1/ -- truth io /tmp/file 3000 2> out/tracepoint
-        sonde script record filerw -v -g -- truth io /tmp/file 3000 2> out/filerw
+        # Under emulation, a burst is over before the recorder has opened the program.
+        rounds='for round in 1 2 3 4 5 6 7 8; do truth io /tmp/file 100; sleep 0.3; done'
+        sonde record -v -g -e syscalls:sys_enter_pwrite64,cs/period=1/ -- sh -c "$rounds" 2> out/tracepoint
+        sonde script record filerw -v -g -- sh -c "$rounds" 2> out/filerw
         cpu1 0
         sonde record -v -g -F 99 -- sh -c '
             echo 1 > /sys/devices/system/cpu/cpu1/online; sleep 0.5; taskset -c 1 truth deep 3' 2> out/hotplug""",
