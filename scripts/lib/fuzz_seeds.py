@@ -1,0 +1,112 @@
+"""Gathers real files for a fuzzer to start from: fuzz_seeds.py NAME FOLDER. None of them enters the repository."""
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Callable, Iterable, Iterator
+
+import workloads
+from measure import SONDE, Word
+
+CORPUS = workloads.ROOT.parent / "shared" / "corpus"
+FIXTURES = workloads.ROOT / "tests" / "fixtures" / "0.1.0"
+LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
+# A fuzzer's speed falls with the size of its inputs.
+LARGEST = 32 << 10
+MOST = 200
+
+
+def output(*command: Word) -> bytes:
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).stdout
+
+
+def heads(paths: Iterable[Path], size: int = LARGEST) -> Iterator[bytes]:
+    return (path.read_bytes()[:size] for path in sorted(paths) if path.name != "MANIFEST.tsv")
+
+
+def pieces(data: bytes, size: int) -> list[bytes]:
+    return [data[start:start + size] for start in range(0, len(data), max(size, len(data) // 50))]
+
+
+def section(program: Path, name: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        output("objcopy", "--dump-section", f"{name}={folder}/section", program, f"{folder}/copy")
+        return Path(folder, "section").read_bytes()
+
+
+def recordings() -> list[Path]:
+    return [*FIXTURES.glob("*.data"), *CORPUS.glob("perfdata/*data*")]
+
+
+def printed(*command: Word) -> list[bytes]:
+    """The first lines of what a command says of each recording."""
+    texts = (output(*command, "-i", path)[:LARGEST // 4] for path in sorted(recordings()))
+    return [text[:text.rfind(b"\n") + 1] for text in texts]
+
+
+def package_indexes() -> Iterator[bytes]:
+    for version, packer in (("4", "dwp"), ("5", "llvm-dwp")):
+        with tempfile.TemporaryDirectory() as folder:
+            source = workloads.ROOT / "tests" / "workloads" / "inlined.cpp"
+            output("clang++", f"-gdwarf-{version}", "-gsplit-dwarf", "-c", source, "-o", f"{folder}/unit.o")
+            output(packer, f"{folder}/unit.dwo", "-o", f"{folder}/app.dwp")
+            yield section(Path(folder, "app.dwp"), ".debug_cu_index")
+
+
+def machine_code() -> list[bytes]:
+    return [piece for name in ("libc.so.6", "libm.so.6") for piece in pieces(section(LIBRARIES / name, ".text"), 512)]
+
+
+def tracepoint_formats() -> list[bytes]:
+    text = b"".join(path.read_bytes() for path in [*CORPUS.glob("ftrace/*.dat"), FIXTURES / "filerw.data"])
+    formats = re.findall(rb"name: \w+\nID: \d+\nformat:\n.*?\nprint fmt: .*?\n", text, re.S)
+    return [text + bytes(range(128)) for text in formats[::len(formats) // MOST + 1]]
+
+
+def documented_commands() -> list[bytes]:
+    text = b"".join(heads([*workloads.ROOT.glob("Documentation/*.adoc"), *workloads.ROOT.glob("Documentation/*/*.md")]))
+    return [b"\n".join(line.split()) for line in re.findall(rb"^ *sonde \w+ (-.*)", text, re.M)]
+
+
+def kallsyms() -> list[bytes]:
+    return pieces(Path("/proc/kallsyms").read_bytes(), 2048)
+
+
+def jit_files() -> Iterator[bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["node", "--perf-prof", "-e", "for (let i = 0, x = 0; i < 1e7; i++) x += i"], cwd=folder,
+                       check=True)
+        yield from heads(Path(folder).glob("jit-*.dump"))
+
+
+SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
+    "bundle": lambda: [output("zstd", "-dc", FIXTURES / "bundle.data.tar.zst")],
+    "command_line": documented_commands,
+    "config": lambda: heads([FIXTURES / "config", *Path("/lib/systemd/system").glob("apt-*")]),
+    "disassembler": machine_code,
+    "dwarf_package": package_indexes,
+    "elf": lambda: heads(path for path in LIBRARIES.glob("*.so.*.*") if path.stat().st_size <= LARGEST),
+    "event": lambda: output("perf", "list", "--raw-dump", "hw", "sw", "cache", "pmu").split(),
+    "folded": lambda: printed(SONDE, "convert", "--to", "folded"),
+    "go_table": lambda: [section(workloads.build("gopher.go", "-ldflags=-s -w"), ".gopclntab")],
+    "instructions": lambda: (b"\x08\x40" + code for code in machine_code()),  # x86, in a function, 64 bytes in
+    "kallsyms": kallsyms,
+    "maps": lambda: [Path("/proc/self/maps").read_bytes()],
+    "perfetto_config": lambda: heads(CORPUS.glob("pbtx/*")),
+    "recording": lambda: heads(recordings()),
+    "script_text": lambda: printed("perf", "script", "-f"),
+    "symbol_text": lambda: [*kallsyms(), *jit_files()],
+    "trace_import": lambda: heads([*CORPUS.glob("ftrace/*"), FIXTURES / "trace.ftrace"]),
+    "tracepoint_format": tracepoint_formats,
+}
+
+
+def main(name: str, folder: str) -> None:
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate([seed for seed in SEEDS[name]() if seed][:MOST]):
+        Path(folder, str(number)).write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
