@@ -48,7 +48,7 @@ struct Teaching : ::testing::Test {
   }
 
   const Arch arch = unwind::host_arch().value();
-  const perfdata::Metadata metadata;
+  const perfdata::Metadata metadata{};
   symbols::ObjectStore store{metadata, {}};
   symbols::Object* libc = nullptr;
   replay::AddressSpace space;
