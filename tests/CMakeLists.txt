@@ -26,6 +26,7 @@ if(SONDE_TESTS)
       # The code under test is optimised; optimising the assertions too would triple the build time.
       target_compile_options(${name}_test PRIVATE -O0)
       add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+      set_tests_properties(${name} PROPERTIES TIMEOUT 240)
     endif()
   endforeach()
 endif()

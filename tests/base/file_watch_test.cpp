@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <chrono>
+#include <ctime>
 
 #include "sonde/base/ending.h"
 #include "test_support.h"
@@ -68,7 +69,8 @@ TEST_F(WatchedFile, EndsAReaderThatOtherBytesKeepBusy) {
     enforce();
     const Mapping mapping = must(Mapping::of_file(path));
     must(write_file(path, std::string(contents.size(), '\0')));
-    for (const volatile char* first = mapping.data(); *first == 0;) continue;
+    // ThreadSanitizer holds a signal back until the next call into the C library.
+    for (const volatile char* first = mapping.data(); *first == 0;) std::time(nullptr);
   };
   EXPECT_EXIT(read(), ::testing::ExitedWithCode(1), "file was overwritten");
 }
