@@ -70,9 +70,9 @@ def test_both_unwinders_give_the_same_chains_for_the_same_samples(comm):
 @pytest.mark.parametrize("mode, frames", [("many-frames", "(climb;){300}"), ("one-frame", "large_frame;")])
 def test_stacks_that_no_copy_can_hold_are_whole(mode, frames):
     record("--", plain("tall.c"), mode)
-    found = [";".join(reversed(sample.stack)) for sample in samples() if "spin" in sample.stack]
+    found = [";".join(reversed(sample.stack)) for sample in samples() if sample.stack[0] == "spin"]
     whole = [bool(re.match(f"_start;.*;main;{frames}spin", stack)) for stack in found]
-    # The first ones are cut, and counted, while the rules are learnt.
+    # The first ones in any code are cut, and counted, while its rules are learnt.
     assert len(found) > 500 and all(whole[len(found) // 2:])
     ends = json.loads(sonde("report", "--json").stdout)["stacks"]
     assert ends["window"] >= whole.count(False)

@@ -30,9 +30,11 @@ def test_memory_stays_level_while_processes_come_and_go():
     environment = {**os.environ, "HEAP_METER_FD": str(theirs.fileno()),
                    "LD_PRELOAD": str(workloads.build("heap_meter.c", "-shared", "-fPIC"))}
     sizes = []
+    # The ring holds a whole round. The kernel's symbols would be loaded whenever its first sample in exec came.
+    options = ("-g", "-e", "cpu-clock:u", "-m", "8M", "-s", "comm", "-d", "0.2")
     with meter, theirs, open("tables", "w") as tables, \
          background(workloads.build("come_and_go.c"), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent, \
-         background(SONDE, "top", "-g", "-s", "comm", "-p", parent.pid, "-d", "0.2", stdout=tables, env=environment,
+         background(SONDE, "top", *options, "-p", parent.pid, stdout=tables, env=environment,
                     pass_fds=[theirs.fileno()]) as top:
         wait_until(table_count)
         # Buffers keep the size of the largest burst, so that comes first, and not whenever the machine is busy.
