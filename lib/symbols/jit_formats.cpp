@@ -101,6 +101,22 @@ void JitdumpParser::parse_code_record(uint32_t kind, uint64_t time, ByteReader b
     functions.push_back({address, size, timed_ ? time : 0, function.name, function.parts});
 }
 
+namespace {
+
+// Node.js 20 writes freed memory, NULs and all, in place of a file's name. So the name goes on to the first NUL that is
+// followed by the address of another line, or by nothing but padding.
+size_t file_name_size(std::string_view rest, uint64_t function_address, bool is_last, bool swapped) {
+  constexpr uint64_t kLargestFunction = uint64_t{1} << 24;
+  constexpr size_t kLongestName = 4096;
+  if (is_last) return std::min(rest.find_last_not_of('\0') + 1, kLongestName);
+  const size_t first = rest.find('\0');
+  for (size_t end = first; end < kLongestName; end = rest.find('\0', end + 1))
+    if (ByteReader(rest.substr(end + 1), swapped).u64() - function_address < kLargestFunction) return end;
+  return first;
+}
+
+}  // namespace
+
 std::vector<JitLine> parse_jitdump_lines(std::string_view body, bool swapped) {
   constexpr std::string_view kSameFile = "\xff";
   ByteReader reader(body, swapped);
@@ -110,8 +126,10 @@ std::vector<JitLine> parse_jitdump_lines(std::string_view body, bool swapped) {
     const uint64_t address = reader.u64();
     const uint32_t line = reader.u32();
     reader.skip(sizeof(uint32_t));  // the column
-    const std::string_view file = reader.c_string();
+    std::string_view file = reader.bytes(file_name_size(reader.rest(), function_address, left == 1, swapped));
+    reader.skip(1);
     if (!reader.ok()) break;
+    if (file.empty() || file.find('\0') != std::string_view::npos) file = "??";
     lines.push_back({address - function_address, line,
                      file == kSameFile && !lines.empty() ? lines.back().file : std::string(file)});
   }

@@ -31,7 +31,7 @@ def test_memory_stays_level_while_processes_come_and_go():
                    "LD_PRELOAD": str(workloads.build("heap_meter.c", "-shared", "-fPIC"))}
     sizes = []
     # The ring holds a whole round. The kernel's symbols would be loaded whenever its first sample in exec came.
-    options = ("-g", "-e", "cpu-clock:u", "-m", "8M", "-s", "comm", "-d", "0.2")
+    options = ("-g", "-e", "page-faults:u", "-c", "10", "-m", "8M", "-s", "comm", "-d", "0.2")
     with meter, theirs, open("tables", "w") as tables, \
          background(workloads.build("come_and_go.c"), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent, \
          background(SONDE, "top", *options, "-p", parent.pid, stdout=tables, env=environment,
