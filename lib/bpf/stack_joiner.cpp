@@ -9,19 +9,6 @@ namespace {
 
 using perfdata::StackEnd;
 
-// The size of the chain where it has no user part.
-size_t find_user_mark(perfdata::Words chain) {
-  size_t index = 0;
-  while (index < chain.size() && chain[index] != PERF_CONTEXT_USER) ++index;
-  return index;
-}
-
-void append_words(std::vector<uint64_t>& words, std::string_view bytes) {
-  const size_t start = words.size();
-  words.resize(start + bytes.size() / sizeof(uint64_t));
-  bytes.copy(reinterpret_cast<char*>(words.data() + start), bytes.size());
-}
-
 StackEnd end_of_walk(uint16_t outcome) {
   if (outcome == kWalkWhole) return StackEnd::kRoot;
   if (outcome == kWalkTooDeep) return StackEnd::kTooDeep;
@@ -52,18 +39,18 @@ bool StackJoiner::join(perfdata::Record record, const perfdata::Sample& sample, 
   if (!reader.ok()) return false;
   const auto header = load<ReportHeader>(header_bytes.data());
   const bool is_copied = header.outcome == kWalkCopied;
-  const std::string_view frames = reader.array(header.frame_count, sizeof(uint64_t));
+  const perfdata::Words frames{reader.array(header.frame_count, sizeof(uint64_t))};
   const std::string_view copy_bytes = reader.bytes(is_copied ? sizeof(CopyHeader) : 0);
-  const std::string_view stack = reader.bytes(header.stack_size);
+  std::string_view stack = reader.bytes(header.stack_size);
   if (!reader.ok()) return false;
 
   chain_.clear();
   if (frames.empty()) {
-    append_words(chain_, sample.callchain.bytes);
+    sample.callchain.append_to(chain_);
   } else {
-    append_words(chain_, sample.callchain.bytes.substr(0, find_user_mark(sample.callchain) * sizeof(uint64_t)));
+    sample.callchain.first(sample.callchain.find(PERF_CONTEXT_USER)).append_to(chain_);
     chain_.push_back(PERF_CONTEXT_USER);
-    append_words(chain_, frames);
+    frames.append_to(chain_);
   }
   if (!is_copied) {
     if (!frames.empty()) ++counts_.in_kernel;
@@ -74,14 +61,18 @@ bool StackJoiner::join(perfdata::Record record, const perfdata::Sample& sample, 
   ++counts_.copied;
   const auto copy = load<CopyHeader>(copy_bytes.data());
   const MissedRule& missed = copy.missed;
+  const perfdata::Origin origin{.time = sample.time, .id = first_id_};
   StackEnd end = StackEnd::kUnknown;
   if (missed.file.key) {
     ++counts_.wanted_rules;
     end = StackEnd::kNoRule;
     const WantedRule wanted{sample.pid,      sample.tid,    missed.address,   missed.after_call != 0,
                             missed.file.key, missed.offset, missed.file.size, missed.file.modified_at};
-    events_.layout(0).append_record(out_, kRecordWantedRule, 0, bytes_of(wanted),
-                                    {.time = sample.time, .id = first_id_});
+    events_.layout(0).append_record(out_, kRecordWantedRule, 0, bytes_of(wanted), origin);
+  }
+  if (copy.page_count > 0) {
+    ring_->pages.read(copy.registers[kCopiedStackPointer], copy.first_slot, copy.page_count, long_copy_);
+    stack = append_stack_pieces(out_, events_.layout(0), origin, sample.tid, long_copy_);
   }
   if (!frames.empty()) end = StackEnd::kWindow;
   perfdata::append_with_chain(out_, record, sample, chain_, end,
@@ -93,27 +84,30 @@ bool StackJoiner::join(perfdata::Record record, const perfdata::Sample& sample, 
 void StackJoiner::pass_unreported(perfdata::Record record, const perfdata::Sample& sample) {
   std::array<uint64_t, kCopiedRegisters> registers{};
   perfdata::UserState state;
-  if (const size_t first = find_user_mark(sample.callchain) + 1; first < sample.callchain.size()) {
+  if (const size_t first = sample.callchain.find(PERF_CONTEXT_USER) + 1; first < sample.callchain.size()) {
     ++counts_.unreported;
     registers[kCopiedPc] = sample.callchain[first];
     state.registers = perfdata::Words::of(registers);
   }
   chain_.clear();
-  append_words(chain_, sample.callchain.bytes);
+  sample.callchain.append_to(chain_);
   perfdata::append_with_chain(out_, record, sample, chain_, StackEnd::kUnknown, state);
+}
+
+void StackJoiner::take_report(const perfdata::Sample& sample) {
+  if (sample.raw.starts_with(bytes_of(decltype(PageHeader::outcome){kNoWalkButPage})))
+    return ring_->pages.keep(sample.raw);
+  Waiting::Report& report = ring_->reports[ring_->next % Waiting::kMost];
+  ++ring_->next;
+  report.tid = sample.tid;
+  report.bytes = sample.raw;
 }
 
 void StackJoiner::take_sample(perfdata::Record record) {
   const uint32_t event = events_.event_of(record);
   perfdata::Sample sample;
   const bool is_known = event != perfdata::EventTable::kNoEvent && events_.layout(event).decode(record, sample);
-  if (is_known && event == report_event_) {
-    Waiting::Report& report = ring_->reports[ring_->next % Waiting::kMost];
-    ++ring_->next;
-    report.tid = sample.tid;
-    report.bytes = sample.raw;
-    return;
-  }
+  if (is_known && event == report_event_) return take_report(sample);
   if (!is_known || sample.callchain_field.empty()) {
     out_ += record.bytes();
     return;

@@ -50,10 +50,10 @@ Result<Tracer> Tracer::load(const Program& program, const capture::Target& targe
   tracer.tracepoints_ = program.tracepoints;
   const int cpus = libbpf_num_possible_cpus();
   if (cpus <= 0) return system_error(-cpus, "cannot count the CPUs");
-  tracer.cpu_count_ = cpus;
-  tracer.event_count_ = program.events.size();
+  tracer.outputs_.cpu_count = cpus;
+  tracer.outputs_.event_count = program.events.size();
 
-  const TracerSettings settings{.cpu_count = tracer.cpu_count_,
+  const TracerSettings settings{.cpu_count = tracer.outputs_.cpu_count,
                                 .trace_everyone = target.system_wide(),
                                 .follow_children = target.inherit && !target.system_wide(),
                                 .direct = program.direct_ring_bytes > 0,
@@ -63,7 +63,7 @@ Result<Tracer> Tracer::load(const Program& program, const capture::Target& targe
   if (program.direct_ring_bytes) tracer.direct_ = std::make_unique<Direct>();
   if (!constants || bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "direct"), direct_bytes) != 0 ||
       bpf_map__set_initial_value(constants, &settings, sizeof settings) != 0 ||
-      bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "outputs"), tracer.event_count_ * cpus) != 0)
+      bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "outputs"), program.events.size() * cpus) != 0)
     return load_failure(errno, "configure", kTracerNeeds);
   if (const int code = bpf_object__load(object)) return load_failure(-code, "load", kTracerNeeds);
   return tracer;
@@ -90,19 +90,6 @@ Status Tracer::mark_target(const capture::EventSet& set) {
   return adds_stacks ? Status() : mark(::getpid(), kTaskIgnored);
 }
 
-Status Tracer::reconnect(const capture::Sampler& sampler) {
-  const std::span fresh = std::span(sampler.event_set().counters()).subspan(counters_connected_);
-  counters_connected_ += fresh.size();
-  for (const capture::Counter& counter : fresh) {
-    if (counter.event < first_event_ || counter.event >= first_event_ + event_count_) continue;
-    const uint32_t index = (counter.event - first_event_) * cpu_count_ + counter.cpu;
-    const int fd = counter.fd.get();
-    if (bpf_map_update_elem(map("outputs"), &index, &fd, BPF_ANY) != 0)
-      return system_error(errno, "cannot connect the BPF program to CPU {}", counter.cpu);
-  }
-  return {};
-}
-
 // The program stays on a tracepoint for as long as the event that put it there, which need never be enabled.
 Status Tracer::attach_to_tracepoints(bpf_program& program) {
   for (const capture::Event& tracepoint : tracepoints_) {
@@ -118,10 +105,11 @@ Status Tracer::attach_to_tracepoints(bpf_program& program) {
 }
 
 Status Tracer::attach(const capture::Sampler& sampler, size_t first_event) {
-  first_event_ = first_event;
+  outputs_.map = map("outputs");
+  outputs_.first_event = first_event;
   SONDE_TRY(reconnect(sampler));
   if (direct_) {
-    for (size_t event = first_event; event < first_event + event_count_; ++event)
+    for (size_t event = first_event; event < first_event + outputs_.event_count; ++event)
       direct_->events.push_back({perfdata::SampleLayout(sampler.events()[event].attr), sampler.ids(event).front()});
     direct_->ring.reset(ring_buffer__new(map("direct"), Direct::add_sample, direct_.get(), nullptr));
     if (!direct_->ring) return system_error(errno, "cannot map the BPF program's ring");

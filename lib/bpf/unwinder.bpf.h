@@ -6,6 +6,7 @@
 // followed a call. At anything else it copies the stack for the recorder's unwinder, and says which rule it lacked.
 #pragma once
 
+#include "long_copy.bpf.h"
 #include "mappings.bpf.h"
 
 enum { kRememberedRegions = 4, kCopyStep = 4096, kWordBytes = 8 };
@@ -23,10 +24,12 @@ struct StackWalk {
   __u64 step;
   __u64 key, bit;  // what is being looked up
   __u64 copy_from, copy_size, copy_at;
+  __u64 stack_size;  // from `copy_from` to the stack's end, and huge where that is not known
   __u64 next_region;
   struct Region region, regions[kRememberedRegions];
   struct TreeSearch search;
   struct MissedRule missed;
+  struct PageSender sender;
   union {
     struct {
       struct ReportHeader header;
@@ -37,18 +40,12 @@ struct StackWalk {
 };
 _Static_assert(sizeof(struct StackWalk) <= kWalkBytes, "the recorder makes too little room");
 
-// The recorder makes these three, and gives them to each program.
+// The recorder makes these and `reports`, and gives them to each program.
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);
   __uint(key_size, 4);
   __uint(value_size, 4);
 } rules SEC(".maps"), walks SEC(".maps");
-
-struct {
-  __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-  __uint(key_size, 4);
-  __uint(value_size, 4);
-} reports SEC(".maps");
 
 struct WalkContext {
   struct StackWalk* walk;
@@ -181,6 +178,8 @@ static __always_inline int is_32_bit(const struct pt_regs* user) {
   enum { kCodeSegment32 = 0x23 };
   return (__u16)BPF_CORE_READ_BITFIELD_PROBED(user, cs) == kCodeSegment32;
 }
+// By the ABI, a thread's data starts with its own address.
+static __always_inline int is_of_c_library(__u64 thread_data) { return user_word(thread_data) == thread_data; }
 static __noinline void copy_registers(__u64* to, const struct pt_regs* user) {
   const __u64 values[kCopiedRegisters] = {user->ax,  user->bx,  user->cx,  user->dx,  user->si, user->di,
                                           user->bp,  user->sp,  user->ip,  user->r8,  user->r9, user->r10,
@@ -196,13 +195,19 @@ static __always_inline int is_32_bit(const struct pt_regs* user) {
   enum { kMode32 = 0x10 };
   return user->pstate & kMode32;
 }
+// Without one, Go leaves the register at 0.
+static __always_inline int is_of_c_library(__u64 thread_data) { return thread_data != 0; }
 static __always_inline void copy_registers(__u64* to, const struct pt_regs* user) {
   bpf_probe_read_kernel(to, kCopiedRegisters * kWordBytes, user);  // they lead the structure, in perf's order
 }
 #endif
 
-// Returns the size of the report.
-static __always_inline __u64 copy_stack(struct WalkContext* context, const struct pt_regs* user) {
+static __always_inline struct CopyHeader* copy_header(struct StackWalk* walk) {
+  const __u64 frame_bytes = walk->report.header.frame_count % kMostFrames * kWordBytes;
+  return (struct CopyHeader*)(walk->report.bytes + sizeof walk->report.header + frame_bytes);
+}
+
+static __always_inline void copy_stack(struct WalkContext* context, const struct pt_regs* user) {
   enum { kAboveFirstFrame = 256, kUsefulShare = 8 };
   struct StackWalk* walk = context->walk;
   struct ReportHeader* header = &walk->report.header;
@@ -210,9 +215,10 @@ static __always_inline __u64 copy_stack(struct WalkContext* context, const struc
   // From the top the recorder has every register, so that is best while the copy still reaches the frame in question.
   const int goes_on = walk->stack_pointer - walk->top > window - window / kUsefulShare;
   if (!goes_on) header->frame_count = 0;
-  const __u64 frame_bytes = header->frame_count % kMostFrames * kWordBytes;
-  struct CopyHeader* copy = (struct CopyHeader*)(walk->report.bytes + sizeof *header + frame_bytes);
+  const __u64 frame_bytes = header->frame_count * kWordBytes;
+  struct CopyHeader* copy = copy_header(walk);
   copy->missed = walk->missed;
+  copy->page_count = 0;
   if (goes_on) {
     __builtin_memset(copy->registers, 0, sizeof copy->registers);
     copy->registers[kCopiedPc] = walk->address + 1;
@@ -229,9 +235,25 @@ static __always_inline __u64 copy_stack(struct WalkContext* context, const struc
   struct task_struct* task = bpf_get_current_task_btf();
   const __u64 to_arguments = task->mm->start_stack + kAboveFirstFrame - walk->copy_from;
   const __u64 to_thread_data = THREAD_POINTER(task) - walk->copy_from;
-  walk->copy_size = lesser(lesser(window, kLargestCopy - frame_bytes), lesser(to_arguments, to_thread_data));
+  walk->stack_size = lesser(to_arguments, to_thread_data);
+  walk->copy_size = lesser(lesser(window, kLargestCopy - frame_bytes), walk->stack_size);
   bpf_loop(kLargestCopy / kCopyStep + 1, copy_page, context, 0);
-  return walk->copy_at + header->stack_size;
+}
+
+static __noinline void lengthen_copy(struct StackWalk* walk, const struct UnwinderSettings* settings,
+                                     void* program_context) {
+  struct ReportHeader* header = &walk->report.header;
+  if (header->stack_size == walk->stack_size) return;
+  // Go keeps a thread's data in its heap, among the stacks.
+  const __u64 thread_data = THREAD_POINTER(bpf_get_current_task_btf());
+  if (walk->copy_from + walk->stack_size == thread_data && !is_of_c_library(thread_data)) return;
+  struct SendContext context = {&walk->sender, settings, program_context};
+  const __u64 pages = send_pages(&context, walk->copy_from, walk->stack_size);
+  if (pages * kStackPageBytes <= walk->copy_from % kStackPageBytes + header->stack_size) return;
+  struct CopyHeader* copy = copy_header(walk);
+  copy->first_slot = walk->sender.first_slot;
+  copy->page_count = pages;
+  header->stack_size = 0;
 }
 
 // A program that others can interrupt needs a `level` of its own, counting from 0.
@@ -254,6 +276,8 @@ static __noinline int report_stack(void* program_context, __u32 level) {
   walk->frame_pointer = SAMPLED_FRAME_POINTER(user);
   walk->frame_pointer_slot = 0;
   walk->missed.file.key = 0;
+  walk->sender.first_slot = level * kLongCopyPages;
+  repay_pages(&walk->sender);
   walk->region.size = 0;
   for (int region = 0; region < kRememberedRegions; ++region) walk->regions[region].size = 0;
 
@@ -267,7 +291,11 @@ static __noinline int report_stack(void* program_context, __u32 level) {
   else
     bpf_loop(kMostFrames, walk_frame, &context, 0);
   __u64 size = sizeof *header + header->frame_count * kWordBytes;
-  if (header->outcome == kWalkCopied) size = copy_stack(&context, user);
+  if (header->outcome == kWalkCopied) {
+    copy_stack(&context, user);
+    lengthen_copy(walk, &shared->settings, program_context);
+    size = walk->copy_at + header->stack_size;
+  }
   asm volatile("" : "+r"(size));
   // The recorder counts the samples that come with no report.
   if (size <= kReportBytes) bpf_perf_event_output(program_context, &reports, BPF_F_CURRENT_CPU, &walk->report, size);

@@ -4,8 +4,8 @@
 #include <bpf/libbpf.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <bit>
-#include <cerrno>
 
 #include "sonde/bpf/tracer.h"
 #include "sonde/capture/limits.h"
@@ -20,7 +20,6 @@ namespace sonde::bpf {
 namespace {
 
 constexpr std::string_view kUnwinderNeeds = "Linux 6.1 or later";
-constexpr uint32_t kWalkLevels = 2;  // see report_stack()
 
 Result<UniqueFd> make_array(bpf_map_type type, const char* name, uint32_t value_size, uint32_t count,
                             uint32_t flags = 0) {
@@ -73,6 +72,7 @@ Result<std::unique_ptr<KernelUnwinder>> KernelUnwinder::load() {
   std::unique_ptr<KernelUnwinder> unwinder(new KernelUnwinder(std::move(rules), std::move(memory), cpus));
   unwinder->walk_map_ = SONDE_TRY(make_array(BPF_MAP_TYPE_ARRAY, "sonde_walks", kWalkBytes, kWalkLevels * cpus));
   unwinder->report_map_ = SONDE_TRY(make_array(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "sonde_reports", sizeof(int), cpus));
+  unwinder->outputs_ = {.map = unwinder->report_map_.get(), .event_count = 1};
 
   SONDE_TRY(unwinder->share_maps(*object));
   if (const int code = bpf_object__load(object.get())) return load_failure(-code, "load", kUnwinderNeeds);
@@ -93,17 +93,16 @@ Status KernelUnwinder::share_maps(bpf_object& object) const {
 }
 
 Status KernelUnwinder::connect(const capture::Sampler& sampler) {
-  settings_in(rule_memory_).window = sampler.stack_bytes();
-  const std::span fresh = std::span(sampler.event_set().counters()).subspan(counters_connected_);
-  counters_connected_ += fresh.size();
-  for (const capture::Counter& counter : fresh) {
-    const int fd = counter.fd.get();
-    if (sampler.events()[counter.event].carries_stacks &&
-        bpf_map_update_elem(report_map_.get(), &counter.cpu, &fd, BPF_ANY) != 0)
-      return system_error(errno, "cannot connect the kernel unwinder to CPU {}", counter.cpu);
-  }
-  return {};
+  UnwinderSettings& settings = settings_in(rule_memory_);
+  settings.window = sampler.stack_bytes();
+  constexpr uint64_t kShareOfRing = 2;
+  settings.pages_per_round = sampler.ring_bytes() / kShareOfRing / kStackPageBytes;
+  const std::vector<capture::Event>& events = sampler.events();
+  outputs_.first_event = std::ranges::find_if(events, &capture::Event::carries_stacks) - events.begin();
+  return outputs_.connect(sampler);
 }
+
+void KernelUnwinder::end_round() { ++settings_in(rule_memory_).round; }
 
 uint64_t KernelUnwinder::bytes_per_cpu() { return uint64_t{kWalkBytes} * kWalkLevels; }
 

@@ -10,6 +10,9 @@ enum {
   kRuleProbes = 16,  // the slots, from its first, in which a chunk's entries can be
   kMostFrames = 1024,
   kLargestCopy = 60 << 10,
+  kStackPageBytes = 4096,
+  kLongCopyPages = 128,
+  kWalkLevels = 2,  // see report_stack()
   kVdsoKey = 1,
 };
 
@@ -40,8 +43,10 @@ struct UnwinderSettings {
   __u64 address_mask;  // clears a return address's signature on AArch64
   __u32 cpu_count;
   __u32 page_bits;
-  __u32 window;  // the most stack to copy
-  __u32 padding[11];
+  __u32 window;           // the most stack to copy
+  __u32 round;            // changes when the rings have been drained
+  __u32 pages_per_round;  // the most of long copies that a ring takes
+  __u32 padding[9];
 };
 
 struct SharedRules {
@@ -72,12 +77,19 @@ enum WalkOutcome {
   kWalkNot64Bit,
   kWalkNoUserSpace,  // a kernel worker of a process
   kWalkCopied,       // a CopyHeader and the stack follow the frames
+  kNoWalkButPage,    // the report starts with a PageHeader
 };
 
 // Then the frames. After a copy's, its registers are those of the next frame.
 struct ReportHeader {
   __u16 outcome, frame_count;
   __u32 stack_size;
+};
+
+// Then a page of a long copy, unless that was not in memory.
+struct PageHeader {
+  __u16 outcome, slot;
+  __u32 size;
 };
 
 // One version of one file.
@@ -103,7 +115,10 @@ enum { kCopiedFramePointer = 6, kCopiedStackPointer = 7, kCopiedPc = 8, kCopiedR
 struct CopyHeader {
   struct MissedRule missed;
   __u64 registers[kCopiedRegisters];
+  // Of a long copy, which takes the place of the report's own. A page's slot is the first plus its number modulo
+  // kLongCopyPages.
+  __u32 first_slot, page_count;
 };
 
 // A walk's memory. The recorder needs only its size.
-enum { kWalkBytes = 76 << 10 };
+enum { kWalkBytes = 80 << 10 };

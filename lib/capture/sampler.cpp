@@ -11,15 +11,6 @@
 #include "sonde/perfdata/records.h"
 
 namespace sonde::capture {
-namespace {
-
-bool has_ring_loss(std::string_view records) {
-  bool found = false;
-  perfdata::for_each_record(records, [&](perfdata::Record record) { found |= record.type() == PERF_RECORD_LOST; });
-  return found;
-}
-
-}  // namespace
 
 // The ring belongs to an idle event on our own thread. It thus outlives any target, and its size is known before
 // the stack window has to be chosen.
@@ -164,8 +155,8 @@ std::string Sampler::with_known_ids(std::string_view records) const {
   return copy;
 }
 
-// A ring counts its losses of all sorts together, and a lost stack is no lost sample.
-Result<std::string> Sampler::without_lost_stacks(Ring& ring, std::string_view records) const {
+// A ring counts its losses of all sorts together, and a lost stack is no lost sample. This corrects the tally too.
+Result<std::string> Sampler::without_lost_stacks(Ring& ring, std::string_view records) {
   const uint64_t lost_stacks = SONDE_TRY(set_.read(set_.counters()[*ring.stack_counter])).lost;
   std::string copy;
   perfdata::for_each_record(records, [&](perfdata::Record record) {
@@ -176,18 +167,21 @@ Result<std::string> Sampler::without_lost_stacks(Ring& ring, std::string_view re
     const uint64_t count = perfdata::lost_count(record);
     const uint64_t stacks = std::min(count, lost_stacks - ring.lost_stacks_seen);
     ring.lost_stacks_seen += stacks;
+    ring_losses_reported_ -= stacks;
+    losses_.records -= stacks;
     perfdata::append_loss(copy, layout_, perfdata::LossKind::kKernel, count - stacks, layout_.origin(record));
   });
   return copy;
 }
 
 Status Sampler::pass_on(Ring& ring, std::string_view records, RecordSink& sink) {
+  const uint64_t lost_before = ring_losses_reported_;
+  tally(records);
   std::string corrected;
-  if (ring.stack_counter && has_ring_loss(records)) {
+  if (ring.stack_counter && ring_losses_reported_ != lost_before) {
     corrected = SONDE_TRY(without_lost_stacks(ring, records));
     records = corrected;
   }
-  tally(records);
   return ring.has_unlisted_ids ? sink.write(with_known_ids(records)) : sink.write(records);
 }
 

@@ -70,10 +70,8 @@ void Recorder::build_stages(capture::RecordSink& sink) {
   if (unwinder_) unwinder_->watch_for_backlog([queue = &*queue_] { return queue->has_waiting(); });
   identifier_ = std::make_unique<IdentifyStage>(*first_stage_, events);
   first_stage_ = identifier_.get();
-  if (!kernel_unwinder_) return;
-  const std::vector<capture::Event>& opened = sampler_->events();
-  const size_t reports = std::ranges::find_if(opened, &capture::Event::carries_stacks) - opened.begin();
-  first_stage_ = &joiner_.emplace(*first_stage_, events_as_opened(), reports);
+  if (kernel_unwinder_)
+    first_stage_ = &joiner_.emplace(*first_stage_, events_as_opened(), kernel_unwinder_->report_event());
 }
 
 Status Recorder::start(capture::RecordSink& sink, const std::function<Status()>& release_command) {
@@ -178,7 +176,10 @@ Status Recorder::deliver_round() {
   }
   SONDE_TRY(sampler_->drain(*first_stage_));
   SONDE_TRY(drain_programs());
-  if (joiner_) pacer_.end_round(joiner_->counts());
+  if (joiner_) {
+    kernel_unwinder_->end_round();
+    pacer_.end_round(joiner_->counts());
+  }
   return first_stage_->end_round();
 }
 

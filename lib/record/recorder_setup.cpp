@@ -107,7 +107,6 @@ Status Recorder::choose_stacks() {
   if (options_.unwinder != Unwinder::kAuto && stacks != Stacks::kAuto)
     return usage_error("--unwinder is for stacks that are unwound while recording")
         .with_hint("drop it, or use -g in place of --call-graph");
-  if (options_.unwinder == Unwinder::kKernel) SONDE_TRY(bpf::check_requirements());
   if (stacks == Stacks::kAuto && !unwinding_registers()) {
     console_.note("sonde cannot unwind on this architecture, so stacks follow frame pointers");
     stacks = Stacks::kFramePointers;

@@ -116,7 +116,7 @@ void RuleTeacher::answer(const bpf::WantedRule& wanted, const replay::AddressSpa
   add(*range->object, wanted.key, wanted.offset, wanted.after_call);
 }
 
-void RuleTeacher::teach(std::span<const uint64_t> frames, const replay::AddressSpace& space) {
+void RuleTeacher::teach(perfdata::Words frames, const replay::AddressSpace& space) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return;
   const replay::MappedRange* range = nullptr;

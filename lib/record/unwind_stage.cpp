@@ -122,6 +122,7 @@ void UnwindStage::add_to_batch(perfdata::Record record) {
     teacher_->answer(wanted, *machine_.thread(wanted.pid, wanted.tid).space);
     return;
   }
+  if (teacher_ && record.type() == bpf::kRecordStackPiece) return pieces_.add(record);
   batch_.push_back({record});
   batch_bytes_ += record.size();
   if (!setup_.unwinds) return;
@@ -138,6 +139,10 @@ void UnwindStage::add_to_batch(perfdata::Record record) {
   const auto [pid, tid] = layout.task_of(record);
   batch_.back().space = *machine_.thread(pid, tid).space;
   ++batch_stacks_;
+  if (perfdata::Sample sample; !pieces_.empty() && layout.decode(record, sample)) {
+    batch_.back().long_copy = pieces_.take(sample);
+    batch_bytes_ += batch_.back().long_copy.size();
+  }
 }
 
 void UnwindStage::rewrite(const Item& item, replay::SampleUnwinder& unwinder, std::vector<uint64_t>& chain,
@@ -153,13 +158,13 @@ void UnwindStage::rewrite(const Item& item, replay::SampleUnwinder& unwinder, st
     perfdata::append_without_user_state(out, item.record, sample);
     return;
   }
+  if (!item.long_copy.empty()) sample.stack = item.long_copy;
   const StackEnd end = unwinder.unwind(sample, item.layout->attr(), item.space, chain, so_far == StackEnd::kWindow);
   perfdata::append_with_chain(out, item.record, sample, chain, end);
   if (end == StackEnd::kNotCopied) bring_in_stack_pages(sample, item.layout->attr());
-  if (teacher_ && (so_far == StackEnd::kNoRule || so_far == StackEnd::kWindow)) {
-    const auto user_mark = std::ranges::find(chain, PERF_CONTEXT_USER);
-    if (user_mark != chain.end()) teacher_->teach({user_mark + 1, chain.end()}, item.space);
-  }
+  if (!teacher_ || (so_far != StackEnd::kNoRule && so_far != StackEnd::kWindow)) return;
+  const perfdata::Words frames = perfdata::Words::of(chain);
+  teacher_->teach(frames.from(frames.find(PERF_CONTEXT_USER) + 1), item.space);
 }
 
 void UnwindStage::rewrite_slice(size_t slice, replay::SampleUnwinder& unwinder) {

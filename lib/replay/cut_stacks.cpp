@@ -56,8 +56,7 @@ CutCause as_unwound_by(std::string_view unwinder, CutCause cause) {
   if (unwinder == "copy")
     cause.hint = "record as root with --unwinder kernel, or build the program with -fno-omit-frame-pointer";
   if (unwinder == "kernel")
-    cause.why =
-        "the kernel unwinder lacked a rule, as at the start, and they are deeper than the copy that it then makes";
+    cause.why = "the kernel unwinder had no rule for a frame, and they are deeper than the copy that it then makes";
   return cause;
 }
 

@@ -56,13 +56,11 @@ perfdata::StackEnd SampleUnwinder::unwind(const perfdata::Sample& sample, const 
   const bool can_unwind = registers && registers->pc != 0;
   const perfdata::Words& sampled = sample.callchain;
   chain.clear();
-  while (chain.size() < sampled.size() && !(can_unwind && sampled[chain.size()] == PERF_CONTEXT_USER))
-    chain.push_back(sampled[chain.size()]);
+  sampled.first(can_unwind ? sampled.find(PERF_CONTEXT_USER) : sampled.size()).append_to(chain);
   if (sample.registers_abi == PERF_SAMPLE_REGS_ABI_32) return perfdata::StackEnd::kNot64Bit;
   if (!can_unwind) return perfdata::StackEnd::kUnknown;
 
-  const perfdata::Words kernel_walk{
-      sampled.bytes.substr(std::min(sampled.size(), chain.size() + 1) * sizeof(uint64_t))};
+  const perfdata::Words kernel_walk = sampled.from(chain.size() + 1);
   // During exec the registers still belong to the old program, and its stack is gone.
   if (!goes_on && sample.stack.empty() && !chain.empty() && !space.find(registers->pc))
     return perfdata::StackEnd::kExec;
@@ -72,7 +70,7 @@ perfdata::StackEnd SampleUnwinder::unwind(const perfdata::Sample& sample, const 
   time_ = sample.time;
   unwind::Input input{*arch_, *registers, sample.stack, kernel_walk};
   if (goes_on) {
-    for (size_t index = 0; index < kernel_walk.size(); ++index) chain.push_back(kernel_walk[index]);
+    kernel_walk.append_to(chain);
     input.frames_done = kernel_walk.size();
     input.kernel_walk = {};
   }

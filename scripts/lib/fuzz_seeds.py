@@ -1,5 +1,6 @@
 """Gathers real files for a fuzzer to start from: fuzz_seeds.py NAME FOLDER. None of them enters the repository."""
 import re
+import struct
 import subprocess
 import sys
 import tempfile
@@ -80,6 +81,23 @@ def jit_files() -> Iterator[bytes]:
         yield from heads(Path(folder).glob("jit-*.dump"))
 
 
+def stack_reports() -> Iterator[bytes]:
+    """No file keeps the kernel unwinder's reports, so these are made round the call chains of real ones."""
+    def joined(*parts: bytes) -> bytes:
+        """The last is a sample, and the others are reports."""
+        return b"".join(struct.pack("<?H", part is parts[-1], len(part)) + part for part in parts)
+
+    whole, copied, page, user_mark, registers = 0, 4, 5, -512, bytes(17 * 8)
+    for text in printed("perf", "script", "-f", "-F", "ip"):
+        addresses = [int(address, 16) for address in text.split(b"\n\n")[0].split()[:100]]
+        frames = struct.pack(f"<{len(addresses)}Q", *addresses)
+        sample, missed = struct.pack("<q", user_mark) + frames, frames[:48].ljust(48) + registers
+        yield joined(struct.pack("<HHI", whole, len(addresses), 0) + frames, sample)
+        yield joined(struct.pack("<HHI", copied, 0, len(frames)) + missed + bytes(8) + frames, sample)
+        yield joined(struct.pack("<HHI", page, 0, 4096) + frames.ljust(4096), struct.pack("<HHI", page, 1, 0),
+                     struct.pack("<HHI", copied, 0, 0) + missed + struct.pack("<II", 0, 2), sample)
+
+
 SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "bundle": lambda: [output("zstd", "-dc", FIXTURES / "bundle.data.tar.zst")],
     "command_line": documented_commands,
@@ -96,6 +114,7 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "perfetto_config": lambda: heads(CORPUS.glob("pbtx/*")),
     "recording": lambda: heads(recordings()),
     "script_text": lambda: printed("perf", "script", "-f"),
+    "stack_report": stack_reports,
     "symbol_text": lambda: [*kallsyms(), *jit_files()],
     "trace_import": lambda: heads([*CORPUS.glob("ftrace/*"), FIXTURES / "trace.ftrace"]),
     "tracepoint_format": tracepoint_formats,

@@ -28,11 +28,14 @@ struct Joining : ::testing::Test, capture::RecordSink {
       shed.add(record);
       if (record.type() == PERF_RECORD_LOST) ++loss_records;
       if (record.type() == kRecordWantedRule) wanted.push_back(load<WantedRule>(record.body().data()));
+      if (record.type() == kRecordStackPiece && ++piece_count != shed_piece) pieces.add(record);
       if (record.type() != PERF_RECORD_SAMPLE) return;
       perfdata::Sample sample;
       ASSERT_TRUE(perfdata::SampleLayout(attr).decode(record, sample));
-      Chain chain(sample.callchain.size());
-      for (size_t index = 0; index < chain.size(); ++index) chain[index] = sample.callchain[index];
+      Chain chain;
+      sample.callchain.append_to(chain);
+      const std::string long_copy = pieces.take(sample);
+      if (!long_copy.empty()) sample.stack = long_copy;
       joined.push_back({chain, perfdata::stack_end_in(sample.misc), std::string(sample.raw), std::string(sample.stack),
                         sample.registers.empty() ? 0 : sample.registers[kCopiedPc]});
     });
@@ -59,6 +62,19 @@ struct Joining : ::testing::Test, capture::RecordSink {
     copy.registers[kCopiedPc] = 0x501;
     report(0, 7, kWalkCopied, frames, std::string(bytes_of(copy)) + stack, stack.size());
   }
+  // Without a `fill`, it is not in memory.
+  void report_page(int cpu, uint16_t slot, std::optional<char> fill) {
+    const std::string page(fill ? kStackPageBytes : 0, fill.value_or(0));
+    const PageHeader header{kNoWalkButPage, slot, static_cast<uint32_t>(page.size())};
+    emit(cpu, 1, {.tid = 7, .raw = std::string(bytes_of(header)) + page});
+  }
+  std::string long_copy(uint64_t address, uint32_t page_count) {
+    CopyHeader copy{.page_count = page_count};
+    copy.registers[kCopiedStackPointer] = address;
+    report(0, 7, kWalkCopied, {}, bytes_of(copy));
+    sample(0, 7);
+    return joined.back().stack;
+  }
   void sample(int cpu, int tid, std::string_view raw = "data") {
     emit(cpu, 0, {.tid = tid, .callchain = perfdata::Words::of(sampled), .raw = raw});
   }
@@ -76,6 +92,8 @@ struct Joining : ::testing::Test, capture::RecordSink {
   std::vector<WantedRule> wanted;
   perfdata::Shed shed;
   size_t loss_records = 0;
+  StackPieces pieces;
+  size_t piece_count = 0, shed_piece = 0;  // counting from 1
 };
 
 TEST_F(Joining, ASampleTakesTheLastReportOfItsThreadInItsRing) {
@@ -123,6 +141,50 @@ TEST_F(Joining, TheCopyGivesWayToTheSamplesOwnData) {
   EXPECT_EQ(joined[0].raw, raw);
   EXPECT_GT(joined[0].stack.size(), 56'000);
   EXPECT_LT(joined[0].stack.size(), kLargestCopy);
+}
+
+TEST_F(Joining, ALongCopyIsTheLatestPagesOfItsRing) {
+  constexpr uint64_t kAddress = (3 * kLongCopyPages - 1) * kStackPageBytes + 4000;  // the slots wrap round
+  report_page(0, kLongCopyPages - 1, 'a');
+  report_page(0, 0, 'b');
+  report_page(0, 1, 'c');
+  report_page(1, 1, 'x');
+  const std::string start = std::string(96, 'a') + std::string(kStackPageBytes, 'b');
+  EXPECT_EQ(long_copy(kAddress, 3), start + std::string(kStackPageBytes, 'c'));
+  report_page(0, 1, 'd');
+  EXPECT_EQ(long_copy(kAddress, 3), start + std::string(kStackPageBytes, 'd'));
+  EXPECT_EQ(long_copy(kAddress, 2), start);
+  EXPECT_EQ(long_copy(kAddress, 9).size(), start.size() + kStackPageBytes) << "the next page never came";
+}
+
+TEST_F(Joining, APageThatIsNotInMemoryNeitherEndsTheCopyNorPassesForARoot) {
+  report_page(0, 0, std::nullopt);
+  report_page(0, 1, 'b');
+  const std::string stack = long_copy(0, 2);
+  ASSERT_EQ(stack.find('b'), kStackPageBytes);
+  EXPECT_EQ(stack.find('\0'), std::string::npos);
+}
+
+TEST_F(Joining, ALongCopyEndsWhereAPieceWasShed) {
+  std::string whole;
+  for (uint16_t slot = 0; slot < kLongCopyPages; ++slot) {
+    report_page(0, slot, static_cast<char>(slot));
+    whole.append(kStackPageBytes, static_cast<char>(slot));
+  }
+  EXPECT_TRUE(long_copy(0, kLongCopyPages) == whole);
+  shed_piece = piece_count + 2;
+  EXPECT_TRUE(long_copy(0, kLongCopyPages) == whole.substr(0, 36 << 10));
+}
+
+TEST(StackPieces, AreNotGivenToTheNextSampleWhenTheirOwnWasShed) {
+  const std::string stack(8192, 's');
+  std::string piece;
+  const std::string_view own = append_stack_pieces(piece, perfdata::SampleLayout({}), {.time = 5}, 7, stack);
+  for (const auto& [tid, time] : {std::pair(7, 5U), std::pair(8, 5U), std::pair(7, 6U)}) {
+    StackPieces pieces;
+    pieces.add({piece.data()});
+    EXPECT_EQ(pieces.take({.tid = tid, .time = time, .stack = own}), tid == 7 && time == 5 ? stack : "");
+  }
 }
 
 TEST_F(Joining, ASampleWhoseReportIsLostOrCutIsKeptAndCounted) {

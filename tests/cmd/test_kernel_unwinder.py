@@ -66,16 +66,36 @@ def test_both_unwinders_give_the_same_chains_for_the_same_samples(comm):
             if (ours[:len(theirs)] if comm == "cc1plus" else ours) != theirs] == []
 
 
+TALL_STACKS = pytest.mark.parametrize("mode, frames", [("many-frames", "(climb;){300}"), ("one-frame", "large_frame;")])
+
+
+def assert_whole(found, frames):
+    stacks = {";".join(reversed(sample.stack)) for sample in found}
+    assert [stack for stack in stacks if not re.match(f"_start;.*;main;{frames}spin", stack)] == []
+
+
 @pytest.mark.thread_sanitizer
-@pytest.mark.parametrize("mode, frames", [("many-frames", "(climb;){300}"), ("one-frame", "large_frame;")])
+@TALL_STACKS
 def test_stacks_that_no_copy_can_hold_are_whole(mode, frames):
-    record("--", plain("tall.c"), mode)
-    found = [";".join(reversed(sample.stack)) for sample in samples() if sample.stack[0] == "spin"]
-    whole = [bool(re.match(f"_start;.*;main;{frames}spin", stack)) for stack in found]
-    # The first ones in any code are cut, and counted, while its rules are learnt.
-    assert len(found) > 500 and all(whole[len(found) // 2:])
-    ends = json.loads(sonde("report", "--json").stdout)["stacks"]
-    assert ends["window"] >= whole.count(False)
+    done = record("--", plain("tall.c"), mode)
+    found = [sample for sample in samples() if "spin" in sample.stack]
+    assert len(found) > 500 and in_kernel_percent(done.stderr) > 50
+    assert_whole(found, frames)
+
+
+@pytest.mark.thread_sanitizer
+@TALL_STACKS
+def test_they_are_whole_at_the_first_sight_of_their_code(mode, frames):
+    done = record("-c", "1", "--", plain("tall.c"), mode, "0", event="cs")
+    found = [sample for sample in samples() if "nap" in sample.stack]
+    assert len(found) >= 3 and in_kernel_percent(done.stderr) < 50
+    assert_whole(found, frames)
+
+
+def test_a_stack_that_is_too_long_for_a_small_ring_is_counted():
+    record("-c", "1", "-m", "128K", "--", plain("tall.c"), "many-frames", "0", event="cs")
+    cut = sum("nap" in sample.stack and "main" not in sample.stack for sample in samples())
+    assert json.loads(sonde("report", "--json").stdout)["stacks"]["window"] >= cut > 0
     assert "--unwinder" not in sonde("report", "--stdio", "-g", "none", "-v").stderr
 
 
@@ -100,6 +120,13 @@ def test_a_library_at_the_address_of_a_closed_one():
     libraries = [twin(name, frame, "-shared", "-fPIC") for name, frame in (("first", 256), ("other", 512))]
     done = record("--", twin("own", 256), *libraries)
     assert len(set(done.stdout.split())) == 1
+    assert_twins(done)
+
+
+def test_a_process_with_the_id_of_an_earlier_one():
+    programs = [twin(name, frame, "-no-pie") for name, frame in (("first", 256), ("other", 512))]
+    done = record("--", plain("same_pid.c"), *programs)
+    assert len({sample.pid for sample in samples() if "enter" in sample.stack}) == 1
     assert_twins(done)
 
 

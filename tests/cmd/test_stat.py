@@ -41,7 +41,9 @@ def test_the_layout_and_default_events_are_perfs(options):
         options += ("-e", "task-clock,faults") if options != ("-d",) else pytest.skip("perf adds this CPU's metrics")
     if os.geteuid() != 0:
         options += ("--all-user",)
-    assert shape(sonde("stat", *options, "true").stderr) == shape(perf("stat", *options, "true").stderr)
+    # perf prints no interval at all for a command that ends before perf has begun to wait for it.
+    command = ("sh", "-c", "until grep -q '^State:.S' /proc/$PPID/status; do :; done") if "-I" in options else ("true",)
+    assert shape(sonde("stat", *options, *command).stderr) == shape(perf("stat", *options, *command).stderr)
 
 
 def test_a_missing_counter_is_not_zero_and_spares_its_group(tasks):

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "records.h"
+#include "sonde/bpf/stack_joiner.h"
 #include "test_support.h"
 
 namespace sonde::record {
@@ -87,6 +88,22 @@ TEST(Queue, ReturnsTheSinksFailure) {
   RecordQueue queue(sink, {stack_event()}, kRoomy);
   must(queue.write(stack_sample(1, 8, 8)));
   EXPECT_EQ(testing::failure(queue.finish()), "disk full\n");
+}
+
+TEST(Queue, ShedsTheKernelUnwindersOwnRecordsWithoutCountingThem) {
+  StalledSink sink;
+  RecordQueue queue(sink, {stack_event()}, 1024);
+  std::string records;
+  test_layout().append_record(records, bpf::kRecordWantedRule, 0, "", {});
+  test_layout().append_record(records, bpf::kRecordStackPiece, 0, std::string(1024, 's'), {});
+  for (int round = 0; round < 3; ++round) {
+    must(queue.write(records));
+    must(queue.end_round());
+  }
+  sink.release.set_value();
+  must(queue.finish());
+  EXPECT_EQ(sink.records.size(), 2);
+  EXPECT_FALSE(queue.shed().any());
 }
 
 TEST(Queue, ShedsStacksThenSamplesThenMapsAndAccountsForEach) {

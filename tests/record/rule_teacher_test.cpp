@@ -64,7 +64,7 @@ TEST_F(Teaching, NothingIsGivenForAFileThatMayBeAnother) {
   ++others[1].modified_at;
   ++others[2].address;
   for (const bpf::WantedRule& other : others) teacher.answer(other, space);
-  teacher.teach(std::vector{kBase + code}, space);
+  teacher.teach(perfdata::Words::of(std::vector{kBase + code}), space);
   EXPECT_FALSE(table.find(kKey, code, false));
   teacher.answer(wanted_at(code), space);
   EXPECT_TRUE(table.find(kKey, code, false));

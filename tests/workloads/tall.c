@@ -1,6 +1,9 @@
 // Stacks that no copy can hold: tall many-frames | one-frame | endless [SECONDS].
+// With 0 seconds it sleeps a few times instead, each in code that has not run before.
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/select.h>
 #include <time.h>
 
 #define KEEP __attribute__((noipa))
@@ -10,7 +13,16 @@ enum { kFrames = 300, kFrame = 1024, kLargeFrame = 120 << 10, kEndlessFrames = 2
 static volatile unsigned long sink;
 static long seconds = 1;
 
+KEEP void nap(void) {
+  const struct timespec moment = {.tv_nsec = 1000000};
+  nanosleep(&moment, NULL);
+  poll(NULL, 0, 1);
+  pselect(0, NULL, NULL, NULL, &moment, NULL);
+  ++sink;
+}
+
 KEEP void spin(void) {
+  if (seconds == 0) nap();
   for (const clock_t end = clock() + seconds * CLOCKS_PER_SEC; clock() < end;)
     for (int round = 0; round < 1000000; ++round) sink += round;
 }

@@ -9,7 +9,8 @@
 //   kNoRule                       the same, and teach the kernel the rules
 //   kWindow                       the same again, but the chain has the inner frames, and the copy starts at the next
 //
-// Before one of the last two comes a record of type kRecordWantedRule, which must not leave the recorder.
+// Before a sample with a copy can come records of the types kRecordWantedRule and kRecordStackPiece, which must not
+// leave the recorder.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -18,6 +19,7 @@
 #include <string>
 #include <vector>
 
+#include "sonde/bpf/long_copy.h"
 #include "sonde/bpf/rule_table.h"
 #include "sonde/capture/sink.h"
 
@@ -65,8 +67,10 @@ class StackJoiner : public capture::Stage {
     };
     std::array<Report, kMost> reports;
     size_t next = 0;
+    PageMirror pages;
   };
 
+  void take_report(const perfdata::Sample& sample);
   void take_sample(perfdata::Record record);
   Waiting::Report* report_for(int32_t tid);
   bool join(perfdata::Record record, const perfdata::Sample& sample, std::string_view report);
@@ -79,7 +83,7 @@ class StackJoiner : public capture::Stage {
   absl::flat_hash_map<int, Waiting> rings_;  // by CPU
   Waiting* ring_;
   std::vector<uint64_t> chain_;
-  std::string out_;
+  std::string long_copy_, out_;
   uint64_t latest_time_ = 0;
   WalkCounts counts_;
   uint64_t unreported_told_ = 0;

@@ -7,6 +7,7 @@
 
 #include "sonde/base/result.h"
 #include "sonde/bpf/object.h"
+#include "sonde/bpf/outputs.h"
 #include "sonde/capture/sampler.h"
 #include "sonde/perfdata/records.h"
 
@@ -39,7 +40,7 @@ class Tracer {
   // The program's events are the sampler's from `first_event` on.
   Status attach(const capture::Sampler& sampler, size_t first_event);
   // Points the program at the sampler's counters again, after a CPU has come online.
-  Status reconnect(const capture::Sampler& sampler);
+  Status reconnect(const capture::Sampler& sampler) { return outputs_.connect(sampler); }
   // The samples in the direct ring, which wakes nobody: call it every few milliseconds. Valid until the next call.
   Result<std::string_view> drain();
   bool is_direct() const { return direct_ != nullptr; }
@@ -72,10 +73,7 @@ class Tracer {
   std::vector<std::unique_ptr<bpf_link, Release>> links_;
   std::unique_ptr<Direct> direct_;
   uint64_t dropped_ = 0;  // as of the last take_dropped()
-  uint32_t cpu_count_ = 0;
-  size_t first_event_ = 0;
-  size_t event_count_ = 0;
-  size_t counters_connected_ = 0;
+  Outputs outputs_;
 };
 
 // An event for a program to write to.

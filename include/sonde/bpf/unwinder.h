@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "sonde/bpf/object.h"
+#include "sonde/bpf/outputs.h"
 #include "sonde/bpf/rule_table.h"
 #include "sonde/capture/sampler.h"
 
@@ -35,6 +36,10 @@ class KernelUnwinder {
   // Gives the programs the sampler's stack window, and the counters of its stack_report_event(). Call it again when a
   // CPU comes online.
   Status connect(const capture::Sampler& sampler);
+  // The index of that event, once connected.
+  size_t report_event() const { return outputs_.first_event; }
+  // Tells the programs that the rings have room again.
+  void end_round();
 
   RuleTable& rules() { return rules_; }
   // The kernel memory that each CPU takes, beside its ring.
@@ -48,7 +53,7 @@ class KernelUnwinder {
   RuleTable rules_;
   Object object_;
   int sample_program_ = -1;
-  size_t counters_connected_ = 0;
+  Outputs outputs_;
 };
 
 }  // namespace sonde::bpf

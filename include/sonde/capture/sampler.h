@@ -125,7 +125,7 @@ class Sampler {
   Status resume_on(int cpu);
   void append_loss(std::string& out, perfdata::LossKind kind, uint64_t count) const;
   Status classify_losses(RecordSink& sink);
-  Result<std::string> without_lost_stacks(Ring& ring, std::string_view records) const;
+  Result<std::string> without_lost_stacks(Ring& ring, std::string_view records);
   Status pass_on(Ring& ring, std::string_view records, RecordSink& sink);
   void tally(std::string_view records);
   std::string with_known_ids(std::string_view records) const;

@@ -4,6 +4,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -55,6 +56,20 @@ struct Words {
   size_t size() const { return bytes.size() / 8; }
   bool empty() const { return bytes.empty(); }
   uint64_t operator[](size_t index) const { return load<uint64_t>(bytes.data() + index * 8); }
+  // The index of the first that has this value, or size().
+  size_t find(uint64_t value) const {
+    size_t index = 0;
+    while (index < size() && (*this)[index] != value) ++index;
+    return index;
+  }
+  Words first(size_t count) const { return {bytes.substr(0, count * 8)}; }
+  // Empty past the end.
+  Words from(size_t index) const { return {bytes.substr(std::min(index, size()) * 8)}; }
+  void append_to(std::vector<uint64_t>& words) const {
+    const size_t start = words.size();
+    words.resize(start + size());
+    bytes.copy(reinterpret_cast<char*>(words.data() + start), size() * 8);
+  }
 };
 
 // Fields that the event does not record keep these values; `period` is then the event's fixed period.

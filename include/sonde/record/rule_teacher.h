@@ -6,7 +6,6 @@
 #pragma once
 
 #include <mutex>
-#include <span>
 #include <vector>
 
 #include "sonde/bpf/stack_joiner.h"
@@ -25,7 +24,7 @@ class RuleTeacher {
 
   void answer(const bpf::WantedRule& wanted, const replay::AddressSpace& space);
   // For the user frames of a stack that the recorder has unwound. It does nothing while another thread is at it.
-  void teach(std::span<const uint64_t> frames, const replay::AddressSpace& space);
+  void teach(perfdata::Words frames, const replay::AddressSpace& space);
 
  private:
   static constexpr size_t kRememberedFiles = 4096;

@@ -57,6 +57,7 @@ class UnwindStage : public capture::Stage {
     perfdata::Record record;
     const perfdata::SampleLayout* layout = nullptr;  // set for a sample to unwind
     replay::AddressSpace space;
+    std::string long_copy;  // where the sample holds only the start of its copy
   };
 
   Status gather();
@@ -72,6 +73,7 @@ class UnwindStage : public capture::Stage {
   replay::Orderer orderer_;
   replay::Machine machine_;
   std::optional<RuleTeacher> teacher_;
+  bpf::StackPieces pieces_;
   uint64_t evicted_at_ = 0;
 
   std::vector<Item> batch_;
