@@ -115,6 +115,19 @@ def test_stacks_in_execve_are_not_blamed_on_the_window(unwinder):
 
 
 @needs_root
+def test_nor_are_those_at_any_other_moment_of_execve(unwinder):
+    sonde("record", "--unwinder", unwinder, "-e", "cpu-clock", "-F", "5000",
+          "--", "sh", "-c", "for i in $(seq 2000); do /bin/true; done")
+    ends = json.loads(sonde("report", "--json").stdout)["stacks"]
+    rootless = [sample for sample in samples("perf.data", sonde) if "do_execveat_common" in " ".join(sample.stack)
+                and not any(name.startswith(("_start", "__libc_start")) for name in sample.stack)]
+    assert ends["exec"] == len(rootless) >= 10, ends
+    # While the loader faults in a new page of its stack, the kernel's own copy is truly empty.
+    window = ends["window"] if unwinder == "kernel" else 0
+    assert window + ends["bad_address"] + ends["no_rule"] <= ends["exec"] / 5, ends
+
+
+@needs_root
 @FLAGS
 def test_threads_that_were_blocked_before_the_recording(unwinder, flags):
     with background(odd_stacks(*flags), "deadlock") as target:

@@ -66,6 +66,7 @@ CASES = {
         tall many-frames 100 & tall=$!; echo $! > /sys/fs/cgroup/tall/cgroup.procs; truth deep 100 & other=$!
         sonde record -v -g -G tall -F 99 --duration 3 2> out/cgroup; kill $tall; dump > out/cgroup.txt
         sonde record -v -g -p $other -F 99 --duration 2 2> out/attached; kill $other; dump > out/attached.txt
+        sonde record -g -e cs -c 1 -- tall many-frames 0; dump > out/first-sight.txt
         # Under emulation, a burst is over before the recorder has opened the program.
         rounds='for round in 1 2 3 4 5 6 7 8; do truth io /tmp/file 100; sleep 0.3; done'
         sonde record -v -g -e syscalls:sys_enter_pwrite64,cs/period=1/ -- sh -c "$rounds" 2> out/tracepoint
@@ -196,7 +197,9 @@ def test_the_kernels_stacks_are_right(results):
     out = results["unwinder"].ok().out
     assert_deep((out / "attached.txt").read_text())
     last = [sample for sample in parse_samples((out / "cgroup.txt").read_text()) if "spin" in sample.stack][-1]
-    assert last.stack.count("climb") == 300 and last.stack[-1] == "_start"
+    first = [sample for sample in parse_samples((out / "first-sight.txt").read_text()) if "nap" in sample.stack][0]
+    for sample in (first, last):
+        assert sample.stack.count("climb") == 300 and sample.stack[-1] == "_start"
 
 
 def test_each_paranoid_level_is_explained(results):
