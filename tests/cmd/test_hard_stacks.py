@@ -102,7 +102,10 @@ def test_a_32_bit_program_gets_advice_that_helps(record):
     assert re.search("32-bit program.*\nhint: build it with -fno-omit-frame-pointer", said())
     record(odd_stacks("-m32", "-fno-omit-frame-pointer"), "large-frame")
     assert_stacks(";main;large_frame;spin", "spin")
-    assert "cut short" not in said()
+    # The loader keeps no frame pointers, so a sample from before `main` is rightly counted as cut.
+    in_main = ["main" in sample.stack for sample in samples()]
+    assert json.loads(sonde("report", "--json").stdout)["stacks"]["whole"] >= sum(in_main)
+    assert "cut short" not in said() or not all(in_main)
 
 
 @needs_root
