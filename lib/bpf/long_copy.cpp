@@ -2,24 +2,24 @@
 
 #include <utility>
 
+#include "sonde/base/text.h"
 #include "unwinder_shared.h"
 
 namespace sonde::bpf {
 namespace {
 
-constexpr size_t kBytesInSample = 4 << 10;
-constexpr size_t kBytesInPiece = 32 << 10;
 // Zeros would pass for the return address that ends a stack.
 constexpr char kAbsentByte = '\xf7';
 
-struct PieceHeader {
-  uint64_t time;
-  int32_t tid;
-  uint32_t offset;  // from the end of the sample's own part
-  uint64_t size;
-};
-
 }  // namespace
+
+size_t LongCopy::size() const { return pages.empty() ? 0 : pages.size() * kStackPageBytes - lead; }
+
+void LongCopy::write_to(std::string& stack) const {
+  stack.clear();
+  stack.reserve(size());
+  for (const auto& page : pages) stack.append(*page, stack.empty() ? lead : 0);
+}
 
 void PageMirror::keep(std::string_view report) {
   ByteReader reader(report);
@@ -28,47 +28,42 @@ void PageMirror::keep(std::string_view report) {
   const auto header = load<PageHeader>(header_bytes.data());
   slots_.resize(size_t{kWalkLevels} * kLongCopyPages);
   if (header.slot >= slots_.size()) return;
-  std::string& page = slots_[header.slot];
-  page = reader.bytes(header.size);
+  std::string page(reader.bytes(header.size));
   if (header.size == 0) page.assign(kStackPageBytes, kAbsentByte);
-  if (page.size() != kStackPageBytes) page.clear();
+  slots_[header.slot] = page.size() == kStackPageBytes ? std::make_shared<const std::string>(std::move(page)) : nullptr;
+  new_bytes_ = std::min(new_bytes_ + kStackPageBytes, slots_.size() * kStackPageBytes);
 }
 
-void PageMirror::read(uint64_t address, uint32_t first_slot, uint32_t page_count, std::string& stack) const {
-  stack.clear();
+LongCopy PageMirror::read(uint64_t address, uint32_t first_slot, uint32_t page_count) {
+  LongCopy copy{.lead = address % kStackPageBytes};
   for (size_t index = 0; index < std::min<size_t>(page_count, kLongCopyPages); ++index) {
     const size_t slot = first_slot + (address / kStackPageBytes + index) % kLongCopyPages;
-    if (slot >= slots_.size() || slots_[slot].empty()) return;
-    stack.append(slots_[slot], index == 0 ? address % kStackPageBytes : 0);
+    if (slot >= slots_.size() || !slots_[slot]) break;
+    copy.pages.push_back(slots_[slot]);
   }
+  copy.cost = std::exchange(new_bytes_, 0) + sizeof copy + copy.pages.capacity() * sizeof(slots_.front());
+  return copy;
 }
 
-std::string_view append_stack_pieces(std::string& out, const perfdata::SampleLayout& layout,
-                                     const perfdata::Origin& origin, int32_t tid, std::string_view stack) {
-  const std::string_view own = stack.substr(0, kBytesInSample);
-  const std::string_view rest = stack.substr(own.size());
-  for (uint32_t offset = 0; offset < rest.size(); offset += kBytesInPiece) {
-    const std::string_view bytes = rest.substr(offset, kBytesInPiece);
-    std::string body(bytes_of(PieceHeader{origin.time, tid, offset, bytes.size()}));
-    body.append(bytes);
-    layout.append_record(out, kRecordStackPiece, 0, body, origin);
-  }
-  return own;
+bool LongCopies::put(const perfdata::Sample& sample, LongCopy& copy) {
+  const std::lock_guard lock(mutex_);
+  if (cost_ + copy.cost > capacity_) return false;
+  cost_ += copy.cost;
+  copies_.emplace(std::pair(sample.time, sample.tid), std::move(copy));
+  return true;
 }
 
-void StackPieces::add(perfdata::Record piece) {
-  const auto header = load<PieceHeader>(piece.body().data());
-  if (header.offset == 0 || header.tid != tid_ || header.time != time_) rest_.clear();
-  tid_ = header.tid;
-  time_ = header.time;
-  if (header.offset == rest_.size()) rest_.append(piece.body().substr(sizeof header, header.size));
+LongCopy LongCopies::remove(Copies::iterator copy) {
+  cost_ -= copy->second.cost;
+  return std::move(copies_.extract(copy).mapped());
 }
 
-std::string StackPieces::take(const perfdata::Sample& sample) {
-  std::string stack = std::exchange(rest_, {});
-  if (stack.empty() || sample.tid != tid_ || sample.time != time_ || sample.stack.size() != kBytesInSample) return {};
-  stack.insert(0, sample.stack);
-  return stack;
+LongCopy LongCopies::take(const perfdata::Sample& sample) {
+  constexpr uint64_t kMostLateness = kNanosPerSecond;  // the order is not perfect
+  const std::lock_guard lock(mutex_);
+  while (!copies_.empty() && copies_.begin()->first.first + kMostLateness < sample.time) remove(copies_.begin());
+  const auto [first, last] = copies_.equal_range({sample.time, sample.tid});
+  return first == last ? LongCopy() : remove(first);
 }
 
 }  // namespace sonde::bpf

@@ -17,11 +17,13 @@ StackEnd end_of_walk(uint16_t outcome) {
 
 }  // namespace
 
-StackJoiner::StackJoiner(capture::RecordSink& next, const std::vector<perfdata::Event>& events, size_t report_event)
+StackJoiner::StackJoiner(capture::RecordSink& next, const std::vector<perfdata::Event>& events, size_t report_event,
+                         LongCopies& long_copies)
     : Stage(next),
       events_(events),
       report_event_(report_event),
       first_id_(events.front().ids.front()),
+      long_copies_(long_copies),
       ring_(&rings_[0]) {}
 
 StackJoiner::Waiting::Report* StackJoiner::report_for(int32_t tid) {
@@ -61,18 +63,21 @@ bool StackJoiner::join(perfdata::Record record, const perfdata::Sample& sample, 
   ++counts_.copied;
   const auto copy = load<CopyHeader>(copy_bytes.data());
   const MissedRule& missed = copy.missed;
-  const perfdata::Origin origin{.time = sample.time, .id = first_id_};
   StackEnd end = StackEnd::kUnknown;
   if (missed.file.key) {
     ++counts_.wanted_rules;
     end = StackEnd::kNoRule;
     const WantedRule wanted{sample.pid,      sample.tid,    missed.address,   missed.after_call != 0,
                             missed.file.key, missed.offset, missed.file.size, missed.file.modified_at};
-    events_.layout(0).append_record(out_, kRecordWantedRule, 0, bytes_of(wanted), origin);
+    events_.layout(0).append_record(out_, kRecordWantedRule, 0, bytes_of(wanted),
+                                    {.time = sample.time, .id = first_id_});
   }
   if (copy.page_count > 0) {
-    ring_->pages.read(copy.registers[kCopiedStackPointer], copy.first_slot, copy.page_count, long_copy_);
-    stack = append_stack_pieces(out_, events_.layout(0), origin, sample.tid, long_copy_);
+    LongCopy pages = ring_->pages.read(copy.registers[kCopiedStackPointer], copy.first_slot, copy.page_count);
+    long_copy_.clear();
+    // Where it cannot wait, the sample takes as much of it as a record holds.
+    if (!long_copies_.put(sample, pages)) pages.write_to(long_copy_);
+    stack = long_copy_;
   }
   if (!frames.empty()) end = StackEnd::kWindow;
   perfdata::append_with_chain(out_, record, sample, chain_, end,

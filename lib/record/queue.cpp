@@ -89,8 +89,7 @@ void RecordQueue::take_sample(perfdata::Record record, Shedding level) {
 }
 
 void RecordQueue::take_other(perfdata::Record record, Shedding level) {
-  // These are parts of a sample, and it is the sample that is counted.
-  if (record.type() == bpf::kRecordStackPiece && level >= Shedding::kStackCopies) return;
+  // It is part of a sample, and it is the sample that is counted.
   if (record.type() == bpf::kRecordWantedRule && level >= Shedding::kSamples) return;
   const bool tells_of_loss = record.type() == PERF_RECORD_LOST || record.type() == PERF_RECORD_LOST_SAMPLES;
   if (level == Shedding::kEverything && !tells_of_loss)

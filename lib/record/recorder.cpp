@@ -60,7 +60,10 @@ void Recorder::build_stages(capture::RecordSink& sink) {
   // Off-CPU time needs the order, whether or not there is anything to unwind.
   if (orders_records()) {
     UnwindStage::Setup setup{events, unwinds};
-    if (kernel_unwinder_) setup.kernel_rules = &kernel_unwinder_->rules();
+    if (kernel_unwinder_) {
+      setup.kernel_rules = &kernel_unwinder_->rules();
+      setup.long_copies = &long_copies_;
+    }
     unwinder_ = std::make_unique<UnwindStage>(*first_stage_, std::move(setup));
     first_stage_ = unwinder_.get();
   }
@@ -71,7 +74,7 @@ void Recorder::build_stages(capture::RecordSink& sink) {
   identifier_ = std::make_unique<IdentifyStage>(*first_stage_, events);
   first_stage_ = identifier_.get();
   if (kernel_unwinder_)
-    first_stage_ = &joiner_.emplace(*first_stage_, events_as_opened(), kernel_unwinder_->report_event());
+    first_stage_ = &joiner_.emplace(*first_stage_, events_as_opened(), kernel_unwinder_->report_event(), long_copies_);
 }
 
 Status Recorder::start(capture::RecordSink& sink, const std::function<Status()>& release_command) {

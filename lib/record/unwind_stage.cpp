@@ -122,7 +122,6 @@ void UnwindStage::add_to_batch(perfdata::Record record) {
     teacher_->answer(wanted, *machine_.thread(wanted.pid, wanted.tid).space);
     return;
   }
-  if (teacher_ && record.type() == bpf::kRecordStackPiece) return pieces_.add(record);
   batch_.push_back({record});
   batch_bytes_ += record.size();
   if (!setup_.unwinds) return;
@@ -139,14 +138,13 @@ void UnwindStage::add_to_batch(perfdata::Record record) {
   const auto [pid, tid] = layout.task_of(record);
   batch_.back().space = *machine_.thread(pid, tid).space;
   ++batch_stacks_;
-  if (perfdata::Sample sample; !pieces_.empty() && layout.decode(record, sample)) {
-    batch_.back().long_copy = pieces_.take(sample);
+  if (perfdata::Sample sample; setup_.long_copies && layout.decode(record, sample) && sample.stack.empty()) {
+    batch_.back().long_copy = setup_.long_copies->take(sample);
     batch_bytes_ += batch_.back().long_copy.size();
   }
 }
 
-void UnwindStage::rewrite(const Item& item, replay::SampleUnwinder& unwinder, std::vector<uint64_t>& chain,
-                          std::string& out) {
+void UnwindStage::rewrite(const Item& item, replay::SampleUnwinder& unwinder, Scratch& scratch, std::string& out) {
   using perfdata::StackEnd;
   perfdata::Sample sample;
   if (!item.layout || !item.layout->decode(item.record, sample)) {
@@ -158,7 +156,11 @@ void UnwindStage::rewrite(const Item& item, replay::SampleUnwinder& unwinder, st
     perfdata::append_without_user_state(out, item.record, sample);
     return;
   }
-  if (!item.long_copy.empty()) sample.stack = item.long_copy;
+  if (!item.long_copy.pages.empty()) {
+    item.long_copy.write_to(scratch.stack);
+    sample.stack = scratch.stack;
+  }
+  std::vector<uint64_t>& chain = scratch.chain;
   const StackEnd end = unwinder.unwind(sample, item.layout->attr(), item.space, chain, so_far == StackEnd::kWindow);
   perfdata::append_with_chain(out, item.record, sample, chain, end);
   if (end == StackEnd::kNotCopied) bring_in_stack_pages(sample, item.layout->attr());
@@ -171,9 +173,9 @@ void UnwindStage::rewrite_slice(size_t slice, replay::SampleUnwinder& unwinder) 
   std::string& out = slices_[slice];
   out.clear();
   const size_t first = slice * kRecordsPerSlice;
-  std::vector<uint64_t> chain;
+  Scratch scratch;
   for (const Item& item : std::span(batch_).subspan(first, std::min(kRecordsPerSlice, batch_.size() - first)))
-    rewrite(item, unwinder, chain, out);
+    rewrite(item, unwinder, scratch, out);
 }
 
 Status UnwindStage::pass_batch_on() {

@@ -1,6 +1,7 @@
 #include "sonde/bpf/stack_joiner.h"
 
 #include "../../lib/bpf/unwinder_shared.h"
+#include "sonde/base/text.h"
 #include "test_support.h"
 
 namespace sonde::bpf {
@@ -11,6 +12,7 @@ using testing::must;
 using Chain = std::vector<uint64_t>;
 
 constexpr uint64_t kSharedFields = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW;
+constexpr size_t kRoomForCopies = 768 << 10;
 
 struct Joining : ::testing::Test, capture::RecordSink {
   struct Joined {
@@ -28,13 +30,13 @@ struct Joining : ::testing::Test, capture::RecordSink {
       shed.add(record);
       if (record.type() == PERF_RECORD_LOST) ++loss_records;
       if (record.type() == kRecordWantedRule) wanted.push_back(load<WantedRule>(record.body().data()));
-      if (record.type() == kRecordStackPiece && ++piece_count != shed_piece) pieces.add(record);
       if (record.type() != PERF_RECORD_SAMPLE) return;
       perfdata::Sample sample;
       ASSERT_TRUE(perfdata::SampleLayout(attr).decode(record, sample));
       Chain chain;
       sample.callchain.append_to(chain);
-      const std::string long_copy = pieces.take(sample);
+      std::string long_copy;
+      if (!is_stalled) long_copies.take(sample).write_to(long_copy);
       if (!long_copy.empty()) sample.stack = long_copy;
       joined.push_back({chain, perfdata::stack_end_in(sample.misc), std::string(sample.raw), std::string(sample.stack),
                         sample.registers.empty() ? 0 : sample.registers[kCopiedPc]});
@@ -87,13 +89,13 @@ struct Joining : ::testing::Test, capture::RecordSink {
   const std::vector<perfdata::Event> events{
       {{.sample_type = kSharedFields | PERF_SAMPLE_CALLCHAIN, .sample_id_all = true}, "event", {1}},
       {{.sample_type = kSharedFields, .sample_id_all = true}, "stacks", {2}}};
-  StackJoiner joiner{*this, events, 1};
+  LongCopies long_copies{kRoomForCopies};
+  StackJoiner joiner{*this, events, 1, long_copies};
   std::vector<Joined> joined;
   std::vector<WantedRule> wanted;
   perfdata::Shed shed;
   size_t loss_records = 0;
-  StackPieces pieces;
-  size_t piece_count = 0, shed_piece = 0;  // counting from 1
+  bool is_stalled = false;
 };
 
 TEST_F(Joining, ASampleTakesTheLastReportOfItsThreadInItsRing) {
@@ -165,26 +167,42 @@ TEST_F(Joining, APageThatIsNotInMemoryNeitherEndsTheCopyNorPassesForARoot) {
   EXPECT_EQ(stack.find('\0'), std::string::npos);
 }
 
-TEST_F(Joining, ALongCopyEndsWhereAPieceWasShed) {
+TEST_F(Joining, LongCopiesThatWaitShareTheirPagesAndThenGiveWayToWhatARecordHolds) {
   std::string whole;
-  for (uint16_t slot = 0; slot < kLongCopyPages; ++slot) {
-    report_page(0, slot, static_cast<char>(slot));
-    whole.append(kStackPageBytes, static_cast<char>(slot));
-  }
-  EXPECT_TRUE(long_copy(0, kLongCopyPages) == whole);
-  shed_piece = piece_count + 2;
-  EXPECT_TRUE(long_copy(0, kLongCopyPages) == whole.substr(0, 36 << 10));
+  const auto report_all_pages = [&] {
+    whole.clear();
+    for (uint16_t slot = 0; slot < kLongCopyPages; ++slot) {
+      const auto fill = static_cast<char>(slot + joined.size());
+      report_page(0, slot, fill);
+      whole.append(kStackPageBytes, fill);
+    }
+  };
+  report_all_pages();
+  const std::string first = whole;
+  is_stalled = true;
+  for (int count = 0; count < 100; ++count) ASSERT_EQ(long_copy(0, kLongCopyPages), "");
+  report_all_pages();
+  const std::string own = long_copy(0, kLongCopyPages);
+  EXPECT_GT(own.size(), 60'000);
+  EXPECT_TRUE(whole.starts_with(own));
+  std::string waited;
+  long_copies.take({.tid = 7}).write_to(waited);
+  EXPECT_TRUE(waited == first);
 }
 
-TEST(StackPieces, AreNotGivenToTheNextSampleWhenTheirOwnWasShed) {
-  const std::string stack(8192, 's');
-  std::string piece;
-  const std::string_view own = append_stack_pieces(piece, perfdata::SampleLayout({}), {.time = 5}, 7, stack);
-  for (const auto& [tid, time] : {std::pair(7, 5U), std::pair(8, 5U), std::pair(7, 6U)}) {
-    StackPieces pieces;
-    pieces.add({piece.data()});
-    EXPECT_EQ(pieces.take({.tid = tid, .time = time, .stack = own}), tid == 7 && time == 5 ? stack : "");
-  }
+TEST(LongCopies, AreNotGivenToAnotherSampleAndMakeRoomWhenTheirOwnWasShed) {
+  LongCopies copies(2);
+  const auto put = [&](uint64_t time) {
+    LongCopy copy{.pages = {std::make_shared<const std::string>()}, .cost = 1};
+    return copies.put({.tid = 7, .time = time}, copy);
+  };
+  ASSERT_TRUE(put(5) && put(6));
+  EXPECT_FALSE(put(7));
+  EXPECT_TRUE(copies.take({.tid = 8, .time = 5}).pages.empty());
+  EXPECT_TRUE(copies.take({.tid = 7, .time = 7}).pages.empty());
+  EXPECT_EQ(copies.take({.tid = 7, .time = 5}).pages.size(), 1) << "it came late";
+  EXPECT_TRUE(copies.take({.tid = 7, .time = 2 * kNanosPerSecond}).pages.empty());
+  EXPECT_TRUE(put(2 * kNanosPerSecond) && put(2 * kNanosPerSecond));
 }
 
 TEST_F(Joining, ASampleWhoseReportIsLostOrCutIsKeptAndCounted) {

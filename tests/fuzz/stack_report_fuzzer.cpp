@@ -14,11 +14,12 @@ enum What : uint8_t { kIsSample = 1, kOnOtherCpu = 2, kOfOtherThread = 4, kAfter
 struct Checker : capture::RecordSink {
   Status write(std::string_view records) override {
     perfdata::for_each_record(records, [&](perfdata::Record record) {
-      if (record.type() == bpf::kRecordStackPiece) pieces.add(record);
       if (record.type() != PERF_RECORD_SAMPLE) return;
       perfdata::Sample sample;
       if (!layout.decode(record, sample)) std::abort();
-      if (pieces.take(sample).size() > size_t{kLongCopyPages} * kStackPageBytes) std::abort();
+      const bpf::LongCopy copy = long_copies.take(sample);
+      copy.write_to(stack);
+      if (stack.size() != copy.size() || stack.size() > size_t{kLongCopyPages} * kStackPageBytes) std::abort();
       ++samples;
     });
     return {};
@@ -29,7 +30,8 @@ struct Checker : capture::RecordSink {
       {.sample_type = kFields | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
        .sample_id_all = true,
        .sample_regs_user = (uint64_t{1} << kCopiedRegisters) - 1}};
-  bpf::StackPieces pieces;
+  bpf::LongCopies long_copies{size_t{8} * kStackPageBytes};
+  std::string stack;
   size_t samples = 0;
 };
 
@@ -41,7 +43,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       {{.sample_type = kFields, .sample_id_all = true}, "stacks", {1}},
       {{.sample_type = kFields | PERF_SAMPLE_CALLCHAIN, .sample_id_all = true}, "event", {2}}};
   Checker checker;
-  bpf::StackJoiner joiner(checker, events, 0);
+  bpf::StackJoiner joiner(checker, events, 0, checker.long_copies);
   size_t samples = 0;
   for (ByteReader reader({reinterpret_cast<const char*>(data), size});;) {
     const std::string_view head = reader.bytes(3);

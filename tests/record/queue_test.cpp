@@ -94,8 +94,8 @@ TEST(Queue, ShedsTheKernelUnwindersOwnRecordsWithoutCountingThem) {
   StalledSink sink;
   RecordQueue queue(sink, {stack_event()}, 1024);
   std::string records;
-  test_layout().append_record(records, bpf::kRecordWantedRule, 0, "", {});
-  test_layout().append_record(records, bpf::kRecordStackPiece, 0, std::string(1024, 's'), {});
+  for (int count = 0; count < 2; ++count)
+    test_layout().append_record(records, bpf::kRecordWantedRule, 0, std::string(512, 'r'), {});
   for (int round = 0; round < 3; ++round) {
     must(queue.write(records));
     must(queue.end_round());

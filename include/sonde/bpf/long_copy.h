@@ -1,9 +1,13 @@
 // A stack copy that is longer than a record can be. The kernel unwinder makes one where it has no rule.
 //
-// It comes as pages, each sent only when it has changed, which a PageMirror keeps. From there to the recorder's
-// unwinder, the sample holds the start of the copy, and records of type kRecordStackPiece before it hold the rest.
+// It comes as pages, each sent only when it has changed, which a PageMirror keeps. Its sample travels to the recorder's
+// unwinder with no stack, while the copy waits in LongCopies. The pages are shared all the way, so that the thread that
+// drains the rings never copies a whole stack.
 #pragma once
 
+#include <map>
+#include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -11,7 +15,14 @@
 
 namespace sonde::bpf {
 
-constexpr uint32_t kRecordStackPiece = 62;  // beside kRecordWantedRule
+struct LongCopy {
+  std::vector<std::shared_ptr<const std::string>> pages;
+  size_t lead = 0;  // the bytes of the first page that are below the stack pointer
+  size_t cost = 0;  // the memory that it holds beyond that of its ring's earlier copies
+
+  size_t size() const;
+  void write_to(std::string& stack) const;
+};
 
 // One for each ring.
 class PageMirror {
@@ -20,28 +31,34 @@ class PageMirror {
   void keep(std::string_view report);
   // From `address` to the end of so many pages, or to the first that never came. A page that was not in memory reads
   // as bytes that make no address.
-  void read(uint64_t address, uint32_t first_slot, uint32_t page_count, std::string& stack) const;
+  LongCopy read(uint64_t address, uint32_t first_slot, uint32_t page_count);
 
  private:
-  std::vector<std::string> slots_;
+  std::vector<std::shared_ptr<const std::string>> slots_;
+  size_t new_bytes_ = 0;
 };
 
-// Appends the pieces for the sample of `tid` at `origin`, and returns the part of `stack` that is left for the sample.
-std::string_view append_stack_pieces(std::string& out, const perfdata::SampleLayout& layout,
-                                     const perfdata::Origin& origin, int32_t tid, std::string_view stack);
-
-// Puts a copy together again, as far as no piece of it was shed.
-class StackPieces {
+// The copies whose samples are on their way. Any thread may use it.
+class LongCopies {
  public:
-  void add(perfdata::Record piece);
-  bool empty() const { return rest_.empty(); }
-  // The whole copy of the sample that follows the pieces. Empty where they are not this one's.
-  std::string take(const perfdata::Sample& sample);
+  static constexpr size_t kDefaultCapacity = size_t{64} << 20;
+
+  explicit LongCopies(size_t capacity = kDefaultCapacity) : capacity_(capacity) {}
+
+  // False, with `copy` as it was, where there is no room.
+  bool put(const perfdata::Sample& sample, LongCopy& copy);
+  // It has no pages where none waits. Samples come in time order, so much older copies go too: theirs were shed.
+  LongCopy take(const perfdata::Sample& sample);
 
  private:
-  int32_t tid_ = 0;
-  uint64_t time_ = 0;
-  std::string rest_;
+  using Copies = std::multimap<std::pair<uint64_t, int32_t>, LongCopy>;  // by time and thread
+
+  LongCopy remove(Copies::iterator copy);
+
+  const size_t capacity_;
+  std::mutex mutex_;
+  Copies copies_;
+  size_t cost_ = 0;
 };
 
 }  // namespace sonde::bpf

@@ -9,8 +9,8 @@
 //   kNoRule                       the same, and teach the kernel the rules
 //   kWindow                       the same again, but the chain has the inner frames, and the copy starts at the next
 //
-// Before a sample with a copy can come records of the types kRecordWantedRule and kRecordStackPiece, which must not
-// leave the recorder.
+// Before a sample with a copy can come a record of the type kRecordWantedRule, which must not leave the recorder. A
+// sample with a long copy has no stack of its own: see long_copy.h.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -47,7 +47,8 @@ struct WalkCounts {
 class StackJoiner : public capture::Stage {
  public:
   // `events` are as they were opened, and `report_event` is the index of stack_report_event() among them.
-  StackJoiner(capture::RecordSink& next, const std::vector<perfdata::Event>& events, size_t report_event);
+  StackJoiner(capture::RecordSink& next, const std::vector<perfdata::Event>& events, size_t report_event,
+              LongCopies& long_copies);
 
   void begin_ring(int cpu) override { ring_ = &rings_[cpu]; }
   Status write(std::string_view records) override;
@@ -80,6 +81,7 @@ class StackJoiner : public capture::Stage {
   perfdata::EventTable events_;
   size_t report_event_;
   uint64_t first_id_;
+  LongCopies& long_copies_;
   absl::flat_hash_map<int, Waiting> rings_;  // by CPU
   Waiting* ring_;
   std::vector<uint64_t> chain_;

@@ -141,6 +141,7 @@ class Recorder {
   std::optional<size_t> off_cpu_event_;
   std::optional<size_t> wakeup_event_;
   std::vector<AttachedProgram> programs_;
+  bpf::LongCopies long_copies_;
 
   // Records pass through these from the last to the first.
   std::unique_ptr<OffCpuStage> off_cpu_;

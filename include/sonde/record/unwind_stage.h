@@ -35,7 +35,9 @@ class UnwindStage : public capture::Stage {
     std::vector<perfdata::Event> events;
     bool unwinds = true;  // else it only orders
     unsigned most_threads = worker_count();
-    bpf::RuleTable* kernel_rules = nullptr;  // where the samples come from a bpf::StackJoiner
+    // Where the samples come from a bpf::StackJoiner.
+    bpf::RuleTable* kernel_rules = nullptr;
+    bpf::LongCopies* long_copies = nullptr;
   };
 
   UnwindStage(capture::RecordSink& next, Setup setup);
@@ -57,12 +59,16 @@ class UnwindStage : public capture::Stage {
     perfdata::Record record;
     const perfdata::SampleLayout* layout = nullptr;  // set for a sample to unwind
     replay::AddressSpace space;
-    std::string long_copy;  // where the sample holds only the start of its copy
+    bpf::LongCopy long_copy;
+  };
+  struct Scratch {
+    std::vector<uint64_t> chain;
+    std::string stack;
   };
 
   Status gather();
   void add_to_batch(perfdata::Record record);
-  void rewrite(const Item& item, replay::SampleUnwinder& unwinder, std::vector<uint64_t>& chain, std::string& out);
+  void rewrite(const Item& item, replay::SampleUnwinder& unwinder, Scratch& scratch, std::string& out);
   void rewrite_slice(size_t slice, replay::SampleUnwinder& unwinder);
   Status pass_batch_on();
 
@@ -73,7 +79,6 @@ class UnwindStage : public capture::Stage {
   replay::Orderer orderer_;
   replay::Machine machine_;
   std::optional<RuleTeacher> teacher_;
-  bpf::StackPieces pieces_;
   uint64_t evicted_at_ = 0;
 
   std::vector<Item> batch_;
