@@ -89,7 +89,8 @@ def stack_reports() -> Iterator[bytes]:
 
     whole, copied, page, user_mark, registers = 0, 4, 5, -512, bytes(17 * 8)
     for text in printed("perf", "script", "-f", "-F", "ip"):
-        addresses = [int(address, 16) for address in text.split(b"\n\n")[0].split()[:100]]
+        chain = text.split(b"\n\n")[0]
+        addresses = [int(address, 16) for address in re.findall(rb"^\s*([0-9a-f]+)\b", chain, re.M)[:100]]
         frames = struct.pack(f"<{len(addresses)}Q", *addresses)
         sample, missed = struct.pack("<q", user_mark) + frames, frames[:48].ljust(48) + registers
         yield joined(struct.pack("<HHI", whole, len(addresses), 0) + frames, sample)
