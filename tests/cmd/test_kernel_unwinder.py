@@ -54,8 +54,9 @@ def chains_by_thread(path, comm):
 @pytest.mark.parametrize("comm", REAL_PROGRAMS)
 def test_both_unwinders_give_the_same_chains_for_the_same_samples(comm):
     switches = ("record", "-v", "-e", "cs", "-c", "1", "-m", "64M", "--unwinder")
+    # Only the outer recorder knows the program that makes the first execve, so that must not lead to python3.
     done = sonde(*switches, "copy", "-o", "copy.data", "--", SONDE, *switches, "kernel", "-o", "kernel.data", "--",
-                 sys.executable, "-c", STOPPER, REAL_PROGRAMS[comm])
+                 "env", sys.executable, "-c", STOPPER, REAL_PROGRAMS[comm])
     assert done.stderr.count("nothing lost") == 2 and in_kernel_percent(done.stderr) > 50
     from_copy, from_kernel = chains_by_thread("copy.data", comm), chains_by_thread("kernel.data", comm)
     assert from_copy.keys() == from_kernel.keys()
