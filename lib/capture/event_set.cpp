@@ -212,7 +212,8 @@ bool EventSet::fall_back(size_t index, int code) {
 
 Status EventSet::add_cpu(int cpu) {
   const size_t earlier = counters_.size();
-  SONDE_TRY(open_place(kAnyTask, cpu));
+  // A CPU on its way down refuses events while it is still listed as online.
+  if (Status opened = open_place(kAnyTask, cpu); !opened && opened.error().code != ENODEV) return opened;
   if (counters_.size() == earlier) return {};
   for (Counter& counter : std::span(counters_).first(earlier)) {
     if (counter.cpu != cpu || !counter.fd || !belongs(events_[counter.event], kAnyTask, cpu)) continue;

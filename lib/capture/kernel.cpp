@@ -28,10 +28,17 @@ Result<std::vector<int>> Kernel::present_cpus() const {
   return parse_cpu_list(SONDE_TRY(read_trimmed(cpu_root + "/present")));
 }
 
-// sysfs makes this folder anew, with another inode, each time.
-uint64_t Kernel::cpu_generation(int cpu) const {
-  struct stat info {};
-  return ::stat(fmt::format("{}/cpu{}/topology", cpu_root, cpu).c_str(), &info) == 0 ? info.st_ino : 0;
+Result<std::map<int, uint64_t>> Kernel::cpu_generations() const {
+  std::map<int, uint64_t> inodes, generations;
+  for (const int cpu : SONDE_TRY(present_cpus())) {
+    // sysfs makes this folder anew, with another inode, each time.
+    struct stat info {};
+    if (::stat(fmt::format("{}/cpu{}/topology", cpu_root, cpu).c_str(), &info) == 0) inodes[cpu] = info.st_ino;
+    generations[cpu] = 0;
+  }
+  // It does so before the CPU runs, when an event can be opened there already, but would never count.
+  for (const int cpu : SONDE_TRY(online_cpus())) generations[cpu] = inodes[cpu];
+  return generations;
 }
 
 }  // namespace sonde::capture

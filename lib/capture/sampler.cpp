@@ -63,7 +63,7 @@ Result<Sampler> Sampler::open(std::vector<Event> events, const Target& target, S
   const std::vector<int> cpus = SONDE_TRY(target.system_wide() ? kernel.online_cpus() : kernel.present_cpus());
   std::map<int, uint64_t> generations;
   if (target.system_wide() || std::ranges::any_of(events, &Event::per_cpu_only))
-    for (const int cpu : SONDE_TRY(kernel.present_cpus())) generations[cpu] = kernel.cpu_generation(cpu);
+    generations = SONDE_TRY(kernel.cpu_generations());
   const uint64_t preferred = std::max(preferred_ring_bytes(options, cpus.size()), page_size());
   Rings rings = SONDE_TRY(make_rings(kernel, cpus, preferred, options.clock));
   const uint64_t bytes = rings.bytes;
@@ -212,12 +212,13 @@ Status Sampler::classify_losses(RecordSink& sink) {
 
 Result<std::vector<int>> Sampler::follow_hotplug() {
   std::vector<int> resumed;
-  for (auto& [cpu, generation] : cpu_generations_) {
-    const uint64_t now = set_.kernel().cpu_generation(cpu);
+  if (cpu_generations_.empty()) return resumed;
+  for (const auto& [cpu, now] : SONDE_TRY(set_.kernel().cpu_generations())) {
+    uint64_t& generation = cpu_generations_[cpu];
     if (now == 0 || now == generation) continue;
     const size_t before = set_.counters().size();
     SONDE_TRY(resume_on(cpu));
-    if (set_.counters().size() == before) continue;  // it is still on its way up
+    if (set_.counters().size() == before) continue;  // it has gone again, or is not observed
     generation = now;
     resumed.push_back(cpu);
   }

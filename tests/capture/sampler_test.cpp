@@ -60,6 +60,23 @@ TEST(Sampler, ResumesOnACpuThatComesBackUnderIdsThatTheRecordingLists) {
   EXPECT_EQ(open_descriptors(), descriptors);
 }
 
+TEST(Sampler, WaitsForACpuThatIsOnItsWayUpOrDown) {
+  FakeKernel fake(2);
+  Sampler sampler = must(Sampler::open(clock_and_faults(), {}, {}, fake.kernel()));
+  must(sampler.enable());
+  fake.set_online(1, false);
+  fake.begin_bringing_up(1);
+  EXPECT_TRUE(must(sampler.follow_hotplug()).empty());
+  fake.set_online(1, true);
+  EXPECT_EQ(must(sampler.follow_hotplug()), std::vector<int>{1});
+  EXPECT_NE(fake.running(1, PERF_COUNT_SW_PAGE_FAULTS), nullptr);
+
+  fake.set_online(1, false);
+  fake.set_online(1, true);
+  fake.refusal = [](const perf_event_attr&) { return ENODEV; };
+  EXPECT_TRUE(must(sampler.follow_hotplug()).empty());
+}
+
 TEST(Sampler, CountsALossThatTheKernelHadNoRoomToReportOnce) {
   FakeKernel fake(1);
   fake.reading = [](const FakeKernel::Event& event) {

@@ -41,7 +41,14 @@ class FakeKernel {
             sysfs_.path()};
   }
 
+  // Until set_online(), events can be opened there, and are dead.
+  void begin_bringing_up(int cpu) {
+    sysfs_.write(fmt::format("cpu{}/topology/core_id", cpu), "0");
+    on_the_way_ = cpu;
+  }
+
   void set_online(int cpu, bool online) {
+    on_the_way_.reset();
     const std::string folder = fmt::format("cpu{}/topology", cpu);
     if (online) {
       online_.insert(cpu);
@@ -85,7 +92,7 @@ class FakeKernel {
 
  private:
   UniqueFd open(const perf_event_attr& attr, const capture::Place& place) {
-    const bool needs_online_cpu = place.task == capture::kAnyTask;
+    const bool needs_online_cpu = place.task == capture::kAnyTask && place.cpu != on_the_way_;
     const int code = needs_online_cpu && !online_.contains(place.cpu) ? ENODEV : refusal(attr);
     if (code != 0) {
       errno = code;
@@ -93,6 +100,7 @@ class FakeKernel {
     }
     UniqueFd fd(::memfd_create("event", MFD_CLOEXEC));
     Event& event = events.emplace_back(Event{attr, place, events.size() + 1});
+    event.dead = place.task == capture::kAnyTask && place.cpu == on_the_way_;
     by_fd_[fd.get()] = &event;
     if (attr.watermark) {
       const size_t size = capture::page_size() + size_t{4} * attr.wakeup_watermark;
@@ -121,6 +129,7 @@ class FakeKernel {
 
   TempDir sysfs_;
   std::set<int> online_;
+  std::optional<int> on_the_way_;
   std::map<int, Event*> by_fd_;
 };
 

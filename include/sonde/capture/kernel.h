@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -40,8 +41,9 @@ struct Kernel {
   Result<std::vector<int>> online_cpus() const;
   // Offline ones too.
   Result<std::vector<int>> present_cpus() const;
-  // Changes each time that the CPU comes online, so that even a brief absence shows. 0 while it is offline.
-  uint64_t cpu_generation(int cpu) const;
+  // For each present CPU, a number that changes each time that it comes online, so that even a brief absence shows.
+  // It is 0 while the CPU is offline or on its way up.
+  Result<std::map<int, uint64_t>> cpu_generations() const;
 };
 
 }  // namespace sonde::capture
