@@ -205,9 +205,9 @@ def test_the_flight_recorders_ring_outlives_sigkill(caretaker_dies, kept):
 def test_an_interrupted_read_of_a_bundle_leaves_nothing(ending):
     Path("wait.py").write_text("import time\nopen('begun', 'w').close()\ntime.sleep(100)\n")
     Path("tmp").mkdir()
-    with background(SONDE, "script", "-i", FIXTURES / "bundle.data.tar.zst", "-s", "wait.py", start_new_session=True,
-                    env={**os.environ, "TMPDIR": "tmp"},
-                    preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as reader:
+    # Under nohup or in a background job, the reader would inherit an ignored signal and rightly go on.
+    with background("env", "--default-signal", "TMPDIR=tmp", SONDE, "script", "-i", FIXTURES / "bundle.data.tar.zst",
+                    "-s", "wait.py", start_new_session=True) as reader:
         wait_until(Path("begun").exists)
         assert os.listdir("tmp")
         os.killpg(reader.pid, ending)
