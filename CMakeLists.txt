@@ -16,6 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(GNUInstallDirs)
 include(scripts/cmake/Toolchain.cmake)
+include(scripts/cmake/Precompiled.cmake)
 include(scripts/cmake/Library.cmake)
 
 file(GLOB libraries CONFIGURE_DEPENDS lib/*/CMakeLists.txt)

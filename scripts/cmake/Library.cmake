@@ -7,6 +7,7 @@ function(sonde_library name)
   target_include_directories(sonde_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
   list(TRANSFORM ARG_USES PREPEND sonde_)
   target_link_libraries(sonde_${name} PUBLIC ${ARG_USES} ${ARG_LINKS})
+  sonde_use_common_headers(sonde_${name})
   set_property(GLOBAL APPEND PROPERTY SONDE_LIBRARIES sonde_${name})
 endfunction()
 
@@ -16,7 +17,8 @@ function(sonde_embed target function file)
   get_filename_component(file ${file} ABSOLUTE)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded_${function}.cpp)
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embedded.cpp.in ${source} @ONLY)
-  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file} SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file} SKIP_UNITY_BUILD_INCLUSION ON
+                              SKIP_PRECOMPILE_HEADERS ON)
   target_sources(${target} PRIVATE ${source})
 endfunction()
 
