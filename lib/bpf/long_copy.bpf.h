@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Sends the recorder a stack that no single report can hold, a page to a report.
+// Sends the recorder a stack a page to a report: one that no single report can hold, or any while the ring is filling.
 //
 // The recorder keeps the last page that it was sent in each slot (page_mirror.h), and we keep its hash. The outer
 // frames seldom change between two samples, so most pages are sent once.
@@ -23,6 +23,7 @@ struct PageSender {
   __u64 pages_done;
   __u64 debt;
   __u64 round, sent_in_round;
+  __u64 bytes_in_round;  // of the copies that went within their reports
   __u64 lanes[kHashLanes];
   __u64 hashes[kLongCopyPages];
   struct {
@@ -77,13 +78,25 @@ static long send_page(__u32 turn, struct SendContext* context) {
   return 0;
 }
 
+static __always_inline void follow_round(struct PageSender* sender, const struct UnwinderSettings* settings) {
+  if (sender->round == settings->round) return;
+  sender->round = settings->round;
+  sender->sent_in_round = 0;
+  sender->bytes_in_round = 0;
+}
+
+// Whether pages, of which the innermost has nearly always changed, are worth their hashing to save room in the ring.
+static __always_inline int should_spare_ring(const struct PageSender* sender, const struct UnwinderSettings* settings,
+                                             __u64 size) {
+  enum { kFewestPages = 2 };
+  return size > kFewestPages * kStackPageBytes && sender->bytes_in_round > settings->bytes_per_round;
+}
+
 // Returns how many pages, from the one at `from`, the recorder now has. It is 0 for a stack that would not fit.
 static __always_inline __u64 send_pages(struct SendContext* context, __u64 from, __u64 size) {
   struct PageSender* sender = context->sender;
   const __u64 lead = from % kStackPageBytes;
   if (size > kLongCopyPages * kStackPageBytes - lead || sender->debt > kMostPageDebt) return 0;
-  if (sender->round != context->settings->round) sender->sent_in_round = 0;
-  sender->round = context->settings->round;
   sender->first_page = from / kStackPageBytes;
   sender->pages_done = 0;
   bpf_loop((lead + size + kStackPageBytes - 1) / kStackPageBytes, send_page, context, 0);

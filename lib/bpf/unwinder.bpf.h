@@ -240,16 +240,17 @@ static __always_inline void copy_stack(struct WalkContext* context, const struct
   bpf_loop(kLargestCopy / kCopyStep + 1, copy_page, context, 0);
 }
 
-static __noinline void lengthen_copy(struct StackWalk* walk, const struct UnwinderSettings* settings,
+static __noinline void copy_as_pages(struct StackWalk* walk, const struct UnwinderSettings* settings,
                                      void* program_context) {
   struct ReportHeader* header = &walk->report.header;
-  if (header->stack_size == walk->stack_size) return;
+  const int is_whole = header->stack_size == walk->stack_size;
+  if (is_whole && !should_spare_ring(&walk->sender, settings, walk->stack_size)) return;
   // Go keeps a thread's data in its heap, among the stacks.
   const __u64 thread_data = THREAD_POINTER(bpf_get_current_task_btf());
   if (walk->copy_from + walk->stack_size == thread_data && !is_of_c_library(thread_data)) return;
   struct SendContext context = {&walk->sender, settings, program_context};
   const __u64 pages = send_pages(&context, walk->copy_from, walk->stack_size);
-  if (pages * kStackPageBytes <= walk->copy_from % kStackPageBytes + header->stack_size) return;
+  if (pages * kStackPageBytes < walk->copy_from % kStackPageBytes + header->stack_size) return;
   struct CopyHeader* copy = copy_header(walk);
   copy->first_slot = walk->sender.first_slot;
   copy->page_count = pages;
@@ -293,7 +294,9 @@ static __noinline int report_stack(void* program_context, __u32 level) {
   __u64 size = sizeof *header + header->frame_count * kWordBytes;
   if (header->outcome == kWalkCopied) {
     copy_stack(&context, user);
-    lengthen_copy(walk, &shared->settings, program_context);
+    follow_round(&walk->sender, &shared->settings);
+    copy_as_pages(walk, &shared->settings, program_context);
+    walk->sender.bytes_in_round += header->stack_size;
     size = walk->copy_at + header->stack_size;
   }
   asm volatile("" : "+r"(size));

@@ -97,6 +97,9 @@ Status KernelUnwinder::connect(const capture::Sampler& sampler) {
   settings.window = sampler.stack_bytes();
   constexpr uint64_t kShareOfRing = 2;
   settings.pages_per_round = sampler.ring_bytes() / kShareOfRing / kStackPageBytes;
+  // The recorder is woken at a quarter of the ring, so by three eighths it is late.
+  constexpr uint64_t kLateEighths = 3;
+  settings.bytes_per_round = sampler.ring_bytes() / 8 * kLateEighths;
   const std::vector<capture::Event>& events = sampler.events();
   outputs_.first_event = std::ranges::find_if(events, &capture::Event::carries_stacks) - events.begin();
   return outputs_.connect(sampler);

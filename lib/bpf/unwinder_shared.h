@@ -46,7 +46,8 @@ struct UnwinderSettings {
   __u32 window;           // the most stack to copy
   __u32 round;            // changes when the rings have been drained
   __u32 pages_per_round;  // the most of long copies that a ring takes
-  __u32 padding[9];
+  __u32 bytes_per_round;  // of copies within reports; past this, pages make the rest of the ring last longer
+  __u32 padding[8];
 };
 
 struct SharedRules {

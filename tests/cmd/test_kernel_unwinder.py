@@ -93,6 +93,16 @@ def test_they_are_whole_at_the_first_sight_of_their_code(mode, frames):
     assert_whole(found, frames)
 
 
+def test_deep_stacks_outlast_a_recorder_that_stalls_before_it_has_taught_a_rule():
+    """As plain copies, these stacks would fill the ring in 40 ms."""
+    done = sonde("record", "-g", "-v", "-e", "cpu-clock:u", "--", "sh", "-c",
+                 f"kill -STOP $PPID; {plain('truth.c')} deep 0.2; kill -CONT $PPID")
+    assert "nothing lost" in done.stderr and in_kernel_percent(done.stderr) < 10
+    found = [sample for sample in samples() if sample.stack[0] == "leaf"]
+    assert len(found) > 20
+    assert all(sample.stack[1:102] == ["descend"] * 100 + ["main"] for sample in found)
+
+
 def test_a_stack_that_is_too_long_for_a_small_ring_is_counted():
     record("-c", "1", "-m", "128K", "--", plain("tall.c"), "many-frames", "0", event="cs")
     cut = sum("nap" in sample.stack and "main" not in sample.stack for sample in samples())
