@@ -19,7 +19,7 @@ cpu1() {{ echo $1 > /sys/devices/system/cpu/cpu1/online; }}
 
 CASES = {
     # The size fixes the number of samples, and so the error of the shares, however busy the host is.
-    "all": "sonde record -v -a -g -F 997 --max-size 1200K -o out/perf.data -- truth split 80 && dump -i out/perf.data",
+    "all": "sonde record -a -g -F 997 --max-size 1200K -o out/perf.data -- truth split 80 && dump -i out/perf.data",
     "deep": """
         truth deep 100 & sleep 0.5
         sonde record -a -g -F 99 --duration 0.5 && kill $! && dump""",
@@ -64,16 +64,18 @@ CASES = {
     "unwinder": """
         mkdir /sys/fs/cgroup/tall; echo +cpu > /sys/fs/cgroup/cgroup.subtree_control
         tall many-frames 100 & tall=$!; echo $! > /sys/fs/cgroup/tall/cgroup.procs; truth deep 100 & other=$!
-        sonde record -v -g -G tall -F 99 --duration 3 2> out/cgroup; kill $tall; dump > out/cgroup.txt
-        sonde record -v -g -p $other -F 99 --duration 2 2> out/attached; kill $other; dump > out/attached.txt
+        # Learning the rules is a fixed amount of work, which a busy host stretches. So work ends these, and no clock.
+        sonde record -v -g -G tall -F 99 -- truth rounds 50 2> out/cgroup; kill $tall; dump > out/cgroup.txt
+        sonde record -v -g -p $other -F 99 -- truth rounds 45 2> out/attached; kill $other; dump > out/attached.txt
+        sonde record -v -a -g -F 99 -- truth rounds 130 2> out/whole-system
         sonde record -g -e cs -c 1 -- tall many-frames 0; dump > out/first-sight.txt
         # Under emulation, a burst is over before the recorder has opened the program.
-        rounds='for round in 1 2 3 4 5 6 7 8; do truth io /tmp/file 100; sleep 0.3; done'
+        rounds='for round in 1 2 3 4 5 6 7 8; do truth io /tmp/file 100; truth rounds 15; done'
         sonde record -v -g -e syscalls:sys_enter_pwrite64,cs/period=1/ -- sh -c "$rounds" 2> out/tracepoint
         sonde script record filerw -v -g -- sh -c "$rounds" 2> out/filerw
         cpu1 0
         sonde record -v -g -F 99 -- sh -c '
-            echo 1 > /sys/devices/system/cpu/cpu1/online; sleep 0.5; taskset -c 1 truth deep 3' 2> out/hotplug""",
+            echo 1 > /sys/devices/system/cpu/cpu1/online; sleep 0.5; taskset -c 1 truth rounds 130' 2> out/hotplug""",
     "paranoid": """
         chmod 777 .
         su user -c 'sonde record true' 2> out/3; su user -c 'sonde doctor --json' > out/doctor3
@@ -104,7 +106,7 @@ def boot(tmp_path_factory):
         inputs = [workloads.build(source, *workloads.PLAIN)
                   for source in ("truth.c", "tasks.c", "file_calls.c", "tall.c")]
         inputs.append(workloads.build("hooked.c", "-O2", "-lbpf"))
-        return guest.run_cases(kernel, cases, tmp_path_factory.mktemp("guest"), inputs, PRELUDE, case_timeout=90)
+        return guest.run_cases(kernel, cases, tmp_path_factory.mktemp("guest"), inputs, PRELUDE, case_timeout=150)
     return results_of
 
 
@@ -134,7 +136,6 @@ def test_the_whole_system_with_stacks(results):
     found = of_truth(case.stdout)
     assert_split(found)
     assert share(found, lambda sample: "main" in sample.stack) > 95
-    assert in_kernel_percent(case.stderr) > 50
     assert any("do_idle" in sample.stack for sample in parse_samples(case.stdout))
     listed = perf("script", "-i", case.out / "perf.data", "-f", "-G", "-F", "tid,cpu").stdout
     assert len(listed.splitlines()) == summary(case.stderr.split("sonde script")[0])[0]
@@ -188,9 +189,9 @@ def test_off_cpu(results):
     assert sum(sample.period for sample in parse_samples(case.stdout) if "wait_for_ever" in sample.stack) > 0.5e9
 
 
-@pytest.mark.parametrize("name", ["cgroup", "attached", "tracepoint", "filerw", "hotplug"])
+@pytest.mark.parametrize("name", ["whole-system", "cgroup", "attached", "tracepoint", "filerw", "hotplug"])
 def test_the_kernel_unwinds(results, name):
-    assert in_kernel_percent((results["unwinder"].ok().out / name).read_text()) > 30
+    assert in_kernel_percent((results["unwinder"].ok().out / name).read_text()) > 50
 
 
 def test_the_kernels_stacks_are_right(results):

@@ -1,6 +1,7 @@
 /* Programs whose right profile is known in advance.
  *   truth split SECONDS   CPU time is 60% in heavy, 30% in medium, 10% in light, each under burn
  *   truth deep SECONDS    all CPU time is in leaf, under 100 frames of descend (about 26 KiB of stack)
+ *   truth rounds COUNT    as deep, but for a fixed amount of work however slow the machine is
  *   truth nap SECONDS     wall time is half on the CPU in light, half asleep in nap
  *   truth files DIR       1,000 writes and 500 reads of DIR/a.log, 4,096 bytes each;
  *                         10 pwrites of 100 bytes to DIR/sub/a.log at offsets 0, 1000, ... 9000
@@ -93,6 +94,10 @@ int main(int argc, char** argv) {
   if (argc < 3) return fputs("usage: see the top of truth.c\n", stderr), 2;
   if (!strcmp(argv[1], "files")) return files(argv[2]);
   if (!strcmp(argv[1], "io")) return io(argv[2], argc > 3 ? atol(argv[3]) : 100000);
+  if (!strcmp(argv[1], "rounds")) {
+    for (long left = atol(argv[2]); left > 0; left--) descend(100);
+    return 0;
+  }
   for (double end = now() + atof(argv[2]); now() < end;) {
     if (!strcmp(argv[1], "split")) {
       stretch_next_round();
