@@ -42,6 +42,11 @@ def record(*arguments, event="cpu-clock:u"):
     return sonde("record", "-v", "-g", "-e", event, *arguments)
 
 
+def four_times(*command):
+    """One short run can be over before the recorder has taught the kernel its rules."""
+    return "sh", "-c", 'for run in 1 2 3 4; do "$@"; sleep 0.25; done', "sh", *command
+
+
 def chains_by_thread(path, comm):
     text = perf("script", "-i", path, "--no-inline", "--max-stack", "2000", "--comms", comm, "-F", "tid,ip,dso").stdout
     chains = defaultdict(list)
@@ -62,9 +67,11 @@ def test_both_unwinders_give_the_same_chains_for_the_same_samples(comm):
     assert from_copy.keys() == from_kernel.keys()
     pairs = [pair for tid in from_copy for pair in zip(from_copy[tid], from_kernel[tid], strict=True)]
     assert len(pairs) > 200 and len({tuple(chain) for chain, _ in pairs}) > 20
-    # cc1plus has stacks that go on past a copy.
-    assert [(ours, theirs) for theirs, ours in pairs
-            if (ours[:len(theirs)] if comm == "cc1plus" else ours) != theirs] == []
+    # A copy lacks the outer frames of cc1plus's deepest stacks, and all callers while a new frame's page is faulted in.
+    unlike = [(ours, theirs) for theirs, ours in pairs if ours != theirs]
+    assert [(ours, theirs) for ours, theirs in unlike if ours[:len(theirs)] != theirs] == []
+    ends = json.loads(sonde("report", "-i", "copy.data", "--json").stdout)["stacks"]
+    assert len(unlike) <= ends["window"]
 
 
 TALL_STACKS = pytest.mark.parametrize("mode, frames", [("many-frames", "(climb;){300}"), ("one-frame", "large_frame;")])
@@ -152,7 +159,7 @@ def test_a_program_that_is_overwritten_with_the_same_size_and_time():
     ("cpu-clock:u", ()), ("cpu-clock", ("--off-cpu",)), ("syscalls:sys_enter_read", ()), ("cs", ("-c", "1")),
 ])
 def test_each_kind_of_event(event, extra):
-    done = record(*extra, "--", plain("rally.c"), "30000", event=event)
+    done = record(*extra, "--", *four_times(plain("rally.c"), "30000"), event=event)
     assert summary(done.stderr)[1] == 0 and in_kernel_percent(done.stderr) > 50
     assert whole_percent("exec") > 99
 
@@ -170,7 +177,7 @@ def test_a_tracepoint_during_the_commands_exec_has_its_stack():
 
 
 def test_filerw():
-    done = sonde("script", "record", "filerw", "-g", "-v", "--", plain("truth.c"), "io", "file", "50000")
+    done = sonde("script", "record", "filerw", "-g", "-v", "--", *four_times(plain("truth.c"), "io", "file", "50000"))
     assert in_kernel_percent(done.stderr) > 50 and whole_percent() > 99
 
 
