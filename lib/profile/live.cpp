@@ -30,6 +30,7 @@ void fade_into(Profile& next, const Profile& old, std::minstd_rand& random) {
   std::iota(same_events.begin(), same_events.end(), 0);
   Importer importer(next, old, std::move(same_events), 0);
   std::vector<Bucket> buckets;
+  buckets.reserve(next.buckets().size() + old.buckets().size());
   HashIndex bucket_ids;
   const auto add = [&](const Bucket& bucket) {
     const uint32_t id = bucket_ids.find_or_add(hash_of(bucket), buckets.size());

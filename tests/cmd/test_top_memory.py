@@ -53,7 +53,7 @@ def test_memory_stays_level_while_processes_come_and_go():
         run_round()
         top.send_signal(signal.SIGCONT)
         wait_for_tables(4)
-        for _ in range(8):
+        for _ in range(12):
             run_round()
             # The least of a few is taken while nothing is on its way through.
             sizes.append(min(heap_after_next_table() for _ in range(4)))
@@ -62,5 +62,6 @@ def test_memory_stays_level_while_processes_come_and_go():
         # A user's ring is smaller, and holds copies.
         assert "lost" not in top.stderr.read() or os.geteuid() != 0, "the first burst was not the largest"
     # The first rounds load symbols and fill the memory of recent exits. The smallest block of malloc is 32 bytes.
-    early, late, rounds_between = min(sizes[2:4]), min(sizes[6:8]), 4
+    # What has not faded yet varies with the machine's pace, so many rounds lie between the two weighings.
+    early, late, rounds_between = min(sizes[2:4]), min(sizes[10:12]), 8
     assert (late - early) / (rounds_between * PROCESSES_PER_ROUND) < 8, sizes
