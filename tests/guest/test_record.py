@@ -55,7 +55,7 @@ CASES = {
         cp small/perf.data out/; dump -i small/perf.data 2> /dev/null; umount small; exit $status""",
     "stat": "sonde stat -a -A -x, -e cpu-clock,cs,cycles -- sleep 0.5; sonde stat -C 1 -e cpu-clock -- sleep 0.2",
     "off_cpu": """
-        sonde record --off-cpu -F 199 -o task.data -- truth nap 2 && dump -i task.data > out/task
+        sonde record --off-cpu -F 199 -o task.data -- truth nap 2 -v > out/asleep && dump -i task.data > out/task
         tasks stuck > ready & await test -s ready
         sonde record -a --off-cpu -F 99 -- sleep 0.5 && kill $! && dump""",
     "earlier_bpf": """
@@ -185,7 +185,9 @@ def test_off_cpu(results):
     case = results["off_cpu"].ok()
     assert "warning: the wait" not in case.stderr
     napping = of_truth((case.out / "task").read_text())
-    assert share(napping, lambda sample: "nap" in sample.stack) == pytest.approx(50, abs=10)
+    seconds_in_nap = sum(sample.period for sample in napping if "nap" in sample.stack) / 1e9
+    assert seconds_in_nap == pytest.approx(float((case.out / "asleep").read_text()), rel=0.1)
+    assert sum(sample.stack[0] == "light" for sample in napping) > 20
     assert sum(sample.period for sample in parse_samples(case.stdout) if "wait_for_ever" in sample.stack) > 0.5e9
 
 

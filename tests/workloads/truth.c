@@ -2,7 +2,8 @@
  *   truth split SECONDS   CPU time is 60% in heavy, 30% in medium, 10% in light, each under burn
  *   truth deep SECONDS    all CPU time is in leaf, under 100 frames of descend (about 26 KiB of stack)
  *   truth rounds COUNT    as deep, but for a fixed amount of work however slow the machine is
- *   truth nap SECONDS     wall time is half on the CPU in light, half asleep in nap
+ *   truth nap SECONDS     wall time is half on the CPU in light, half asleep in nap; with -v after it, prints the
+ *                         seconds in nap, as a machine that is itself kept waiting does not keep to the halves
  *   truth files DIR       1,000 writes and 500 reads of DIR/a.log, 4,096 bytes each;
  *                         10 pwrites of 100 bytes to DIR/sub/a.log at offsets 0, 1000, ... 9000
  *   truth io FILE COUNT   COUNT pairs of a 64-byte pwrite and pread, as fast as possible
@@ -98,6 +99,7 @@ int main(int argc, char** argv) {
     for (long left = atol(argv[2]); left > 0; left--) descend(100);
     return 0;
   }
+  double asleep = 0;
   for (double end = now() + atof(argv[2]); now() < end;) {
     if (!strcmp(argv[1], "split")) {
       stretch_next_round();
@@ -107,8 +109,11 @@ int main(int argc, char** argv) {
     } else {
       double start = now();
       while (now() - start < 0.02) light(3);
-      nap(now() - start);
+      double awake_until = now();
+      nap(awake_until - start);
+      asleep += now() - awake_until;
     }
   }
+  if (argc > 3 && !strcmp(argv[3], "-v")) printf("%f\n", asleep);
   return 0;
 }
