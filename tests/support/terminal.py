@@ -30,11 +30,19 @@ class Terminal:
     def screen(self):
         return self.tmux("capture-pane", "-p")
 
+    def is_running(self):
+        """Whether sonde has work in hand, such as the rest of a screen, which takes several writes."""
+        try:
+            return Path(f"/proc/{self.pid()}/stat").read_text().rpartition(") ")[2][0] in "RD"
+        except (FileNotFoundError, ProcessLookupError, ValueError):
+            return False  # it has not begun, or has ended
+
     def wait(self, pattern, absent=None):
-        """Waits until the screen matches `pattern` and not `absent`, and returns it."""
+        """Waits until the screen matches `pattern` and not `absent`, and is drawn to its end. Returns it."""
         def ready():
             text = self.screen()
-            return re.search(pattern, text, re.M) and not (absent and re.search(absent, text, re.M)) and text
+            matches = re.search(pattern, text, re.M) and not (absent and re.search(absent, text, re.M))
+            return matches and not self.is_running() and self.screen() == text and text
         try:
             return wait_until(ready)
         except AssertionError:
