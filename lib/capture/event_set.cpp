@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <span>
+#include <thread>
 
 #include "sonde/base/bytes.h"
 #include "sonde/capture/limits.h"
@@ -228,18 +230,28 @@ Status EventSet::enable(const Counter& counter) const {
   return system_error(errno, "cannot enable '{}'", events_[counter.event].name);
 }
 
-Status EventSet::enable_tracking() {
+// A thread that is being created misses the request, as its counters are copied before the kernel lists them. The
+// kernel may then swap them with its creator's, and all later threads inherit them off. So the request is repeated.
+Status EventSet::enable_where(bool (*is_wanted)(const Event&)) const {
+  constexpr std::chrono::milliseconds kTimeToCreateThread{1};
+  const bool can_miss = target_.inherit && !target_.system_wide();
+  std::vector<const Counter*> wanted;
   for (const Counter& counter : counters_)
-    if (const Event& event = events_[counter.event]; event.tracking && !event.attr.enable_on_exec)
-      SONDE_TRY(enable(counter));
+    if (const Event& event = events_[counter.event]; is_wanted(event) && !event.attr.enable_on_exec)
+      wanted.push_back(&counter);
+  for (const Counter* counter : wanted) SONDE_TRY(enable(*counter));
+  if (!can_miss || wanted.empty()) return {};
+  std::this_thread::sleep_for(kTimeToCreateThread);
+  for (const Counter* counter : wanted) SONDE_TRY(enable(*counter));
   return {};
 }
 
+Status EventSet::enable_tracking() {
+  return enable_where([](const Event& event) { return event.tracking; });
+}
+
 Status EventSet::enable() {
-  for (const Counter& counter : counters_)
-    if (const Event& event = events_[counter.event]; event.attr.disabled && !event.attr.enable_on_exec)
-      SONDE_TRY(enable(counter));
-  return {};
+  return enable_where([](const Event& event) { return event.attr.disabled != 0; });
 }
 
 Status EventSet::disable() {

@@ -1,5 +1,9 @@
 #include "sonde/capture/sampler.h"
 
+#include <unistd.h>
+
+#include <set>
+
 #include "fake_kernel.h"
 
 namespace sonde::capture {
@@ -58,6 +62,21 @@ TEST(Sampler, ResumesOnACpuThatComesBackUnderIdsThatTheRecordingLists) {
   EXPECT_EQ(sink.ids, std::vector<uint64_t>(3, listed.front()));
   EXPECT_EQ(sampler.ids(1), listed);
   EXPECT_EQ(open_descriptors(), descriptors);
+}
+
+TEST(Sampler, EnablesATargetThatMissesTheFirstRequest) {
+  FakeKernel fake(1);
+  Kernel kernel = fake.kernel();
+  std::set<int> asked;
+  kernel.control_event = [&asked, control = kernel.control_event](int fd, unsigned long request, uintptr_t argument) {
+    const bool is_missed = request == PERF_EVENT_IOC_ENABLE && asked.insert(fd).second;
+    return is_missed || control(fd, request, argument);
+  };
+  Target target;
+  target.pids = {::getpid()};
+  Sampler sampler = must(Sampler::open(clock_and_faults(), target, {}, kernel));
+  must(sampler.enable());
+  EXPECT_NE(fake.running(0, PERF_COUNT_SW_PAGE_FAULTS), nullptr);
 }
 
 TEST(Sampler, WaitsForACpuThatIsOnItsWayUpOrDown) {
