@@ -9,7 +9,7 @@ import guest
 import workloads
 from file_io import assert_file_calls, assert_truth_files
 from harness import perf
-from recordings import SCRIPT_OPTIONS, assert_split, in_kernel_percent, parse_samples, share, summary
+from recordings import SCRIPT_OPTIONS, assert_split, in_kernel_percent, parse_samples, summary
 
 PRELUDE = f"""
 export HOME=/tmp
@@ -135,7 +135,9 @@ def test_the_whole_system_with_stacks(results):
     case = results["all"].ok()
     found = of_truth(case.stdout)
     assert_split(found)
-    assert share(found, lambda sample: "main" in sample.stack) > 95
+    # Under emulation, exec and the loader take 50 ms or more. Every stack from then on must reach main.
+    reaches_main = ["main" in sample.stack for sample in found]
+    assert all(reaches_main[reaches_main.index(True):])
     assert any("do_idle" in sample.stack for sample in parse_samples(case.stdout))
     listed = perf("script", "-i", case.out / "perf.data", "-f", "-G", "-F", "tid,cpu").stdout
     assert len(listed.splitlines()) == summary(case.stderr.split("sonde script")[0])[0]
