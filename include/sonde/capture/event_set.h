@@ -67,9 +67,9 @@ class EventSet {
   // them. It adds none while the CPU is still on its way up.
   Status add_cpu(int cpu);
   Status enable(const Counter& counter) const;
-  Status enable_where(bool (*is_wanted)(const Event&)) const;
 
  private:
+  Status enable_where(bool (*is_wanted)(const Event&)) const;
   Status add_lost(const Counter& counter, LostCounts& sum) const;
   EventSet() = default;
   Status open_all();
