@@ -1,10 +1,13 @@
 #include "sonde/base/ending.h"
 
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <climits>
 #include <cstdlib>
 #include <exception>
@@ -64,6 +67,14 @@ void on_termination() {
     sudden_ending.usual_termination();
   }
   sudden_ending.usual_termination();
+}
+
+// The main thread's stack grows on demand, which is a crash once the heap has taken the last of a limit. libdw's
+// frames are large. The kernel makes the write, so a stack that cannot grow so far is only left as it is.
+void grow_stack_ahead() {
+  constexpr uintptr_t kDeepestUse = 1 << 20;
+  const uintptr_t far_end = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - kDeepestUse;
+  ::syscall(SYS_prlimit64, 0, RLIMIT_STACK, nullptr, far_end);
 }
 
 // A message that is put together without the heap, and cut where it is too long.
@@ -130,7 +141,12 @@ void end_out_of_memory() {
   end_with_error({"out of memory"}, "narrow the work with a filter such as --time, or raise the memory limit");
 }
 
+void end_if_out_of_memory() {
+  if (errno == ENOMEM) end_out_of_memory();
+}
+
 void prepare_for_sudden_endings(std::string_view program) {
+  grow_stack_ahead();
   program.copy(sudden_ending.program, kLongestProgramName - 1);
   std::set_new_handler(end_out_of_memory);
   sudden_ending.usual_termination = std::set_terminate(on_termination);

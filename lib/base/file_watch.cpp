@@ -118,6 +118,7 @@ void on_fault(int signal, siginfo_t* fault, void* /*context*/) {
     errno = saved_errno;
     return;
   }
+  end_if_out_of_memory();  // libdw asserts that malloc succeeds
   check_watched_files();
   perform_last_acts();
   const size_t index = std::find(kFaultSignals.begin(), kFaultSignals.end(), signal) - kFaultSignals.begin();

@@ -2,9 +2,11 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
+#include <cerrno>
 #include <cstdlib>
 #include <memory>
 
+#include "sonde/base/ending.h"
 #include "sonde/base/text.h"
 #include "sonde/symbols/symbol_table.h"
 
@@ -48,8 +50,12 @@ std::string demangle(std::string_view name) {
   if (is_ocaml_name(name)) return demangle_ocaml(name);
   if (!name.starts_with("_Z") && !name.starts_with("_R")) return std::string(name);
   const std::string bare(name.substr(0, name.find('@')));  // without "@plt", or a version
+  errno = 0;
   const std::unique_ptr<char, void (*)(void*)> plain(cplus_demangle(bare.c_str(), DMGL_AUTO), std::free);
-  if (!plain) return std::string(name);
+  if (!plain) {
+    end_if_out_of_memory();
+    return std::string(name);
+  }
   std::string text = plain.get();
   if (name.ends_with("@plt")) text += "@plt";
   return text;

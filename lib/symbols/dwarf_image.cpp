@@ -67,7 +67,6 @@ Result<std::unique_ptr<DwarfImage>> DwarfImage::create(const ElfFile& file, cons
   }
   errno = 0;
   image->dwarf_ = dwarf_begin_elf(image->elf_, DWARF_C_READ, nullptr);
-  if (!image->dwarf_ && errno == ENOMEM) end_out_of_memory();
   if (!image->dwarf_) return libdw_failure(file);
   dwarf_new_oom_handler(image->dwarf_, on_libdw_out_of_memory);
   return image;
@@ -79,6 +78,7 @@ DwarfImage::~DwarfImage() {
 }
 
 Error libdw_failure(const ElfFile& file) {
+  end_if_out_of_memory();
   return fail("cannot read the DWARF of {}: {}", file.path(), dwarf_errmsg(-1));
 }
 

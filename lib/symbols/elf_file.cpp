@@ -40,7 +40,7 @@ Result<std::unique_ptr<ElfFile>> ElfFile::from_descriptor(int fd, const std::str
   file->elf_ = elf_begin(fd, ELF_C_READ_MMAP, nullptr);
   // A recording can name thousands of files, so only their mappings are kept.
   const bool is_open = file->elf_ && elf_cntl(file->elf_, ELF_C_FDREAD) == 0;
-  if (!is_open && errno == ENOMEM) end_out_of_memory();  // it must not pass for a file without names
+  if (!is_open) end_if_out_of_memory();  // it must not pass for a file without names
   if (file->elf_ && !is_open) return fail("cannot read {}", path);
   SONDE_TRY(file->read_headers());
   // Without a build id, nothing would tell a file that was only touched from another build.

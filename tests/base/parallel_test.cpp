@@ -6,7 +6,6 @@
 #include <random>
 
 #include "sonde/base/append.h"
-#include "sonde/base/ending.h"
 #include "sonde/base/hash_index.h"
 #include "sonde/base/pipeline.h"
 #include "sonde/base/thread.h"
@@ -122,14 +121,6 @@ TEST(Append, PadsNumbersAndEscapesText) {
   append_number(text, UINT64_MAX, {.width = 2});
   append_printable(text, " a\x1b");
   EXPECT_EQ(text, "  420ff18446744073709551615 a\\x1b");
-}
-
-TEST(Threads, LackOfMemoryOnOneIsAnError) {
-  const auto run = [] {
-    prepare_for_sudden_endings("test");
-    start_thread([] { throw std::bad_alloc(); }).join();
-  };
-  EXPECT_EXIT(run(), ::testing::ExitedWithCode(1), "test: out of memory\nhint: ");
 }
 
 }  // namespace

@@ -59,5 +59,6 @@ def test_too_little_memory_gives_the_same_result_or_a_clear_error(reader):
             continue  # it cannot even be loaded
         done = sonde(*reader, preexec_fn=limit, env={**os.environ, **MANY_THREADS}, status=None)
         statuses.add(done.returncode)
-        assert done.stdout == whole if done.returncode == 0 else "memory" in done.stderr, (megabytes, done.stderr)
+        ending = (megabytes, done.returncode, done.stderr)
+        assert done.stdout == whole if done.returncode == 0 else "memory" in done.stderr, ending
     assert statuses == {0, 1}

@@ -26,6 +26,8 @@ void perform_last_acts();
 
 // Lack of memory is never unwound: Abseil's tables cannot be destroyed once they have failed to grow.
 [[noreturn]] void end_out_of_memory();
+// After a C library has failed, so that lack of memory does not pass for bad input. It goes by errno.
+void end_if_out_of_memory();
 
 // For main(). `program` starts those errors, and a failed `new` or a std::bad_alloc on any thread becomes one.
 void prepare_for_sudden_endings(std::string_view program);
