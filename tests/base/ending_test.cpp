@@ -1,5 +1,6 @@
 #include "sonde/base/ending.h"
 
+#include <absl/base/config.h>
 #include <sys/resource.h>
 
 #include <cerrno>
@@ -38,6 +39,9 @@ TEST(LackOfMemory, IsAnErrorOnAnyThread) {
 }
 
 TEST(LackOfMemory, IsAnErrorWhereALibraryAbortsForIt) {
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+  GTEST_SKIP() << "ThreadSanitizer overwrites errno before it calls a signal handler";
+#endif
   EXPECT_EXIT(abort_after(ENOMEM), ::testing::ExitedWithCode(1), kOutOfMemory);
   EXPECT_EXIT(abort_after(ENOENT), ::testing::KilledBySignal(SIGABRT), "");
 }
