@@ -26,8 +26,9 @@ while program.poll() is None:
     time.sleep(0.0002)
 sys.exit(program.returncode)
 """
+# Each runs for many times as long as it takes to teach the kernel its rules.
 REAL_PROGRAMS = {
-    "python3": "/usr/bin/python3 -c 'import json, re\nfor i in range(60000): re.sub(\"1+\", \"\", json.dumps([i]))'",
+    "python3": "/usr/bin/python3 -c 'import json, re\nfor i in range(240000): re.sub(\"1+\", \"\", json.dumps([i]))'",
     "perl": "perl -e 'for (1..300) { %h = map { $_, sprintf \"%x\", $_ } 1..2000; @s = sort values %h }'",
     "xz": "head -c 1500000 /usr/bin/perl | xz",
     "cc1plus": f"g++ -O0 -S -o /dev/null {workloads.ROOT / 'tests' / 'workloads' / 'scattered.cpp'} -include regex",
