@@ -64,6 +64,16 @@ std::string metadata_records(const Metadata& metadata) {
   return out;
 }
 
+size_t size_of_whole_records(std::string_view records) {
+  size_t whole = 0;
+  while (records.size() - whole >= sizeof(perf_event_header)) {
+    const size_t size = Record{records.data() + whole}.size();
+    if (size < sizeof(perf_event_header) || size > records.size() - whole) break;
+    whole += size;
+  }
+  return whole;
+}
+
 }  // namespace
 
 Result<Writer> Writer::create(const ReplacedFile& file, Metadata metadata) {
@@ -123,7 +133,7 @@ Status Writer::write(std::string_view records) {
   record_bytes_ += records.size();
   if (!compressor_ && records.size() >= kWriteBufferSize / 4) {
     SONDE_TRY(spill());
-    return emit(records);
+    return emit(records, Keep::kWholeRecords);
   }
   buffer_.append(records);
   return buffer_.size() >= (compressor_ ? kCompressionPiece : kWriteBufferSize) ? spill() : Status();
@@ -137,7 +147,7 @@ Status Writer::end_round() {
 
 Status Writer::spill() {
   if (buffer_.empty()) return {};
-  Status emitted = compressor_ ? emit_compressed(buffer_) : emit(buffer_);
+  Status emitted = compressor_ ? emit_compressed(buffer_) : emit(buffer_, Keep::kWholeRecords);
   buffer_.clear();
   return emitted;
 }
@@ -158,13 +168,16 @@ Status Writer::emit_compressed(std::string_view bytes) {
   return emit(compressed_);
 }
 
-Status Writer::emit(std::string_view bytes) {
+Status Writer::emit(std::string_view bytes, Keep keep) {
   const Status emitted = write_all(fd_.get(), bytes);
   if (emitted) {
     written_ += bytes.size();
     return {};
   }
   const int code = emitted.error().code;
+  // One write can hold seconds of a recording.
+  if (const off_t reached = ::lseek(fd_.get(), 0, SEEK_CUR); keep == Keep::kWholeRecords && reached >= 0)
+    written_ += size_of_whole_records(bytes.substr(0, reached - written_));
   // Neither of these needs room on the disk. Should they fail, readers find the last whole record by themselves.
   const bool is_whole = !pipe_mode_ && records_offset_ && ::ftruncate(fd_.get(), written_) == 0 && write_header().ok();
   Error error = system_error(code, "cannot write {}", name_);

@@ -53,6 +53,8 @@ def test_a_write_error_stops_the_recording_and_leaves_it_readable(options):
     assert "cannot write perf.data: File too large" in done.stderr
     assert any(sample.stack[0] == "work" for sample in samples("perf.data", sonde))
     assert len(samples()) == len(samples("perf.data", sonde))
+    if "-z" not in options:
+        assert os.path.getsize("perf.data") > 99_000  # all but the record that was cut
 
 
 def test_a_full_device_is_an_error():

@@ -39,12 +39,15 @@ class Writer {
   uint64_t uncompressed_bytes() const { return record_bytes_; }
 
  private:
+  // What stays in the file of a write that fails part way.
+  enum class Keep { kNothing, kWholeRecords };
+
   Writer() = default;
   Status begin();
   std::string file_tables();
   Status spill();
   Status emit_compressed(std::string_view bytes);
-  Status emit(std::string_view bytes);
+  Status emit(std::string_view bytes, Keep keep = Keep::kNothing);
   Status write_header();
 
   UniqueFd fd_;
