@@ -179,8 +179,9 @@ def test_a_cut_file_gives_every_whole_record(truth):
 
 def refused(path):
     def cap():
-        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-        if not {"address", "emulated"} & set(SONDE.parts):  # ASan and QEMU reserve far more
+        # Those builds reserve far more, and are not optimised: the compression bomb takes 60 times as long.
+        if not {"address", "emulated"} & set(SONDE.parts):
+            resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
             resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
     return sonde("report", "-i", path, status=None, preexec_fn=cap)
 
