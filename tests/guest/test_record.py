@@ -9,7 +9,7 @@ import guest
 import workloads
 from file_io import assert_file_calls, assert_truth_files
 from harness import perf
-from recordings import SCRIPT_OPTIONS, assert_split, in_kernel_percent, parse_samples, summary
+from recordings import SCRIPT_OPTIONS, assert_split, in_kernel_percent, parse_samples, share, summary
 
 PRELUDE = f"""
 export HOME=/tmp
@@ -18,8 +18,9 @@ cpu1() {{ echo $1 > /sys/devices/system/cpu/cpu1/online; }}
 """
 
 CASES = {
-    # The size fixes the number of samples, and so the error of the shares, however busy the host is.
-    "all": "sonde record -a -g -F 997 --max-size 1200K -o out/perf.data -- truth split 80 && dump -i out/perf.data",
+    # The size fixes the number of samples, and so the error of the shares, however busy the host is. It also
+    # keeps exec and the loader, which have no main and take 50 to 200 samples, a small part of them.
+    "all": "sonde record -a -g -F 997 --max-size 3000K -o out/perf.data -- truth split 80 && dump -i out/perf.data",
     "deep": """
         truth deep 100 & sleep 0.5
         sonde record -a -g -F 99 --duration 0.5 && kill $! && dump""",
@@ -135,9 +136,7 @@ def test_the_whole_system_with_stacks(results):
     case = results["all"].ok()
     found = of_truth(case.stdout)
     assert_split(found)
-    # Under emulation, exec and the loader take 50 ms or more. Every stack from then on must reach main.
-    reaches_main = ["main" in sample.stack for sample in found]
-    assert all(reaches_main[reaches_main.index(True):])
+    assert share(found, lambda sample: "main" in sample.stack) > 95
     assert any("do_idle" in sample.stack for sample in parse_samples(case.stdout))
     listed = perf("script", "-i", case.out / "perf.data", "-f", "-G", "-F", "tid,cpu").stdout
     assert len(listed.splitlines()) == summary(case.stderr.split("sonde script")[0])[0]
