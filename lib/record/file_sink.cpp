@@ -67,7 +67,9 @@ Status FileSink::open() {
   return open_file();
 }
 
-Status FileSink::install() {
+Status FileSink::install_once() {
+  if (is_installed_) return {};
+  is_installed_ = true;
   if (!options_.overwrite) return options_.timestamp_name && !ledger_ ? give_timestamped_name() : file_->install();
   file_.reset();
   start_ring_file();
@@ -99,6 +101,7 @@ void FileSink::update_ring_file(const std::function<Status(RingFile&)>& update) 
 }
 
 Status FileSink::write(std::string_view records) {
+  SONDE_TRY(install_once());
   if (options_.overwrite) {
     remember(records);
     update_ring_file([&](RingFile& ring) { return ring.write(records); });
@@ -150,6 +153,7 @@ Status FileSink::write_remembered(bool is_timestamped) {
 }
 
 Status FileSink::end_round() {
+  SONDE_TRY(install_once());
   const FileOptions::Switching& switching = options_.switching;
   if (options_.overwrite) {
     if (!flight_.empty()) flight_.back().ends_round = true;
@@ -173,7 +177,10 @@ Status FileSink::end_round() {
   return switching.nanos && monotonic_nanos() - opened_at_ >= switching.nanos ? switch_file() : Status();
 }
 
-Status FileSink::snapshot() { return ledger_ ? switch_file() : Status(); }
+Status FileSink::snapshot() {
+  SONDE_TRY(install_once());
+  return ledger_ ? switch_file() : Status();
+}
 
 Status FileSink::switch_file() {
   if (full_) return {};
@@ -205,6 +212,7 @@ Status FileSink::close_file(bool add_timestamp) {
 }
 
 Status FileSink::finish() {
+  SONDE_TRY(install_once());
   if (!options_.overwrite) return close_file(options_.switching.enabled());
   if (!full_) {
     SONDE_TRY(write_remembered(options_.has_timestamped_names()));

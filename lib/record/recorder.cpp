@@ -87,7 +87,7 @@ Status Recorder::start(capture::RecordSink& sink, const std::function<Status()>&
   if (!tracks_apart) SONDE_TRY(enable());
   SONDE_TRY(synthesize_tasks());
   // A command need not wait for that, unless it would fill the rings meanwhile.
-  const bool releases_first = targets_command && !expects_flood();
+  const bool releases_first = targets_command && !expects_bursts();
   if (!releases_first) synthesize_kernel();
   if (tracks_apart && options_.delay_nanos == 0) SONDE_TRY(enable());
   if (release_command) SONDE_TRY(release_command());

@@ -230,6 +230,7 @@ Status Recorder::open_sampler(std::vector<capture::Event> events, const capture:
     return event.is_tracepoint() || (event.attr.sample_period == 1 && !event.per_cpu_only);
   });
   sampling.floods = capture::is_flood(events, sampling);
+  options_.sampling.bursts = sampling.bursts;
   options_.sampling.floods = sampling.floods;
   sampler_.emplace(SONDE_TRY(capture::Sampler::open(std::move(events), target, sampling, options_.kernel)));
   if (kernel_unwinder_) SONDE_TRY(kernel_unwinder_->connect(*sampler_));

@@ -35,7 +35,7 @@ Result<Session> Session::open(RecorderOptions options, const std::vector<std::st
 Status Session::start(capture::RecordSink& sink) {
   return recorder_->start(sink, [this] {
     // Only now, so that it is for the thread that drains the rings, and not for those that unwind.
-    if (recorder_->expects_flood()) haste_ = std::make_unique<Haste>();
+    if (recorder_->expects_bursts()) haste_ = std::make_unique<Haste>();
     return loop_.start();
   });
 }
@@ -63,7 +63,6 @@ Result<int> record_to_file(RecorderOptions options, const FileOptions& file, con
   sink.emplace(file, recorder.metadata(), flight_bytes_per_cpu * recorder.sampler().ring_count(), console);
   SONDE_TRY(sink->open());
   SONDE_TRY(session.start(*sink));
-  SONDE_TRY(sink->install());
   if (command.empty() && !options.duration_nanos && ::isatty(STDERR_FILENO))
     console.note("recording; press Ctrl-C to stop");
   const int status = SONDE_TRY(session.run());

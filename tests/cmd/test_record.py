@@ -162,6 +162,16 @@ def test_the_file_is_private_and_its_predecessor_kept():
     assert stat.S_IMODE(os.stat("perf.data").st_mode) == 0o600
 
 
+def test_a_predecessor_that_is_slow_to_give_way_costs_no_samples():
+    """The ring lasts for half as long as the renaming does."""
+    Path("perf.data").write_text("first")
+    slow_disk = {**os.environ, "LD_PRELOAD": str(workloads.build("slow_rename.c", "-shared", "-fPIC"))}
+    done = sonde("record", *CLOCK, "-F", "4000", "-m", "128K", "--", workloads.build("truth.c"), "split", "2",
+                 env=slow_disk)
+    assert summary(done.stderr)[0] > 1000 and "nothing lost" in done.stderr
+    assert Path("perf.data.old").read_text() == "first"
+
+
 def test_an_unwritable_output_stops_the_command_from_running():
     assert "cannot create none/x" in sonde("record", "-o", "none/x", "touch", "ran", status=1).stderr
     assert not Path("ran").exists()

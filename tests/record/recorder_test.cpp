@@ -143,7 +143,6 @@ TEST_F(FakeRecording, WhatIsShedForAStalledFileIsReportedAndCountedByItsReader) 
   Stall stall(sink);
   must(sink.open());
   must(recorder->start(stall));
-  must(sink.install());
   for (int round = 0; round < 100; ++round) {
     emit_samples(round % 2, 50);
     must(recorder->step());

@@ -20,10 +20,9 @@ class FileSink : public capture::RecordSink {
   FileSink(FileOptions options, perfdata::Metadata metadata, uint64_t flight_bytes, const Console& console);
   ~FileSink() override;
 
-  // Proves that the output can be written, without touching what is there.
+  // Proves that the output can be written, without touching what is there. The name is taken at the first call below:
+  // by then the command has started, and the thread that waits for the disk is not the one that drains the rings.
   Status open();
-  // Takes the output's name, once the command has started.
-  Status install();
 
   Status write(std::string_view records) override;
   Status end_round() override;
@@ -47,6 +46,7 @@ class FileSink : public capture::RecordSink {
   void start_ring_file();
   void update_ring_file(const std::function<Status(RingFile&)>& update);
   Status write_remembered(bool is_timestamped);
+  Status install_once();
   Status open_file();
   std::string next_timestamped_path();
   Status give_timestamped_name();
@@ -60,6 +60,7 @@ class FileSink : public capture::RecordSink {
   std::optional<TaskLedger> ledger_;  // of what precedes the next file
   uint64_t opened_at_ = 0;
   uint64_t last_timestamp_ = 0;  // in hundredths of a second
+  bool is_installed_ = false;
   std::atomic<bool> full_ = false;
 
   std::deque<Block> flight_;

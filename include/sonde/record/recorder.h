@@ -73,7 +73,7 @@ class Recorder {
   // Whether records are put in time order on their way, which holds them back for a round.
   bool orders_records() const { return options_.off_cpu || options_.stacks == Stacks::kAuto; }
   // Whether the rings can fill within milliseconds.
-  bool expects_flood() const { return options_.sampling.floods; }
+  bool expects_bursts() const { return options_.sampling.bursts || options_.sampling.floods; }
   const capture::Sampler& sampler() const { return *sampler_; }
 
   // Enables the events, and calls `release_command` once they are ready for it. The sink is called from another
