@@ -62,11 +62,13 @@ bool can_track(const Event& event, const Target& target, const SamplingOptions& 
 // Most reports are small, and so is a copy that takes only the room that it fills. The ring still has to last while
 // the rules of a new program are learnt.
 uint64_t ring_for_reports(SamplingOptions options, size_t cpu_count) {
-  constexpr uint64_t kShareOfCopyRing = 8, kShareInBursts = 4;
+  constexpr uint64_t kShareOfCopyRing = 8, kShareInBursts = 2;
+  constexpr uint64_t kLeastRing = 1 * kMiB;  // the longest stack that is copied, 512 KiB, may fill half
   options.call_graph = CallGraph::kBoth;
   options.stack_bytes = 0;
   const uint64_t share = options.bursts ? kShareInBursts : kShareOfCopyRing;
-  return std::max(preferred_ring_bytes(options, cpu_count) / share, kUsualRing);
+  const uint64_t for_copies = preferred_ring_bytes(options, cpu_count);
+  return std::max(for_copies / share, std::min(for_copies, kLeastRing));
 }
 
 }  // namespace

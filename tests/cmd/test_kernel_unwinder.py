@@ -101,6 +101,14 @@ def test_they_are_whole_at_the_first_sight_of_their_code(mode, frames):
     assert_whole(found, frames)
 
 
+@TALL_STACKS
+def test_they_are_whole_at_a_low_rate_which_has_the_smallest_ring(mode, frames):
+    done = record("-F", "99", "--", plain("tall.c"), mode)
+    found = [sample for sample in samples() if "spin" in sample.stack]
+    assert len(found) > 50 and in_kernel_percent(done.stderr) < 100
+    assert_whole(found, frames)
+
+
 def test_deep_stacks_outlast_a_recorder_that_stalls_before_it_has_taught_a_rule():
     """As plain copies, these stacks would fill the ring in 40 ms."""
     done = sonde("record", "-g", "-v", "-e", "cpu-clock:u", "--", "sh", "-c",
