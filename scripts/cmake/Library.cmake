@@ -11,6 +11,14 @@ function(sonde_library name)
   set_property(GLOBAL APPEND PROPERTY SONDE_LIBRARIES sonde_${name})
 endfunction()
 
+# sonde_tell_if_static(TARGET)
+# Defines SONDE_STATIC in the static build. Targets that do not ask compile the same in both builds.
+function(sonde_tell_if_static target)
+  if(SONDE_STATIC)
+    target_compile_definitions(${target} PRIVATE SONDE_STATIC)
+  endif()
+endfunction()
+
 # sonde_embed(TARGET FUNCTION FILE)
 # Adds `std::string_view sonde::embedded::FUNCTION()`, which returns the file's bytes. The caller declares it.
 function(sonde_embed target function file)

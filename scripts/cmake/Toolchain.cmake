@@ -16,9 +16,6 @@ endif()
 if(SONDE_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
-if(SONDE_STATIC)
-  add_compile_definitions(SONDE_STATIC)
-endif()
 
 find_package(Threads REQUIRED)
 # Linked statically: as shared libraries, Abseil's many small parts would each add to every start.

@@ -1,4 +1,4 @@
-"""The package and the static build, each made from a clone that is then deleted."""
+"""The package and the static build, made from a clone that is then deleted."""
 import os
 import shutil
 from pathlib import Path
@@ -17,32 +17,45 @@ sonde systrace -t 1 -o trace.txt && grep -m1 -o sched_switch trace.txt
 """
 
 
-def build_from_a_clone(script):
-    """Not optimised, since this is about what gets shipped where."""
+def make_clone(folder):
+    origin = folder / "origin"
     tracked = run("git", "-C", ROOT, "ls-files", "-co", "--exclude-standard").stdout.splitlines()
     for name in filter(lambda name: (ROOT / name).exists(), tracked):
-        os.makedirs(Path("origin", name).parent, exist_ok=True)
-        shutil.copy(ROOT / name, Path("origin", name))
-    git = ("git", "-C", "origin", "-c", "user.name=test", "-c", "user.email=test@example.invalid")
+        os.makedirs((origin / name).parent, exist_ok=True)
+        shutil.copy(ROOT / name, origin / name)
+    git = ("git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@example.invalid")
     for step in (["init"], ["add", "."], ["commit", "-m", "Everything"]):
         run(*git, *step)
-    run("git", "clone", Path("origin").resolve().as_uri(), "clone")
-    run(f"clone/scripts/{script}", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0", timeout=1200)
+    run("git", "clone", origin.as_uri(), folder / "clone")
+    shutil.rmtree(origin)
+    return folder / "clone"
+
+
+@pytest.fixture(scope="module")
+def shipped(tmp_path_factory):
+    """Not optimised, since this is about what gets shipped where. In one build folder, the two share most objects."""
+    folder = tmp_path_factory.mktemp("shipped")
+    clone = make_clone(folder)
+    build = clone / "build/static"
+    quickly = ("-DCMAKE_BUILD_TYPE=None", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0")
+    run(clone / "scripts/build", *quickly, timeout=1200, env={**os.environ, "BUILD_FOLDER": str(build)})
+    run("cpack", cwd=build, timeout=600)
+    shutil.copy(next(build.glob("sonde_*.deb")), folder / "sonde.deb")
+    run(clone / "scripts/build-static", *quickly, timeout=1200)
+    shutil.copy(build / "sonde", folder)
+    shutil.rmtree(clone)
+    return folder
 
 
 def assert_main_commands_work(program):
-    for folder in ("clone", "origin"):
-        shutil.rmtree(folder)
     lines = run(ROOT / "scripts/guest", "--in", workloads.build("truth.c"), "--", MAIN_COMMANDS, timeout=600,
                 env={**os.environ, "SONDE": str(program)}).stdout.splitlines()
     assert "heavy" in lines[0] and lines[1] == "All write events: 1010" and int(lines[2]) >= 1010
     assert lines[3] == "sched_switch"
 
 
-def test_the_package():
-    build_from_a_clone("build")
-    run("cpack", cwd="clone/build", timeout=600)
-    package = next(Path("clone/build").glob("sonde_*.deb"))
+def test_the_package(shipped):
+    package = shipped / "sonde.deb"
     assert "libelf1" in run("dpkg-deb", "-f", package, "Depends").stdout
     run("dpkg-deb", "-x", package, "root")
     usr = Path("root/usr").resolve()
@@ -56,9 +69,8 @@ def test_the_package():
     assert run(usr / "bin/sonde", "script", "-s", "where.py").stdout.startswith(f"{usr}/libexec/sonde/")
 
 
-def test_the_static_build():
-    build_from_a_clone("build-static")
-    program = Path(shutil.copy("clone/build/static/sonde", "sonde")).resolve()
+def test_the_static_build(shipped):
+    program = shipped / "sonde"
     assert "statically linked" in run("file", program).stdout
     assert_main_commands_work(program)
 
