@@ -76,6 +76,7 @@ std::vector<uint32_t> read_counters(Message& message, FieldName field, std::stri
     names.push_back(std::move(name));
   }
   std::vector<FieldName> values;
+  values.reserve(names.size());
   for (uint32_t number = 0; number < names.size(); ++number) values.push_back({names[number], number});
   return message.choices(field, values, true);
 }

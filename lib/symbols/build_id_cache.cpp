@@ -86,7 +86,7 @@ bool BuildIdCache::contains(std::string_view build_id, std::string_view role) co
 }
 
 Result<std::string> BuildIdCache::make_entry(std::string_view build_id, std::string_view path) {
-  const std::string link = fmt::format("{}/{}", directory_, build_id_link(build_id));
+  std::string link = fmt::format("{}/{}", directory_, build_id_link(build_id));
   grew_ = true;
   if (path_exists(link)) return link;
   std::string entry;

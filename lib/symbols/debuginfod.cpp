@@ -137,7 +137,7 @@ class DebuginfodServers {
                                std::string_view name) {
     const std::vector<std::string_view> servers = split(urls, ' ');
     if (servers.empty()) return fail("DEBUGINFOD_URLS names no server");
-    const std::string kept = path_in_client_cache(artifact, build_id);
+    std::string kept = path_in_client_cache(artifact, build_id);
     const int64_t earlier_miss = time_of_miss_mark(kept);
     std::optional<Error> failure;
     for (const std::string_view server : servers) {

@@ -90,7 +90,7 @@ Result<Buffer> Session::create_instance() {
   for (int n = 2; tracefs_.has(folder); ++n) folder = fmt::format("instances/{}{}-{}", kInstancePrefix, n, ::getpid());
   SONDE_TRY(state_->guardian->remember({Undo::Kind::kRemoveInstance, folder}));
   if (::mkdir(tracefs_.path(folder).c_str(), 0750) != 0) return Tracefs::explain(errno, "create a tracefs instance");
-  const Buffer buffer(*this, folder + '/', false);
+  Buffer buffer(*this, folder + '/', false);
   state_->instance_hold = SONDE_TRY(open_file(buffer.path("tracing_on"), O_RDONLY));
   SONDE_TRY(buffer.add("tracing_on", "0"));
   return buffer;

@@ -61,6 +61,7 @@ class FakeKernel {
         if (event.place.cpu == cpu && event.place.task == capture::kAnyTask) event.dead = true;
     }
     std::vector<std::string> numbers;
+    numbers.reserve(online_.size());
     for (const int number : online_) numbers.push_back(std::to_string(number));
     sysfs_.write("online", join(numbers, ","));
   }

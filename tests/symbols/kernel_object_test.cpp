@@ -88,8 +88,10 @@ TEST_F(Kernel, ItAndItsModulesLoadOnManyThreadsAtOnce) {
   const std::tuple<Object*, uint64_t, const char*> cases[] = {{&kernel(), 0xffff1100, "schedule"},
                                                               {&module("[ext4]", 0xffffa000), 0xffffa000, "ext4_open"},
                                                               {&module("[xfs]", 0xffffb000), 0xffffb000, "xfs_open"}};
+  const size_t thread_count = 3 * std::size(cases);
   std::vector<std::jthread> threads;
-  for (size_t thread = 0; thread < 3 * std::size(cases); ++thread) {
+  threads.reserve(thread_count);
+  for (size_t thread = 0; thread < thread_count; ++thread) {
     threads.emplace_back([&, thread] {
       const auto [object, address, name] = cases[thread % std::size(cases)];
       EXPECT_EQ(name_at(*object, address), name);

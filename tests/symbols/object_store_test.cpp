@@ -107,6 +107,7 @@ TEST_F(Store, TakesInBuildIdsThatAreListedLater) {
 TEST_F(Store, EvictsAllButTheHeldAndTheRecent) {
   constexpr size_t kCount = 3 * ObjectStore::kUnusedObjectsKept;
   std::vector<std::weak_ptr<Object>> objects;
+  objects.reserve(kCount);
   for (size_t number = 0; number < kCount; ++number) objects.push_back(library(number)->weak_from_this());
   const std::shared_ptr<Object> held = objects[0].lock();
   library(1);  // used again
@@ -163,6 +164,7 @@ TEST(Object, OutlivesItsStoreAndTheMetadata) {
 TEST_F(Store, ThreadsThatLoadOneObjectAtOnceGetTheSameSymbols) {
   constexpr size_t kThreads = 8, kFunctions = 500;
   std::vector<std::string> names;
+  names.reserve(kFunctions);
   for (size_t number = 0; number < kFunctions; ++number) names.push_back("f" + std::to_string(number));
   install(elf_with(names));
   const auto object = store().object_for(map_of(app))->shared_from_this();
