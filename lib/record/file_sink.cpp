@@ -67,13 +67,17 @@ Status FileSink::open() {
   return open_file();
 }
 
-Status FileSink::install_once() {
-  if (is_installed_) return {};
-  is_installed_ = true;
-  if (!options_.overwrite) return options_.timestamp_name && !ledger_ ? give_timestamped_name() : file_->install();
+void FileSink::start() {
+  is_install_due_ = !options_.overwrite;
+  if (!options_.overwrite) return;
   file_.reset();
   start_ring_file();
-  return {};
+}
+
+Status FileSink::install_if_due() {
+  if (!is_install_due_) return {};
+  is_install_due_ = false;
+  return options_.timestamp_name && !ledger_ ? give_timestamped_name() : file_->install();
 }
 
 void FileSink::start_ring_file() {
@@ -101,7 +105,7 @@ void FileSink::update_ring_file(const std::function<Status(RingFile&)>& update) 
 }
 
 Status FileSink::write(std::string_view records) {
-  SONDE_TRY(install_once());
+  SONDE_TRY(install_if_due());
   if (options_.overwrite) {
     remember(records);
     update_ring_file([&](RingFile& ring) { return ring.write(records); });
@@ -153,7 +157,7 @@ Status FileSink::write_remembered(bool is_timestamped) {
 }
 
 Status FileSink::end_round() {
-  SONDE_TRY(install_once());
+  SONDE_TRY(install_if_due());
   const FileOptions::Switching& switching = options_.switching;
   if (options_.overwrite) {
     if (!flight_.empty()) flight_.back().ends_round = true;
@@ -178,7 +182,7 @@ Status FileSink::end_round() {
 }
 
 Status FileSink::snapshot() {
-  SONDE_TRY(install_once());
+  SONDE_TRY(install_if_due());
   return ledger_ ? switch_file() : Status();
 }
 
@@ -212,7 +216,7 @@ Status FileSink::close_file(bool add_timestamp) {
 }
 
 Status FileSink::finish() {
-  SONDE_TRY(install_once());
+  SONDE_TRY(install_if_due());
   if (!options_.overwrite) return close_file(options_.switching.enabled());
   if (!full_) {
     SONDE_TRY(write_remembered(options_.has_timestamped_names()));

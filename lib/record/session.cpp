@@ -63,6 +63,7 @@ Result<int> record_to_file(RecorderOptions options, const FileOptions& file, con
   sink.emplace(file, recorder.metadata(), flight_bytes_per_cpu * recorder.sampler().ring_count(), console);
   SONDE_TRY(sink->open());
   SONDE_TRY(session.start(*sink));
+  sink->start();
   if (command.empty() && !options.duration_nanos && ::isatty(STDERR_FILENO))
     console.note("recording; press Ctrl-C to stop");
   const int status = SONDE_TRY(session.run());

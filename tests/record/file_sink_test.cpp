@@ -24,6 +24,7 @@ class Files : public ::testing::Test {
     metadata.events = {test_event()};
     sink_.emplace(options_, metadata, flight_bytes, console_);
     must(sink_->open());
+    sink_->start();
     must(sink_->write(make_comm(7, "worker")));
   }
   void write_rounds(int rounds) {

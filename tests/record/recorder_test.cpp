@@ -143,6 +143,7 @@ TEST_F(FakeRecording, WhatIsShedForAStalledFileIsReportedAndCountedByItsReader) 
   Stall stall(sink);
   must(sink.open());
   must(recorder->start(stall));
+  sink.start();
   for (int round = 0; round < 100; ++round) {
     emit_samples(round % 2, 50);
     must(recorder->step());

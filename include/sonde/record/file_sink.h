@@ -20,9 +20,11 @@ class FileSink : public capture::RecordSink {
   FileSink(FileOptions options, perfdata::Metadata metadata, uint64_t flight_bytes, const Console& console);
   ~FileSink() override;
 
-  // Proves that the output can be written, without touching what is there. The name is taken at the first call below:
-  // by then the command has started, and the thread that waits for the disk is not the one that drains the rings.
+  // Proves that the output can be written, without touching what is there.
   Status open();
+  // Once the command has started. A flight recorder forks its caretaker here, while no other thread is at work. Any
+  // other output takes its name at the next call, so that the thread that drains the rings does not wait for the disk.
+  void start();
 
   Status write(std::string_view records) override;
   Status end_round() override;
@@ -46,7 +48,7 @@ class FileSink : public capture::RecordSink {
   void start_ring_file();
   void update_ring_file(const std::function<Status(RingFile&)>& update);
   Status write_remembered(bool is_timestamped);
-  Status install_once();
+  Status install_if_due();
   Status open_file();
   std::string next_timestamped_path();
   Status give_timestamped_name();
@@ -60,7 +62,7 @@ class FileSink : public capture::RecordSink {
   std::optional<TaskLedger> ledger_;  // of what precedes the next file
   uint64_t opened_at_ = 0;
   uint64_t last_timestamp_ = 0;  // in hundredths of a second
-  bool is_installed_ = false;
+  bool is_install_due_ = false;
   std::atomic<bool> full_ = false;
 
   std::deque<Block> flight_;
