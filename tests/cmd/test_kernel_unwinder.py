@@ -3,15 +3,16 @@ import json
 import platform
 import re
 import shutil
+import signal
 import sys
 from collections import defaultdict
 
 import pytest
 
 import workloads
-from harness import SONDE, needs_root, perf, sonde, sonde_as_user
-from recordings import (assert_stacks, background, in_kernel_percent, let_run, samples, share, summary,
-                        whole_percent)
+from harness import SONDE, needs_root, perf, sonde, sonde_as_user, wait_until
+from recordings import (assert_stacks, background, in_kernel_percent, let_run, recorder, samples, share,
+                        summary, whole_percent)
 
 pytestmark = [needs_root, pytest.mark.skipif(platform.machine() != "x86_64", reason="it is the default on x86-64")]
 
@@ -192,10 +193,19 @@ def test_filerw():
 
 @pytest.mark.thread_sanitizer
 def test_attaching():
+    """The program waits while its first samples teach the kernel, which takes a second in a build with sanitizers."""
     with background(plain("tangle.cpp"), "100", "2") as target:
         let_run(target.pid, 0.05)
-        done = record("-p", target.pid, "-F", "2000", "--duration", "1.5")
-    assert in_kernel_percent(done.stderr) > 50 and whole_percent() > 99.5
+        with recorder("-v", "-g", "-e", "cpu-clock:u", "-p", target.pid, "-F", "2000") as recording:
+            let_run(target.pid, 0.1)
+            target.send_signal(signal.SIGSTOP)
+            wait_until(lambda: len(sonde("script", "-G", status=None).stdout.splitlines()) > 100)
+            target.send_signal(signal.SIGCONT)
+            let_run(target.pid, 1)
+            recording.send_signal(signal.SIGINT)
+            said = recording.communicate(timeout=60)[1]
+    assert recording.returncode == 0
+    assert in_kernel_percent(said) > 50 and whole_percent() > 99.5
 
 
 def test_a_full_ring_counts_lost_samples_and_lost_stacks_apart():
