@@ -165,6 +165,13 @@ def test_a_program_that_is_overwritten_with_the_same_size_and_time():
     assert_twins(record("--", "sh", "-c", script), lambda name: shutil.copy(name, "app"))
 
 
+def test_every_hit_gets_the_ring_for_bursts_however_it_is_asked_for():
+    def ring(event, *extra):
+        return re.search(r"rings of (.*)", record(*extra, "--", "true", event=event).stderr)[1]
+
+    assert ring("cs", "-c", "1") == ring("cs/period=1/") != ring("cs", "-c", "1000")
+
+
 @pytest.mark.parametrize("event, extra", [
     ("cpu-clock:u", ()), ("cpu-clock", ("--off-cpu",)), ("syscalls:sys_enter_read", ()), ("cs", ("-c", "1")),
 ])
