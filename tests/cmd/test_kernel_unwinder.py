@@ -140,7 +140,7 @@ def twin(name, frame, *flags):
 def assert_twins(done, put_in_place=lambda name: None):
     for name in ("first", "other"):
         put_in_place(name)
-        assert_stacks(f";_start;.*;main;enter;{name}", name, percent=100)
+        assert_stacks(f";_start;.*;main;enter;{name}", rf"\b{name}\b", percent=100)  # libc has an _init_first
     assert in_kernel_percent(done.stderr) > 60  # with the first one's rules, no stack of the other would be
 
 
