@@ -53,6 +53,7 @@ Result<EventSet> EventSet::open(std::vector<Event> events, const Target& target,
   set.kernel_ = std::move(kernel);
   set.target_ = target;
   set.purpose_ = purpose;
+  set.needs_anchors_ = target.inherit && (target.attaches() || !start_on_exec);
   for (Event& event : events) {
     perf_event_attr& attr = event.attr;
     attr.size = sizeof attr;
@@ -82,8 +83,22 @@ Status EventSet::open_all() {
   return open_threads(target_.cpus.empty() ? std::vector<int>{kAnyCpu} : target_.cpus);
 }
 
+// A thread that is being created misses a request to enable its counters, as they are copied before the kernel lists
+// them. To save time in a context switch, the kernel may then swap them with its creator's, and all later threads
+// inherit them off. It never swaps those of a thread with one counter that is not inherited.
+void EventSet::anchor(int tid) {
+  perf_event_attr attr = software_event("dummy", PERF_COUNT_SW_DUMMY).attr;
+  attr.size = sizeof attr;
+  attr.disabled = true;
+  attr.exclude_kernel = true;
+  attr.exclude_hv = true;
+  // Whatever refuses this will refuse the real counters too, and is explained there.
+  if (UniqueFd fd = kernel_.open_event(attr, {tid, kAnyCpu})) anchors_.push_back(std::move(fd));
+}
+
 // All of a thread's counters, or none.
 Status EventSet::open_thread(int tid, const std::vector<int>& cpus) {
+  if (needs_anchors_) anchor(tid);
   const size_t before = counters_.size();
   for (const int cpu : cpus) {
     Status opened = open_place(tid, cpu);
@@ -124,6 +139,7 @@ Status EventSet::open_threads(const std::vector<int>& cpus) {
     threads_ = now.take();
     if (attempt == kAttachAttempts) return {};
     counters_.resize(kept);
+    anchors_.clear();
   }
 }
 
@@ -180,6 +196,11 @@ Result<UniqueFd> EventSet::open_one(size_t index, int tid, int cpu, int group) {
     }
     const int code = errno;
     if (code == EMFILE && raise_soft_limit(RLIMIT_NOFILE)) continue;
+    if (code == EMFILE && !anchors_.empty()) {
+      anchors_.clear();
+      needs_anchors_ = false;
+      continue;
+    }
     if (!settled_[index] && fall_back(index, code)) continue;
     return explain_refusal(code, events_[index], target_, kernel_);
   }
@@ -230,8 +251,7 @@ Status EventSet::enable(const Counter& counter) const {
   return system_error(errno, "cannot enable '{}'", events_[counter.event].name);
 }
 
-// A thread that is being created misses the request, as its counters are copied before the kernel lists them. The
-// kernel may then swap them with its creator's, and all later threads inherit them off. So the request is repeated.
+// The request is repeated for the threads that a creator without an anchor() was making.
 Status EventSet::enable_where(bool (*is_wanted)(const Event&)) const {
   constexpr std::chrono::milliseconds kTimeToCreateThread{1};
   const bool can_miss = target_.inherit && !target_.system_wide();

@@ -71,6 +71,10 @@ uint64_t ring_for_reports(SamplingOptions options, size_t cpu_count) {
   return std::max(for_copies / share, std::min(for_copies, kLeastRing));
 }
 
+uint64_t period_of(const Event& event, const SamplingOptions& options) {
+  return event.attr.sample_period ? event.attr.sample_period : options.period;
+}
+
 }  // namespace
 
 uint64_t preferred_ring_bytes(const SamplingOptions& options, size_t cpu_count) {
@@ -100,11 +104,17 @@ uint32_t reported_window(uint64_t ring_bytes, uint32_t asked) {
   return std::min({ring_bytes / kCopiesInRing, kFullWindow, asked ? asked : kFullWindow});
 }
 
+bool is_burst(const std::vector<Event>& events, const SamplingOptions& options) {
+  return std::ranges::any_of(events, [&](const Event& event) {
+    return event.is_tracepoint() || (period_of(event, options) == 1 && !event.per_cpu_only);
+  });
+}
+
 bool is_flood(const std::vector<Event>& events, const SamplingOptions& options) {
   constexpr uint64_t kLongestPeriod = 4;
   const bool may_copy = options.copies_stacks() || options.call_graph == CallGraph::kReported;
   return may_copy && std::any_of(events.begin(), events.end(), [&](const Event& event) {
-           const uint64_t period = event.attr.sample_period ? event.attr.sample_period : options.period;
+           const uint64_t period = period_of(event, options);
            const bool is_fault =
                event.is_software(PERF_COUNT_SW_PAGE_FAULTS) || event.is_software(PERF_COUNT_SW_PAGE_FAULTS_MIN);
            return is_fault && !event.attr.freq && period != 0 && period <= kLongestPeriod;

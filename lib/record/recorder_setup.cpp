@@ -226,10 +226,7 @@ Status Recorder::open_sampler(std::vector<capture::Event> events, const capture:
   capture::SamplingOptions sampling = options_.sampling;
   sampling.switch_events |= options_.off_cpu;
   sampling.tracks_apart = can_afford_tracking_apart(target, options_.kernel);
-  sampling.bursts = std::any_of(events.begin(), events.end(), [&](const capture::Event& event) {
-    const uint64_t period = event.attr.sample_period ? event.attr.sample_period : sampling.period;
-    return event.is_tracepoint() || (period == 1 && !event.per_cpu_only);
-  });
+  sampling.bursts = capture::is_burst(events, sampling);
   sampling.floods = capture::is_flood(events, sampling);
   options_.sampling.bursts = sampling.bursts;
   options_.sampling.floods = sampling.floods;

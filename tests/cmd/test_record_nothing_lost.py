@@ -77,6 +77,20 @@ def test_a_target_whose_threads_come_and_go():
     assert len({sample.tid for sample in samples()}) > 10
 
 
+def test_counters_that_are_enabled_while_a_thread_is_made_stay_on():
+    """With the target on a CPU of its own, about one attach in thirty meets that moment."""
+    cpus = sorted(os.sched_getaffinity(0))
+    with background("taskset", "-c", cpus[-1], workloads.build("tasks.c"), "churn") as target:
+        for _ in range(40):
+            with recorder(*EVERY_FAULT, "-N", "-p", target.pid,
+                          preexec_fn=lambda: os.sched_setaffinity(0, cpus[:1])) as recording:
+                let_run(target.pid, 0.02)
+                recording.send_signal(signal.SIGINT)
+                assert recording.wait() == 0
+            assert len({sample.tid for sample in samples("perf.data", sonde)}) > 10
+            os.remove("perf.data")
+
+
 def test_thousands_of_threads_in_pipe_mode():
     count = min(3000, resource.getrlimit(resource.RLIMIT_NOFILE)[1] // (2 * os.cpu_count()) - 20)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -87,9 +87,9 @@ def background(*command, **options):
 
 
 @contextlib.contextmanager
-def recorder(*arguments, output="perf.data"):
+def recorder(*arguments, output="perf.data", **options):
     """`sonde record` in the background, once it has begun."""
-    with background(SONDE, "record", "-o", output, *arguments, stderr=subprocess.PIPE) as process:
+    with background(SONDE, "record", "-o", output, *arguments, stderr=subprocess.PIPE, **options) as process:
         wait_until(lambda: Path(output).exists() or process.poll() is not None)
         yield process
 

@@ -74,6 +74,7 @@ class EventSet {
   EventSet() = default;
   Status open_all();
   Status open_threads(const std::vector<int>& cpus);
+  void anchor(int tid);
   Status open_thread(int tid, const std::vector<int>& cpus);
   Status open_place(int tid, int cpu);
   bool belongs(const Event& event, int tid, int cpu) const;
@@ -88,6 +89,8 @@ class EventSet {
   std::vector<UniqueFd> cgroups_;  // by event
   std::vector<bool> settled_;      // by event: opened once, so its attributes can change no more
   std::vector<Counter> counters_;
+  bool needs_anchors_ = false;  // counters are enabled while their threads run, and may be making others
+  std::vector<UniqueFd> anchors_;
   bool fell_back_ = false;
   size_t threads_in_doubt_ = 0;
   LostCounts lost_by_closed_counters_;

@@ -34,7 +34,7 @@ struct SamplingOptions {
 
   uint64_t ring_bytes = 0;          // for each CPU; 0 to choose. Less is taken where this much cannot be locked.
   uint64_t desired_ring_bytes = 0;  // raises the choice, as far as the number of CPUs allows
-  bool bursts = false;              // some event fires at every hit, so there is no telling its rate
+  bool bursts = false;              // see is_burst()
   bool floods = false;              // see is_flood()
   std::optional<int> clock;
   bool addresses = false;
@@ -53,6 +53,8 @@ uint64_t preferred_ring_bytes(const SamplingOptions& options, size_t cpu_count);
 uint32_t stack_window(uint64_t ring_bytes);
 // The same for copies that take only the room that they fill. `asked` is 0 for no wish.
 uint32_t reported_window(uint64_t ring_bytes, uint32_t asked);
+// Whether some event fires at every hit, so that there is no telling its rate.
+bool is_burst(const std::vector<Event>& events, const SamplingOptions& options);
 // Whether stacks are to be copied at nearly every page fault. Any program makes those by the hundred in a millisecond,
 // so they get larger rings and a smaller window.
 bool is_flood(const std::vector<Event>& events, const SamplingOptions& options);
