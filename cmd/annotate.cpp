@@ -38,6 +38,7 @@ class Annotate : public Command {
     if (!invocation.operands.empty()) wanted_.symbol = invocation.operands[0];
     const bool interactive = !stdio_ && (tui_ || tui::terminal_is_usable());
     input_.replay.filter_moments_only = true;
+    input_.replay.runtime_frames = replay::RuntimeFrames::kNone;  // it is machine code that is listed
     profile::ProfileOptions keep{.stacks = interactive, .leaf_addresses = true};
     if (interactive) tui::keep_for_browser(keep);
     report::Origin origin;

@@ -40,6 +40,10 @@ class Flamegraph : public Command {
       recording_option_ = fmt::format("--unwinder={}", text);
       return choose_unwinder(text, recorder_);
     });
+    options.action(runtime_environment_option(), [this] {
+      recording_option_ = "--no-runtime-env";
+      recorder_.keeps_environment = true;
+    });
     input_.declare(options);
   }
 
@@ -53,6 +57,9 @@ class Flamegraph : public Command {
     SONDE_TRY(check_result_path(output_, paths));
     const int status = records ? SONDE_TRY(record_operands(invocation, paths.front())) : 0;
 
+    replay::RuntimeFrames& shown = input_.options.replay.runtime_frames;
+    if (flame_.medium == flamegraph::Medium::kPage && shown == replay::RuntimeFrames::kAll)
+      shown = replay::RuntimeFrames::kInterpreterMarked;
     profile::Profile profile = SONDE_TRY(input_.load(paths, flamegraph::keep_for(flame_.medium), console));
     flame_.differential = profile.sources().size() > paths.size();
     if (flame_.differential)

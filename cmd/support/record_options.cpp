@@ -20,6 +20,7 @@ void declare_capture(OptionTable& options, record::RecorderOptions& recorder) {
   options.flag({'d', "data", "", "record data addresses and data maps"}, recorder.sampling.addresses);
   options.flag({0, "sample-cpu", "", "record each sample's CPU"}, recorder.sampling.cpu);
   options.flag({'R', "raw-samples", "", "record raw data for every event"}, recorder.sampling.raw);
+  options.flag(runtime_environment_option(), recorder.keeps_environment);
   options.flag({0, "switch-events", "", "record context switches"}, recorder.sampling.switch_events);
 }
 
@@ -51,6 +52,10 @@ void declare_storage(OptionTable& options, record::FileOptions& file) {
 
 OptionName unwinder_option() {
   return {0, "unwinder", "auto|kernel|copy", "who unwinds for -g: a BPF program, or sonde from a copy of each stack"};
+}
+
+OptionName runtime_environment_option() {
+  return {0, "no-runtime-env", "", "do not set the variables that have Node.js and Python list their functions"};
 }
 
 Status choose_unwinder(std::string_view text, record::RecorderOptions& recorder) {

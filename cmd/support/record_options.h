@@ -8,6 +8,7 @@
 namespace sonde::cmd {
 
 OptionName unwinder_option();
+OptionName runtime_environment_option();
 // It implies -g.
 Status choose_unwinder(std::string_view text, record::RecorderOptions& recorder);
 // -F, -c, -g, --call-graph, --unwinder and -m.

@@ -28,6 +28,9 @@ std::string where_to_get_code(const symbols::Object& object) {
       return "the kernel's own functions need its image: give it with --vmlinux";
     case symbols::ObjectKind::kJit:
       return "a perf map has names but no code; a jitdump has the code too (node --perf-prof, python -X perf_jit)";
+    case symbols::ObjectKind::kInterpretedSource:
+    case symbols::ObjectKind::kJitSource:
+      return "a recording has only the names and lines of such functions: see them with --sort srcline";
     default:
       return fmt::format("put {} back, or name the folder that stands for / with --symfs", object.path());
   }

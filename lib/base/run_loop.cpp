@@ -64,6 +64,7 @@ Status RunLoop::prepare_next(const std::vector<std::string>& command) {
   if (command.empty()) return {};
   const auto prepare = [this] {
     if (options_.diverts_command_output) ::dup2(STDERR_FILENO, STDOUT_FILENO);
+    for (const auto& [name, value] : options_.environment) ::setenv(name.c_str(), value.c_str(), 1);
   };
   command_.emplace(SONDE_TRY(Workload::spawn(command, prepare)));
   return {};

@@ -44,7 +44,11 @@ bool StackJoiner::join(perfdata::Record record, const perfdata::Sample& sample, 
   const perfdata::Words frames{reader.array(header.frame_count, sizeof(uint64_t))};
   const std::string_view copy_bytes = reader.bytes(is_copied ? sizeof(CopyHeader) : 0);
   std::string_view stack = reader.bytes(header.stack_size);
-  if (!reader.ok()) return false;
+  const std::string_view python = reader.array(header.python_frames, sizeof(PythonFrame));
+  if (!reader.ok() || header.python_frames > kMostPythonFrames) return false;
+  if (!python.empty())
+    events_.layout(0).append_record(out_, kRecordRuntimeFrames, 0, python,
+                                    {.pid = sample.pid, .tid = sample.tid, .time = sample.time, .id = first_id_});
 
   chain_.clear();
   if (frames.empty()) {
@@ -102,6 +106,9 @@ void StackJoiner::pass_unreported(perfdata::Record record, const perfdata::Sampl
 void StackJoiner::take_report(const perfdata::Sample& sample) {
   if (sample.raw.starts_with(bytes_of(decltype(PageHeader::outcome){kNoWalkButPage})))
     return ring_->pages.keep(sample.raw);
+  if (sample.raw.starts_with(bytes_of(decltype(PythonCode::outcome){kNoWalkButPythonCode})))
+    return events_.layout(0).append_record(out_, kRecordRuntimeCode, 0, sample.raw.substr(0, sizeof(PythonCode)),
+                                           {.time = sample.time, .id = first_id_});
   Waiting::Report& report = ring_->reports[ring_->next % Waiting::kMost];
   ++ring_->next;
   report.tid = sample.tid;

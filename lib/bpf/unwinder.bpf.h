@@ -8,6 +8,7 @@
 
 #include "long_copy.bpf.h"
 #include "mappings.bpf.h"
+#include "python.bpf.h"
 
 enum { kRememberedRegions = 4, kCopyStep = 4096, kWordBytes = 8 };
 enum {
@@ -37,6 +38,7 @@ struct StackWalk {
     };
     char bytes[kReportBytes + kCopyStep];  // the verifier needs room for a whole step at the very end
   } report;
+  struct PythonReader python;  // last, as the verifier needs room for all its frames at the very end of a report
 };
 _Static_assert(sizeof(struct StackWalk) <= kWalkBytes, "the recorder makes too little room");
 
@@ -49,21 +51,21 @@ struct {
 
 struct WalkContext {
   struct StackWalk* walk;
-  const struct SharedRules* shared;
+  struct SharedRules* shared;
 };
 
 static __always_inline int holds(const struct Region* region, __u64 address) {
   return address - region->start < region->size;
 }
 
-static __noinline void enter_region(struct StackWalk* walk, __u32 page_bits) {
-  const __u64 address = walk->address;
+static __noinline void enter_region(struct StackWalk* walk, const struct SharedRules* shared, __u64 address) {
   for (int index = 0; index < kRememberedRegions; ++index) {
     if (!holds(&walk->regions[index], address)) continue;
     walk->region = walk->regions[index];
     return;
   }
-  find_region(&walk->region, &walk->search, address, page_bits);
+  find_region(&walk->region, &walk->search, address, shared->settings.page_bits);
+  look_for_python(&walk->python, &shared->python, &walk->region);
   walk->regions[walk->next_region % kRememberedRegions] = walk->region;
   ++walk->next_region;
 }
@@ -83,7 +85,7 @@ static long probe_rules(__u32 probe, struct WalkContext* context) {
 static __always_inline void find_step(struct WalkContext* context) {
   struct StackWalk* walk = context->walk;
   walk->step = 0;
-  if (!holds(&walk->region, walk->address)) enter_region(walk, context->shared->settings.page_bits);
+  if (!holds(&walk->region, walk->address)) enter_region(walk, context->shared, walk->address);
   if (!walk->region.file.key) return;
   const __u64 offset = walk->address - walk->region.start + walk->region.offset;
   walk->key = chunk_key(walk->region.file.key, offset);
@@ -207,6 +209,32 @@ static __always_inline struct CopyHeader* copy_header(struct StackWalk* walk) {
   return (struct CopyHeader*)(walk->report.bytes + sizeof walk->report.header + frame_bytes);
 }
 
+static __always_inline __u64 python_bytes(const struct ReportHeader* header) {
+  return header->python_frames * sizeof(struct PythonFrame);
+}
+
+static __noinline void find_python_frames(struct StackWalk* walk, struct SharedRules* shared, void* program_context) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct PythonReader* reader = &walk->python;
+  __u64* hint = &shared->python.hints[python_hint_slot(task->mm->start_stack)];
+  const __u64 hinted = *hint;
+  if (!reader->loop && hinted && walk->report.header.outcome != kWalkWhole) enter_region(walk, shared, hinted);
+  if (!reader->loop) return;
+  if (hinted != reader->loop) *hint = reader->loop;
+  reader->thread_pointer = THREAD_POINTER(task);
+  struct PythonContext context = {reader, &shared->python, program_context};
+  walk->report.header.python_frames = read_python_frames(&context);
+}
+
+// Returns the report's new size.
+static __always_inline __u64 add_python_frames(struct StackWalk* walk, __u64 size) {
+  __u64 added = python_bytes(&walk->report.header);
+  asm volatile("" : "+r"(size), "+r"(added));
+  if (added == 0 || added > sizeof walk->python.walk.frames || size > kReportBytes) return size;
+  bpf_probe_read_kernel(walk->report.bytes + size, added, walk->python.walk.frames);
+  return size + added;
+}
+
 static __always_inline void copy_stack(struct WalkContext* context, const struct pt_regs* user) {
   enum { kAboveFirstFrame = 256, kUsefulShare = 8 };
   struct StackWalk* walk = context->walk;
@@ -236,7 +264,7 @@ static __always_inline void copy_stack(struct WalkContext* context, const struct
   const __u64 to_arguments = task->mm->start_stack + kAboveFirstFrame - walk->copy_from;
   const __u64 to_thread_data = THREAD_POINTER(task) - walk->copy_from;
   walk->stack_size = lesser(to_arguments, to_thread_data);
-  walk->copy_size = lesser(lesser(window, kLargestCopy - frame_bytes), walk->stack_size);
+  walk->copy_size = lesser(lesser(window, kLargestCopy - frame_bytes - python_bytes(header)), walk->stack_size);
   bpf_loop(kLargestCopy / kCopyStep + 1, copy_page, context, 0);
 }
 
@@ -263,7 +291,7 @@ static __noinline int report_stack(void* program_context, __u32 level) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!task->mm || (task->flags & kKernelThread)) return 0;
   const __u32 zero = 0;
-  const struct SharedRules* shared = bpf_map_lookup_elem(&rules, &zero);
+  struct SharedRules* shared = bpf_map_lookup_elem(&rules, &zero);
   if (!shared) return 0;
   const __u32 index = level * shared->settings.cpu_count + bpf_get_smp_processor_id();
   struct StackWalk* walk = bpf_map_lookup_elem(&walks, &index);
@@ -279,18 +307,21 @@ static __noinline int report_stack(void* program_context, __u32 level) {
   walk->missed.file.key = 0;
   walk->sender.first_slot = level * kLongCopyPages;
   repay_pages(&walk->sender);
+  walk->python.loop = 0;
   walk->region.size = 0;
   for (int region = 0; region < kRememberedRegions; ++region) walk->regions[region].size = 0;
 
   struct ReportHeader* header = &walk->report.header;
   struct WalkContext context = {walk, shared};
   *header = (struct ReportHeader){kWalkTooDeep};
-  if (walk->address == 0)
+  if (walk->address == 0) {
     header->outcome = kWalkNoUserSpace;
-  else if (is_32_bit(user))
+  } else if (is_32_bit(user)) {
     header->outcome = kWalkNot64Bit;
-  else
+  } else {
     bpf_loop(kMostFrames, walk_frame, &context, 0);
+    find_python_frames(walk, shared, program_context);
+  }
   __u64 size = sizeof *header + header->frame_count * kWordBytes;
   if (header->outcome == kWalkCopied) {
     copy_stack(&context, user);
@@ -299,6 +330,7 @@ static __noinline int report_stack(void* program_context, __u32 level) {
     walk->sender.bytes_in_round += header->stack_size;
     size = walk->copy_at + header->stack_size;
   }
+  size = add_python_frames(walk, size);
   asm volatile("" : "+r"(size));
   // The recorder counts the samples that come with no report.
   if (size <= kReportBytes) bpf_perf_event_output(program_context, &reports, BPF_F_CURRENT_CPU, &walk->report, size);

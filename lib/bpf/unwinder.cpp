@@ -38,7 +38,7 @@ uint64_t user_address_mask() {
 #endif
 }
 
-UnwinderSettings& settings_in(const Mapping& memory) { return reinterpret_cast<SharedRules*>(memory.data())->settings; }
+SharedRules& shared_in(const Mapping& memory) { return *reinterpret_cast<SharedRules*>(memory.data()); }
 
 }  // namespace
 
@@ -55,8 +55,11 @@ capture::Event stack_report_event() {
 }
 
 KernelUnwinder::KernelUnwinder(UniqueFd rules, Mapping memory, uint32_t cpu_count)
-    : rule_map_(std::move(rules)), rule_memory_(std::move(memory)), rules_(rule_memory_.data()) {
-  UnwinderSettings& settings = settings_in(rule_memory_);
+    : rule_map_(std::move(rules)),
+      rule_memory_(std::move(memory)),
+      rules_(rule_memory_.data()),
+      python_(shared_in(rule_memory_).python) {
+  UnwinderSettings& settings = shared_in(rule_memory_).settings;
   settings.address_mask = user_address_mask();
   settings.cpu_count = cpu_count;
   settings.page_bits = std::countr_zero(capture::page_size());
@@ -93,7 +96,7 @@ Status KernelUnwinder::share_maps(bpf_object& object) const {
 }
 
 Status KernelUnwinder::connect(const capture::Sampler& sampler) {
-  UnwinderSettings& settings = settings_in(rule_memory_);
+  UnwinderSettings& settings = shared_in(rule_memory_).settings;
   settings.window = sampler.stack_bytes();
   constexpr uint64_t kShareOfRing = 2;
   settings.pages_per_round = sampler.ring_bytes() / kShareOfRing / kStackPageBytes;
@@ -105,7 +108,7 @@ Status KernelUnwinder::connect(const capture::Sampler& sampler) {
   return outputs_.connect(sampler);
 }
 
-void KernelUnwinder::end_round() { ++settings_in(rule_memory_).round; }
+void KernelUnwinder::end_round() { ++shared_in(rule_memory_).settings.round; }
 
 uint64_t KernelUnwinder::bytes_per_cpu() { return uint64_t{kWalkBytes} * kWalkLevels; }
 

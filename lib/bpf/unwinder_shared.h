@@ -4,6 +4,9 @@
 
 #include <linux/types.h>
 
+#include "sonde/bpf/mix_word.h"
+#include "sonde/bpf/python_types.h"
+
 enum {
   kChunkBits = 6,  // an entry is for 64 bytes of code, each with a bit in its masks
   kRuleSlots = 256 << 10,
@@ -50,14 +53,27 @@ struct UnwinderSettings {
   __u32 padding[8];
 };
 
+enum { kPythonBuilds = 256, kPythonBuildProbes = 4, kPythonHints = 4096 };
+
+// See python.bpf.h.
+struct SharedPython {
+  __u32 generation;  // of the descriptions of code
+  struct PythonBuild builds[kPythonBuilds];
+  __u64 hints[kPythonHints];
+};
+
 struct SharedRules {
   struct UnwinderSettings settings;
   struct RuleEntry entries[kRuleSlots + kRuleProbes];
+  struct SharedPython python;
 };
 
-static inline __attribute__((always_inline)) __u64 mix_word(__u64 hash, __u64 value) {
-  const __u64 product = (hash ^ value) * 0x9e3779b97f4a7c15;  // 2^64 over the golden ratio
-  return product ^ product >> 32;
+static inline __attribute__((always_inline)) __u32 python_build_slot(__u64 file_size, __u32 probe) {
+  return (mix_word(0, file_size) + probe % kPythonBuildProbes) % kPythonBuilds;
+}
+
+static inline __attribute__((always_inline)) __u32 python_hint_slot(__u64 stack_start) {
+  return mix_word(0, stack_start) % kPythonHints;
 }
 
 static inline __attribute__((always_inline)) __u64 chunk_key(__u64 file_key, __u64 offset) {
@@ -76,15 +92,16 @@ enum WalkOutcome {
   kWalkWhole,
   kWalkTooDeep,
   kWalkNot64Bit,
-  kWalkNoUserSpace,  // a kernel worker of a process
-  kWalkCopied,       // a CopyHeader and the stack follow the frames
-  kNoWalkButPage,    // the report starts with a PageHeader
+  kWalkNoUserSpace,      // a kernel worker of a process
+  kWalkCopied,           // a CopyHeader and the stack follow the frames
+  kNoWalkButPage,        // the report starts with a PageHeader
+  kNoWalkButPythonCode,  // it is a PythonCode
 };
 
-// Then the frames. After a copy's, its registers are those of the next frame.
+// Then the frames, any copy, and Python's frames. After a copy's frames, its registers are those of the next.
 struct ReportHeader {
   __u16 outcome, frame_count;
-  __u32 stack_size;
+  __u16 stack_size, python_frames;
 };
 
 // Then a page of a long copy, unless that was not in memory.
@@ -122,4 +139,4 @@ struct CopyHeader {
 };
 
 // A walk's memory. The recorder needs only its size.
-enum { kWalkBytes = 80 << 10 };
+enum { kWalkBytes = 152 << 10 };

@@ -10,7 +10,16 @@
 namespace sonde::diff {
 namespace {
 
+bool is_of_runtime(const Change& change) {
+  return change.label.kind == flamegraph::CodeKind::kInterpreted || change.label.kind == flamegraph::CodeKind::kJit;
+}
+
 bool is_in_kernel(const Change& change) { return change.label.kind == flamegraph::CodeKind::kKernel; }
+
+char letter_of(const Change& change) {
+  if (is_of_runtime(change)) return change.label.kind == flamegraph::CodeKind::kJit ? 'j' : 'i';
+  return is_in_kernel(change) ? 'k' : '.';
+}
 
 // A change that exceeds noise gets a star, and in colour is red for a rise and green for a fall.
 std::string marked(const std::string& text, bool exceeds_noise, double change, bool colour) {
@@ -55,7 +64,7 @@ void print_comparison(const profile::Profile& profile, const Comparison& compari
     const std::string points = marked(fmt::format("{:+7.2f}", change.share_change()), change.share_exceeds_noise(),
                                       change.share_change(), style.colour);
     out.print("  {:6.2f}% {:6.2f}% {} {}  [{}] {}\n", change.share_before, change.share_after, points,
-              cost_cells(event, change, style.colour), is_in_kernel(change) ? 'k' : '.', printable(change.label.name));
+              cost_cells(event, change, style.colour), letter_of(change), printable(change.label.name));
   }
   if (hidden) out.print("# {} more under {}%: --percent-limit 0 shows them\n", hidden, style.percent_limit);
 }
@@ -82,6 +91,7 @@ void write_comparison(JsonWriter& json, const profile::Event& event, const Compa
   for (const Change& change : comparison.functions) {
     json.begin_object().field("symbol", change.label.name).field("dso", change.label.module);
     json.field("kernel", is_in_kernel(change));
+    if (is_of_runtime(change)) json.field("kind", flamegraph::kind_name(change.label.kind));
     write_change(json, change, regressions);
     json.end_object();
   }

@@ -31,6 +31,10 @@ Category category_of(flamegraph::CodeKind kind) {
       return {"Inlined", "lightblue"};
     case flamegraph::CodeKind::kJit:
       return {"JIT", "green"};
+    case flamegraph::CodeKind::kInterpreted:
+      return {"Interpreted", "blue"};
+    case flamegraph::CodeKind::kInterpreter:
+      return {"Interpreter", "brown"};
     case flamegraph::CodeKind::kThread:
       break;
   }

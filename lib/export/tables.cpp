@@ -48,7 +48,7 @@ uint32_t CodeTables::intern_location(replay::FrameId id) {
   if (detailed_) {
     where = frames.outer_location(id);  // the line that belongs with the frame's name
     const replay::Frame& frame = frames[id];
-    if (frame.offset) address = frame.offset - frame.after_call;
+    if (frame.offset && !frame.object->is_source()) address = frame.offset - frame.after_call;
   }
   const uint32_t function = intern_function(frames.function_of(id), where.file);
   const auto [place, added] = location_ids_.try_emplace({function, where.line, address}, locations_.size());

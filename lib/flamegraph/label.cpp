@@ -17,8 +17,11 @@ CodeKind code_kind_of(replay::FrameKind kind) {
     case replay::FrameKind::kInlined:
       return CodeKind::kInlined;
     case replay::FrameKind::kJit:
-    case replay::FrameKind::kInterpreted:
       return CodeKind::kJit;
+    case replay::FrameKind::kInterpreted:
+      return CodeKind::kInterpreted;
+    case replay::FrameKind::kInterpreter:
+      return CodeKind::kInterpreter;
   }
   return CodeKind::kUser;
 }
@@ -42,6 +45,10 @@ std::string_view kind_name(CodeKind kind) {
       return "JIT";
     case CodeKind::kThread:
       return "thread";
+    case CodeKind::kInterpreted:
+      return "interpreted";
+    case CodeKind::kInterpreter:
+      return "interpreter";
   }
   return "";
 }

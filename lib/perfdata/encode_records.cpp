@@ -26,6 +26,11 @@ void close_record(std::string& out, size_t start) {
   store_at(&out[start + offsetof(perf_event_header, size)], static_cast<uint16_t>(out.size() - start));
 }
 
+uint16_t with_stack_end(uint16_t misc, StackEnd end) {
+  const unsigned other_bits = misc & ~((kStackEndCount - 1) << kStackEndShift);
+  return other_bits | static_cast<unsigned>(end) << kStackEndShift;
+}
+
 void append_task_ids(std::string& out, int32_t pid, int32_t tid) {
   append_bytes(out, pid);
   append_bytes(out, tid);
@@ -149,6 +154,8 @@ void SampleLayout::set_period(char* sample, uint64_t period) const {
 
 void set_misc(char* record, uint16_t misc) { store_at(record + offsetof(perf_event_header, misc), misc); }
 
+void set_stack_end(char* sample, StackEnd end) { set_misc(sample, with_stack_end(Record{sample}.misc(), end)); }
+
 void append_with_stack_cut(std::string& out, Record record, const Sample& sample, size_t most_bytes) {
   const std::string_view state = sample.user_state_fields;
   const bool has_stack_field = !sample.registers.empty() && sample.registers.bytes.end() != state.end();
@@ -177,9 +184,7 @@ void append_with_chain(std::string& out, Record record, const Sample& sample, st
     chain = chain.first(most_frames);
     end = StackEnd::kTooDeep;
   }
-  const unsigned other_bits = record.misc() & ~((kStackEndCount - 1) << kStackEndShift);
-  const auto misc = static_cast<uint16_t>(other_bits | static_cast<unsigned>(end) << kStackEndShift);
-  const size_t start = open_record(out, PERF_RECORD_SAMPLE, misc);
+  const size_t start = open_record(out, PERF_RECORD_SAMPLE, with_stack_end(record.misc(), end));
   out.append(before_chain);
   append_bytes(out, uint64_t{chain.size()});
   out.append(Words::of(chain).bytes);

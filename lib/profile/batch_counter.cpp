@@ -40,7 +40,8 @@ inline uint64_t BatchCounter::function_key(const replay::Place& place, BatchCoun
     if (!symbol && options_.group_unnamed) first = replay::start_of_unnamed_function(place, code);
     const replay::Place start(*place.object, first, place.kernel);
     counts.places.push_back(place);
-    counts.places.back().key = extend_hash(start.key, symbol != nullptr);
+    counts.places.back().key =
+        extend_hash(place.of_interpreter ? start.as_interpreters().key : start.key, symbol != nullptr);
     return counts.places.back().key;
   });
 }

@@ -6,9 +6,11 @@
 
 #include "sonde/base/file.h"
 #include "sonde/base/text.h"
+#include "sonde/bpf/stack_joiner.h"
 #include "sonde/capture/description.h"
 #include "sonde/record/kernel_stacks.h"
 #include "sonde/record/off_cpu.h"
+#include "sonde/runtimes/tracker.h"
 
 namespace sonde::record {
 namespace {
@@ -73,13 +75,13 @@ capture::Event off_cpu_event() {
 }
 
 std::string sample_sleeping_threads(std::span<const capture::Thread> threads, const perf_event_attr& attr, uint64_t id,
-                                    std::string_view kallsyms) {
+                                    std::string_view kallsyms, runtimes::Tracker* runtimes) {
   constexpr size_t kLargestCopy = 63000;  // leaves room in the record for the other fields
   struct Sleeper {
     capture::Thread thread;
     uint64_t time;
     SleepingPlace place;
-    std::string stack;
+    std::string stack, runtime_frames;
   };
   std::vector<Sleeper> sleepers;
   std::vector<std::string> kernel_stacks;
@@ -89,6 +91,7 @@ std::string sample_sleeping_threads(std::span<const capture::Thread> threads, co
     if (!place) continue;
     const size_t size = std::min<size_t>(attr.sample_stack_user, kLargestCopy);
     sleepers.push_back({thread, time, *place, read_stack(thread.tid, place->sp, size)});
+    if (runtimes) sleepers.back().runtime_frames = runtimes->read_sleeper(thread.pid, place->sp);
     kernel_stacks.push_back(kallsyms.empty() || attr.exclude_callchain_kernel ? "" : read_kernel_stack(thread));
   }
   const std::vector<std::vector<uint64_t>> kernel_frames = kernel_stack_addresses(kernel_stacks, kallsyms);
@@ -96,7 +99,7 @@ std::string sample_sleeping_threads(std::span<const capture::Thread> threads, co
   const perfdata::SampleLayout layout(attr);
   std::string samples;
   for (size_t index = 0; index < sleepers.size(); ++index) {
-    const auto& [thread, time, place, stack] = sleepers[index];
+    const auto& [thread, time, place, stack, runtime_frames] = sleepers[index];
     const std::vector<uint64_t>& in_kernel = kernel_frames[index];
     std::vector<uint64_t> chain = in_kernel;
     if (!in_kernel.empty()) chain.insert(chain.begin(), PERF_CONTEXT_KERNEL);
@@ -113,6 +116,9 @@ std::string sample_sleeping_threads(std::span<const capture::Thread> threads, co
     sample.registers_abi = PERF_SAMPLE_REGS_ABI_64;
     sample.registers = perfdata::Words::of(registers);
     sample.stack = stack;
+    if (!runtime_frames.empty())
+      layout.append_record(samples, bpf::kRecordRuntimeFrames, 0, runtime_frames,
+                           {.pid = thread.pid, .tid = thread.tid, .time = time, .id = id});
     layout.append_sample(samples, sample);
   }
   return samples;

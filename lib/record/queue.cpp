@@ -90,7 +90,7 @@ void RecordQueue::take_sample(perfdata::Record record, Shedding level) {
 
 void RecordQueue::take_other(perfdata::Record record, Shedding level) {
   // It is part of a sample, and it is the sample that is counted.
-  if (record.type() == bpf::kRecordWantedRule && level >= Shedding::kSamples) return;
+  if (bpf::is_recorders_own(record.type()) && level >= Shedding::kSamples) return;
   const bool tells_of_loss = record.type() == PERF_RECORD_LOST || record.type() == PERF_RECORD_LOST_SAMPLES;
   if (level == Shedding::kEverything && !tells_of_loss)
     ++shed_.task_records;

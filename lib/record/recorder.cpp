@@ -8,6 +8,7 @@
 #include "sonde/record/kernel_stacks.h"
 #include "sonde/record/off_cpu.h"
 #include "sonde/record/queue.h"
+#include "sonde/record/runtime_stage.h"
 #include "sonde/record/unwind_stage.h"
 #include "sonde/replay/shortcomings.h"
 #include "sonde/symbols/map_identifier.h"
@@ -41,6 +42,16 @@ Recorder::Recorder(RecorderOptions options, const Console& console, HeldCommand 
 
 Recorder::~Recorder() = default;
 
+void Recorder::track_runtimes() {
+  if (options_.stacks == Stacks::kDwarf) return;
+  runtimes::TrackerOptions tracked{.has_stacks = options_.stacks == Stacks::kAuto,
+                                   .kernel = kernel_unwinder_ ? &kernel_unwinder_->python() : nullptr,
+                                   .command = command_.pid,
+                                   .sees_only_command = sampler_->event_set().target().child > 0,
+                                   .environment = command_.environment};
+  runtimes_ = std::make_unique<runtimes::Tracker>(events_with_stacks(), std::move(tracked));
+}
+
 void Recorder::build_stages(capture::RecordSink& sink) {
   const std::vector<perfdata::Event> events = events_with_stacks();
   const bool unwinds = options_.stacks == Stacks::kAuto;
@@ -60,12 +71,17 @@ void Recorder::build_stages(capture::RecordSink& sink) {
   // Off-CPU time needs the order, whether or not there is anything to unwind.
   if (orders_records()) {
     UnwindStage::Setup setup{events, unwinds};
+    if (unwinds) setup.runtimes = runtimes_.get();
     if (kernel_unwinder_) {
       setup.kernel_rules = &kernel_unwinder_->rules();
       setup.long_copies = &long_copies_;
     }
     unwinder_ = std::make_unique<UnwindStage>(*first_stage_, std::move(setup));
     first_stage_ = unwinder_.get();
+  }
+  if (runtimes_) {
+    runtime_stage_ = std::make_unique<RuntimeStage>(*first_stage_, events, *runtimes_, !unwinds);
+    first_stage_ = runtime_stage_.get();
   }
   generated_code_ = std::make_unique<GeneratedCodeStage>(*first_stage_, events);
   first_stage_ = generated_code_.get();
@@ -78,6 +94,7 @@ void Recorder::build_stages(capture::RecordSink& sink) {
 }
 
 Status Recorder::start(capture::RecordSink& sink, const std::function<Status()>& release_command) {
+  track_runtimes();
   build_stages(sink);
   const bool targets_command = sampler_->event_set().target().child > 0;
   // Tracking starts before /proc is read, so that nothing falls between the two. Where it has an event to itself,
@@ -126,7 +143,12 @@ Status Recorder::synthesize_tasks() {
     first = last;
   }
   // This opens every mapped file. Left to the first round, it would keep us from the rings while they fill.
-  synthesized_.insert(0, identifier_->identify(records));
+  const std::string_view identified = identifier_->identify(records);
+  synthesized_.insert(0, identified);
+  if (runtimes_) {  // so that the first samples have their frames
+    runtimes_->observe(identified);
+    runtimes_->end_round();
+  }
   return {};
 }
 
@@ -149,7 +171,7 @@ void Recorder::synthesize_sleepers(const capture::Target& sleepers, std::string_
   const auto threads = capture::list_threads(sleepers);
   if (!threads) return;  // they have exited
   synthesized_ += sample_sleeping_threads(*threads, events_with_stacks()[*off_cpu_event_].attr,
-                                          sampler_->ids(*off_cpu_event_).front(), kallsyms);
+                                          sampler_->ids(*off_cpu_event_).front(), kallsyms, runtimes_.get());
 }
 
 Status Recorder::enable() {
@@ -202,6 +224,7 @@ uint64_t Recorder::patience_nanos() const {
   const bool polls = !programs_.empty() && programs_.front().tracer.is_direct();
   uint64_t longest = polls ? kDirectRingPeriod : std::min(options_.round_nanos, kLookAroundPeriod);
   if (joiner_) longest = std::min(longest, pacer_.patience_nanos());
+  if (runtimes_) longest = std::min(longest, runtimes_->patience_nanos());
   const uint64_t due = std::min(enable_at_, stop_at_);
   return std::min(longest, due - std::min(due, monotonic_nanos()));
 }
@@ -275,6 +298,7 @@ std::vector<Notice> Recorder::loss_notices() const {
         {fmt::format("{} could not keep up, so sonde dropped {}",
                      options_.stacks == Stacks::kAuto ? "unwinding" : "the output", describe_shed(lost.shed)),
          less});
+  if (runtimes_) std::ranges::move(runtimes_->notices(), std::back_inserter(notices));
   return notices;
 }
 

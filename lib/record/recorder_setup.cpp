@@ -9,6 +9,7 @@
 #include "sonde/record/off_cpu.h"
 #include "sonde/record/recorder.h"
 #include "sonde/record/unwind_stage.h"
+#include "sonde/runtimes/runtime.h"
 
 namespace sonde::record {
 namespace {
@@ -99,6 +100,19 @@ Result<std::unique_ptr<Recorder>> Recorder::open(RecorderOptions options, const 
   SONDE_TRY(recorder->describe());
   recorder->explain_fallbacks();
   return recorder;
+}
+
+Environment Recorder::environment_for(const RecorderOptions& options, const std::vector<std::string>& command) {
+  const bool has_stacks = options.stacks == Stacks::kAuto || (options.off_cpu && options.stacks == Stacks::kNone);
+  // The files that they write are removed by the recorder, which must thus see every process that has the variables.
+  const capture::Target& target = options.target.target;
+  const bool sees_all =
+      !target.attaches() && target.cpus.empty() && !options.target.no_inherit && options.events.cgroups.empty();
+  const bool has_use = options.stacks != Stacks::kDwarf && (has_stacks || !options.feed);
+  if (command.empty() || options.keeps_environment || !sees_all || !has_use) return {};
+  const bool wants_kernel =
+      options.unwinder == Unwinder::kKernel || (options.unwinder == Unwinder::kAuto && bpf::KernelUnwinder::kIsDefault);
+  return runtimes::environment_for({command, has_stacks, wants_kernel && bpf::check_requirements().ok()});
 }
 
 Status Recorder::choose_stacks() {

@@ -24,10 +24,12 @@ std::string closing_message(const FileSink& sink, const Recorder& recorder) {
 Result<Session> Session::open(RecorderOptions options, const std::vector<std::string>& command, const Console& console,
                               bool diverts_command_output) {
   // The command is forked first, so that it has neither our raised limits nor our private mounts.
-  RunLoop loop = SONDE_TRY(
-      RunLoop::create(command, {.takes_snapshot_requests = true, .diverts_command_output = diverts_command_output}));
+  const Environment variables = Recorder::environment_for(options, command);
+  RunLoop loop = SONDE_TRY(RunLoop::create(
+      command,
+      {.takes_snapshot_requests = true, .diverts_command_output = diverts_command_output, .environment = variables}));
   HeldCommand held;
-  if (!command.empty()) held = {*loop.command_pid(), command.front()};
+  if (!command.empty()) held = {*loop.command_pid(), command.front(), variables};
   std::unique_ptr<Recorder> recorder = SONDE_TRY(Recorder::open(std::move(options), console, std::move(held)));
   return Session(std::move(loop), std::move(recorder), console);
 }

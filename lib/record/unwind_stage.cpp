@@ -8,6 +8,7 @@
 
 #include "sonde/base/progress.h"
 #include "sonde/base/text.h"
+#include "sonde/record/runtime_stage.h"
 #include "sonde/unwind/unwinder.h"
 
 namespace sonde::record {
@@ -91,6 +92,7 @@ Status UnwindStage::end_round() {
   SONDE_TRY(pass_batch_on());
   if (const uint64_t now = monotonic_nanos(); now - evicted_at_ >= kEvictionPeriod) {
     machine_.forget_unused();
+    runtime_frames_.clear();  // their samples were dropped
     evicted_at_ = now;
   }
   return next_.end_round();
@@ -116,12 +118,29 @@ Status UnwindStage::gather() {
   return {};
 }
 
-void UnwindStage::add_to_batch(perfdata::Record record) {
+void UnwindStage::take_own_record(perfdata::Record record) {
   if (teacher_ && record.type() == bpf::kRecordWantedRule) {
     const auto wanted = load<bpf::WantedRule>(record.body().data());
     teacher_->answer(wanted, *machine_.thread(wanted.pid, wanted.tid).space);
-    return;
+  } else if (record.type() == bpf::kRecordRuntimeFrames) {
+    const perfdata::SampleLayout& layout = events_.layout(0);
+    const perfdata::Origin origin = layout.origin(record);
+    const std::string_view frames = record.body().substr(0, record.body().size() - layout.trailer_size());
+    runtime_frames_[origin.tid] = {origin.time, std::string(frames)};
   }
+}
+
+void UnwindStage::find_runtimes(Item& item) {
+  const auto [pid, tid] = item.layout->task_of(item.record);
+  const uint64_t time = item.layout->time_of(item.record);
+  item.program = setup_.runtimes->program_at(pid, time);
+  if (runtime_frames_.empty()) return;
+  if (auto waiting = runtime_frames_.extract(tid); waiting && waiting.mapped().time == time)
+    item.runtime_frames = std::move(waiting.mapped().frames);
+}
+
+void UnwindStage::add_to_batch(perfdata::Record record) {
+  if (bpf::is_recorders_own(record.type())) return take_own_record(record);
   batch_.push_back({record});
   batch_bytes_ += record.size();
   if (!setup_.unwinds) return;
@@ -134,6 +153,7 @@ void UnwindStage::add_to_batch(perfdata::Record record) {
   const perfdata::SampleLayout& layout = events_.layout(event);
   if (!replay::carries_stack(layout.attr())) return;
   batch_.back().layout = &layout;
+  if (setup_.runtimes) find_runtimes(batch_.back());
   if (is_final(perfdata::stack_end_in(record.misc()))) return;
   const auto [pid, tid] = layout.task_of(record);
   batch_.back().space = *machine_.thread(pid, tid).space;
@@ -144,29 +164,48 @@ void UnwindStage::add_to_batch(perfdata::Record record) {
   }
 }
 
-void UnwindStage::rewrite(const Item& item, replay::SampleUnwinder& unwinder, Scratch& scratch, std::string& out) {
+// Leaves the sample with its new call chain.
+perfdata::StackEnd UnwindStage::append_unwound(const Item& item, perfdata::Sample& sample,
+                                               replay::SampleUnwinder& unwinder, unwind::RuntimeStepper* runtime,
+                                               Scratch& scratch, std::string& out) {
   using perfdata::StackEnd;
-  perfdata::Sample sample;
-  if (!item.layout || !item.layout->decode(item.record, sample)) {
-    out.append(item.record.bytes());
-    return;
-  }
   const StackEnd so_far = perfdata::stack_end_in(sample.misc);
   if (is_final(so_far)) {
     perfdata::append_without_user_state(out, item.record, sample);
-    return;
+    return so_far;
   }
   if (!item.long_copy.pages.empty()) {
     item.long_copy.write_to(scratch.stack);
     sample.stack = scratch.stack;
   }
   std::vector<uint64_t>& chain = scratch.chain;
-  const StackEnd end = unwinder.unwind(sample, item.layout->attr(), item.space, chain, so_far == StackEnd::kWindow);
+  const StackEnd end =
+      unwinder.unwind(sample, item.layout->attr(), item.space, chain, so_far == StackEnd::kWindow, runtime);
   perfdata::append_with_chain(out, item.record, sample, chain, end);
   if (end == StackEnd::kNotCopied) bring_in_stack_pages(sample, item.layout->attr());
-  if (!teacher_ || (so_far != StackEnd::kNoRule && so_far != StackEnd::kWindow)) return;
-  const perfdata::Words frames = perfdata::Words::of(chain);
-  teacher_->teach(frames.from(frames.find(PERF_CONTEXT_USER) + 1), item.space);
+  sample.callchain = perfdata::Words::of(chain);
+  if (teacher_ && (so_far == StackEnd::kNoRule || so_far == StackEnd::kWindow))
+    teacher_->teach(sample.user_frames(), item.space);
+  return end;
+}
+
+void UnwindStage::rewrite(const Item& item, replay::SampleUnwinder& unwinder, Scratch& scratch, std::string& out) {
+  perfdata::Sample sample;
+  if (!item.layout || !item.layout->decode(item.record, sample)) {
+    out.append(item.record.bytes());
+    return;
+  }
+  if (!item.program) {
+    append_unwound(item, sample, unwinder, nullptr, scratch, out);
+    return;
+  }
+  const size_t start = out.size();
+  runtimes::StackNamer namer(*item.program, sample.time);
+  const perfdata::StackEnd end = append_unwound(item, sample, unwinder, namer.stepper(), scratch, out);
+  scratch.user_frames.clear();
+  sample.user_frames().append_to(scratch.user_frames);
+  namer.name({scratch.user_frames, end == perfdata::StackEnd::kRoot, item.runtime_frames}, scratch.edits);
+  add_runtime_frames(out, start, scratch.edits);
 }
 
 void UnwindStage::rewrite_slice(size_t slice, replay::SampleUnwinder& unwinder) {
@@ -195,6 +234,8 @@ Status UnwindStage::pass_batch_on() {
   owners_.clear();
   batch_bytes_ = 0;
   batch_stacks_ = 0;
+  if (const std::string functions = setup_.runtimes ? setup_.runtimes->take_functions() : ""; !functions.empty())
+    SONDE_TRY(next_.write(functions));
   for (const std::string& records : std::span(slices_).first(slice_count)) SONDE_TRY(next_.write(records));
   return {};
 }

@@ -37,9 +37,11 @@ BatchReader::BatchReader(const perfdata::Metadata& metadata, const ReplayOptions
     : options_(options),
       admits_all_(admits_every_sample(options)),
       ends_are_recorded_(metadata.written_by_sonde()),
+      applies_edits_(ends_are_recorded_ && options.runtime_frames != RuntimeFrames::kNone),
       finder_(options.live),
       unwinder_(metadata.arch.empty() ? unwind::host_arch() : unwind::arch_named(metadata.arch)),
-      judge_(options.search.demangle) {
+      judge_(options.search.demangle),
+      editor_(options.runtime_frames) {
   print_context_.symbols = [this](uint64_t address) { return kernel_symbol_at(sample_.thread->kernel, address); };
 }
 
@@ -57,6 +59,8 @@ bool BatchReader::decode(const Batch& batch, const Batch::Item& item) {
     ++losses_.malformed;
     return false;
   }
+  const bool has_edits = (item.record.misc() & perfdata::kMiscStackEdits) && applies_edits_;
+  sample_.edits = has_edits ? perfdata::stack_edits_in(item.record) : perfdata::Words();
   sample_.event = item.event;
   sample_.recorded_event = item.event;
   sample_.thread = &batch.tasks[item.task];
@@ -116,6 +120,40 @@ size_t BatchReader::find_places(perfdata::Words chain, bool after_calls, const S
   return mode == PERF_RECORD_MISC_USER ? count - context_start : 0;
 }
 
+// The first frame that stack() would give.
+Place BatchReader::edited_leaf(const Sample& sample) {
+  const perfdata::Words chain = sample.user_frames();
+  const bool after_calls = perfdata::stack_end_in(sample.misc) == StackEnd::kUnknown;
+  const auto native = [&](size_t position) {
+    const uint64_t address = position == 0 ? sample.ip : chain[position];
+    return finder_.find(address, sample.thread->user, sample.time, false, position > 0 && after_calls);
+  };
+  std::optional<Place> first;
+  editor_.apply(sample.edits, *setting_->runtime_functions, std::max<size_t>(chain.size(), 1), native,
+                [&](const Place& place, size_t /*position*/) {
+                  first = place;
+                  return false;
+                });
+  return first ? *first : native(0);
+}
+
+void BatchReader::edit_places(size_t user_frames, const Sample& sample) {
+  const size_t first = kRoomForWaitReason + depth_ - user_frames;
+  edited_.clear();
+  editor_.apply(
+      sample.edits, *setting_->runtime_functions, user_frames,
+      [&](size_t position) { return places_[first + position]; },
+      [&](const Place& place, size_t position) {
+        edited_.emplace_back(place, place.object->is_source() ? 0 : address_store_[first + position]);
+        return true;
+      });
+  depth_ += edited_.size() - user_frames;
+  places_.resize(std::max(places_.size(), kRoomForWaitReason + depth_));
+  address_store_.resize(places_.size());
+  for (size_t index = 0; index < edited_.size(); ++index)
+    std::tie(places_[first + index], address_store_[first + index]) = edited_[index];
+}
+
 std::span<const Place> BatchReader::stack(const Sample& sample) {
   const EventFacts& event = setting_->events[sample.recorded_event];
   const perf_event_attr& attr = event.layout.attr();
@@ -133,6 +171,10 @@ std::span<const Place> BatchReader::stack(const Sample& sample) {
     end = judge_.judge(std::span(places_).subspan(kRoomForWaitReason, depth_), user_frames, attr, end,
                        sample.pid == sample.tid);
   if (depth_ > 0) losses_.add_stack(sample.event, end, sample.period);
+  if (!sample.edits.empty() && user_frames > 0) {
+    ++losses_.ends_in_runtimes[static_cast<size_t>(end)];
+    edit_places(user_frames, sample);
+  }
 
   size_t first = kRoomForWaitReason;
   const size_t last = first + std::min(depth_, options_.max_stack);

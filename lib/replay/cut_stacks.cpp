@@ -28,8 +28,7 @@ constexpr CutCause kCutCauses[] = {
     {perfdata::StackEnd::kNoRule, "no_rule",
      "they pass through code with no unwind rules, whose instructions do not show its frame",
      "build that code with -fasynchronous-unwind-tables, or give its assembly .cfi directives"},
-    {perfdata::StackEnd::kGeneratedCode, "no_rule", "they pass through generated code that keeps no frame pointer",
-     "have the runtime keep one, if it can, as with java -XX:+PreserveFramePointer"},
+    {perfdata::StackEnd::kGeneratedCode, "no_rule", "they pass through generated code whose frame could not be found"},
     {perfdata::StackEnd::kMissingObject, "missing_object",
      "they pass through a program or library that could not be read",
      "give --symfs a folder that has it, or use 'sonde archive' on the recording machine"},
@@ -60,6 +59,14 @@ CutCause as_unwound_by(std::string_view unwinder, CutCause cause) {
   return cause;
 }
 
+// No flag of a C compiler helps a program in Python or Java.
+CutCause in_runtime(std::string_view unwinder, CutCause cause) {
+  using enum perfdata::StackEnd;
+  if (cause.end == kLargestWindow || cause.end == kNotCopied || cause.end == kBeyondFramePointers)
+    cause.hint = unwinder == "copy" ? "record as root with --unwinder kernel" : "";
+  return cause;
+}
+
 uint64_t sum_of_ends(const Losses::ByStackEnd& ends) { return std::accumulate(ends.begin(), ends.end(), uint64_t{0}); }
 
 struct CutShare {
@@ -84,9 +91,10 @@ void add_cut_stacks(const Losses& losses, const perfdata::Metadata& metadata, st
   const bool has_many_events = std::ranges::count_if(losses.stack_weights, sum_of_ends) > 1;
   double minor_share = 0;
   for (const CutCause& usual : kCutCauses) {
-    const CutCause cause = as_unwound_by(metadata.unwinder, usual);
+    CutCause cause = as_unwound_by(metadata.unwinder, usual);
     const auto end = static_cast<size_t>(cause.end);
     if (losses.stack_ends[end] == 0) continue;
+    if (2 * losses.ends_in_runtimes[end] > losses.stack_ends[end]) cause = in_runtime(metadata.unwinder, cause);
     const auto [share, event] = largest_share(losses, end);
     notices.push_back(
         {fmt::format("{} of stacks by {} ({} of {}) are cut short and do not reach their root: {}", format_share(share),

@@ -11,12 +11,20 @@ namespace {
 
 FrameKind kind_at(const Place& place) {
   if (place.kernel) return FrameKind::kKernel;
-  return place.object->kind() == symbols::ObjectKind::kJit ? FrameKind::kJit : FrameKind::kNative;
+  if (place.of_interpreter) return FrameKind::kInterpreter;
+  const symbols::ObjectKind kind = place.object->kind();
+  if (kind == symbols::ObjectKind::kInterpretedSource) return FrameKind::kInterpreted;
+  return kind == symbols::ObjectKind::kJit || place.object->is_source() ? FrameKind::kJit : FrameKind::kNative;
 }
 
 uint64_t call_address(const Frame& frame) { return frame.address - frame.after_call; }
 
 }  // namespace
+
+std::string_view Function::mark(bool in_kernel) const {
+  if (object->is_source()) return kind == FrameKind::kInterpreted ? "[i] " : "[j] ";
+  return in_kernel ? "[k] " : "[.] ";
+}
 
 uint64_t Frames::hold(symbols::Object& object) {
   const auto [entry, added] = objects_.try_emplace(&object);
@@ -39,6 +47,7 @@ FunctionId Frames::intern_function(Function function) {
 
 Frames::Located Frames::locate(const Place& place, uint64_t object_key) const {
   const Code code = code_at(place);
+  if (place.of_interpreter) object_key = extend_hash(object_key, 0);
   // A JIT compiles a function again, or moves it.
   if (code.symbol && kind_at(place) == FrameKind::kJit) return {code, 0, absl::HashOf(object_key, code.symbol->name)};
   if (code.symbol) return {code, 0, absl::HashOf(object_key, place.kernel, code.symbol->address, code.symbol->name)};
@@ -175,7 +184,7 @@ FunctionId Frames::inlined_function(std::string_view name, const Frame& frame) {
                           .object = frame.object,
                           .symbol = outer.symbol,
                           .key = key,
-                          .kind = FrameKind::kInlined,
+                          .kind = outer.kind == FrameKind::kInterpreter ? outer.kind : FrameKind::kInlined,
                           .has_name = true});
 }
 

@@ -50,7 +50,8 @@ const unwind::Rule& SampleUnwinder::rule_at(uint64_t address, unwind::Query quer
 }
 
 perfdata::StackEnd SampleUnwinder::unwind(const perfdata::Sample& sample, const perf_event_attr& attr,
-                                          const AddressSpace& space, std::vector<uint64_t>& chain, bool goes_on) {
+                                          const AddressSpace& space, std::vector<uint64_t>& chain, bool goes_on,
+                                          unwind::RuntimeStepper* runtime) {
   const auto registers = arch_ ? unwind::Registers::from_sample(*arch_, attr.sample_regs_user, sample) : std::nullopt;
   // A kernel worker of a process has registers, but never ran in user space.
   const bool can_unwind = registers && registers->pc != 0;
@@ -69,6 +70,7 @@ perfdata::StackEnd SampleUnwinder::unwind(const perfdata::Sample& sample, const 
   space_ = &space;
   time_ = sample.time;
   unwind::Input input{*arch_, *registers, sample.stack, kernel_walk};
+  input.runtime = runtime;
   if (goes_on) {
     kernel_walk.append_to(chain);
     input.frames_done = kernel_walk.size();

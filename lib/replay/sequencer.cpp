@@ -84,6 +84,7 @@ Setting Sequencer::describe() {
   Setting setting{.unknown = objects.unknown().shared_from_this(),
                   .sleeping = objects.kernel_program("[sleeping]", 0, 1)->shared_from_this(),
                   .waiting_for_cpu = objects.kernel_program("[waiting for a CPU]", 0, 1)->shared_from_this(),
+                  .runtime_functions = runtime_functions_,
                   .jit_revision = jit_revision_};
   for (uint32_t index = 0; index < metadata_.events.size(); ++index) {
     const perfdata::Event& event = metadata_.events[index];
@@ -209,6 +210,8 @@ void Sequencer::add_loss(perfdata::Record record, const perfdata::Loss& loss) {
 
 void Sequencer::add_other(perfdata::Record record, Batch& batch) {
   const uint32_t type = record.type();
+  if (const auto function = perfdata::decode_runtime_function(record))
+    return runtime_functions_->define(*function, machine_.objects());
   if (Machine::follows(type)) ++epoch_;
   if (!machine_.apply(record)) {
     ++losses_.malformed;

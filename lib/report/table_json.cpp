@@ -9,12 +9,18 @@ namespace {
 
 using profile::SortKey;
 
+void write_runtime_kind(const replay::Function& function, JsonWriter& json) {
+  if (function.kind == replay::FrameKind::kInterpreted) json.field("kind", "interpreted");
+  if (function.kind == replay::FrameKind::kJit) json.field("kind", "JIT");
+}
+
 void write_calls(const profile::Histogram& histogram, const profile::CallNode& parent, JsonWriter& json) {
   json.key("calls").begin_array();
   for (const profile::CallNode& node : parent.children) {
     const replay::Function& function = histogram.profile().frames().function_of(node.frame);
     json.begin_object().field("symbol", function.name).field("dso", function.object->name());
     if (function.inlined()) json.field("inlined", true);
+    write_runtime_kind(function, json);
     json.field("percent", percent_of(node.total.period, histogram.total().period));
     json.field("period", node.total.period).field("samples", node.total.samples);
     write_calls(histogram, node, json);
@@ -51,6 +57,7 @@ void write_keys(const profile::Histogram& histogram, const profile::Row& row, Js
     json.field("kernel", frames[row.frame].kernel)
         .field("inlined", function.inlined())
         .field("resolved", function.resolved());
+    write_runtime_kind(function, json);
   }
 }
 

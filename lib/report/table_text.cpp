@@ -130,7 +130,7 @@ class TablePrinter {
     if (histogram_.options().keys[key_index] == SortKey::kSymbol) {
       const replay::Frame& frame = frames_[row.frame];
       const replay::Function& function = frames_.function(frame.function);
-      out += frame.kernel ? "[k] " : "[.] ";
+      out += function.mark(frame.kernel);
       if (function.resolved())
         append_label(function, out);
       else

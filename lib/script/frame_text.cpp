@@ -38,7 +38,7 @@ void FrameText::describe(const replay::Place& place, const replay::Code& code, c
       texts_ += label_of(inlined ? level->function : code.symbol->name);
     else
       texts_ += "[unknown]";
-    if (code.symbol && (fields & kFieldSymbolOffset)) {
+    if (code.symbol && (fields & kFieldSymbolOffset) && !place.object->is_source()) {
       texts_ += "+0x";
       append_number(texts_, code.address - code.symbol->address, kHex);
     }

@@ -20,8 +20,9 @@ JitObject::JitObject(std::shared_ptr<const SearchOptions> options, JitClock cloc
       options_(std::move(options)),
       clock_(clock),
       pid_(pid),
-      without_list_{fmt::format("this is generated code, and neither {} nor a jitdump file names it", path),
-                    "have the runtime write one: node --perf-basic-prof, python -X perf, java -XX:+DumpPerfMapAtExit"},
+      without_list_{
+          fmt::format("this is generated code, and neither {} nor a jitdump file names it", path),
+          "'sonde record -g' names Java, Node.js and Python by itself; have any other runtime write a perf map"},
       not_listed_{"the runtime did not list these addresses"},
       memory_(pid),
       map_{path, build_id} {}

@@ -9,6 +9,7 @@
 #include "jit_object.h"
 #include "kernel_object.h"
 #include "recorded_files.h"
+#include "sonde/symbols/source_object.h"
 #include "sonde/symbols/symbol_index.h"
 
 namespace sonde::symbols {
@@ -32,7 +33,7 @@ class KernelProgram : public Object {
 // What makes two objects the same. The path is part of it because it is shown. In the store, the texts are the
 // object's.
 struct ObjectKey {
-  enum class Class { kFile, kJit, kKernel, kProgram };
+  enum class Class { kFile, kJit, kKernel, kProgram, kSource };
 
   Class object_class;
   std::string_view path, build_id;
@@ -175,6 +176,12 @@ Object* ObjectStore::file_object_for(const perfdata::MapRecord& map) {
 Object* ObjectStore::kernel_program(std::string_view name, uint64_t start, uint64_t size) {
   const auto make = [&] { return std::make_shared<KernelProgram>(std::string(name), start, size); };
   return intern(ObjectKey{ObjectKey::Class::kProgram, name, "", start}, make).object.get();
+}
+
+SourceObject& ObjectStore::source_object_for(std::string_view path, bool is_interpreted) {
+  const auto make = [&] { return std::make_shared<SourceObject>(std::string(path), is_interpreted); };
+  return static_cast<SourceObject&>(
+      *intern(ObjectKey{ObjectKey::Class::kSource, path, "", is_interpreted}, make).object);
 }
 
 std::vector<const Object*> ObjectStore::with_unread_debug_info() const {

@@ -212,12 +212,14 @@ class FlameView : public View {
     constexpr Style kKernelShades[] = {Style::kKernel2, Style::kKernel1};
     switch (label.kind) {
       case CodeKind::kUser:
+      case CodeKind::kInterpreter:
         return kUserShades[shade % std::size(kUserShades)];
       case CodeKind::kKernel:
         return kKernelShades[shade % std::size(kKernelShades)];
       case CodeKind::kInlined:
         return Style::kInlined;
       case CodeKind::kJit:
+      case CodeKind::kInterpreted:
         return Style::kJit;
       case CodeKind::kThread:
         break;

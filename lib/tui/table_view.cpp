@@ -89,7 +89,7 @@ class TableView : public View {
     const profile::Row& row = row_of(line);
     std::string text(row.cells[column]);
     if (outline_.histogram().options().keys[column] != SortKey::kSymbol) return text;
-    return (frames()[row.frame].kernel ? "[k] " : "[.] ") + text;
+    return text.insert(0, frames().function_of(row.frame).mark(frames()[row.frame].kernel));
   }
 
   void draw_heading(Screen& screen) const {

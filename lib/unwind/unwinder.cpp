@@ -26,12 +26,12 @@ class Walk {
     frame_->registers = input.registers;
     const bool after_call = input.frames_done > 0;
     frame_->address = input.registers.pc - after_call;
-    frame_->rule = rules_.rule_at(frame_->address, {.after_call = after_call});
+    frame_->rule = rule_at(frame_->address, {.after_call = after_call});
   }
 
   StackEnd run() {
     if (input_.frames_done > 0 && !is_believable(frame_->rule, true)) return StackEnd::kBadAddress;
-    for (size_t depth = input_.frames_done; depth < kDeepestStack; ++depth) {
+    for (depth_ = input_.frames_done; depth_ < kDeepestStack; ++depth_) {
       const Rule::Kind kind = frame_->rule.kind;
       const bool was_never_called = kind == Rule::Kind::kFiberRoot || frame_->rule.interrupts;
       addresses_.push_back(was_never_called ? frame_->registers.pc : frame_->address);
@@ -58,6 +58,11 @@ class Walk {
   };
   enum class Outcome { kStepped, kZero, kOffCopy, kFailed };
 
+  const Rule& rule_at(uint64_t address, Query query) {
+    static constexpr Rule kRuntimes{.kind = Rule::Kind::kRuntime, .generated = true};
+    return input_.runtime && input_.runtime->owns(address) ? kRuntimes : rules_.rule_at(address, query);
+  }
+
   uint64_t stack_pointer() const { return frame_->registers.values[numbers_.stack_pointer]; }
   std::optional<uint64_t> frame_pointer() const { return frame_->registers.get(numbers_.frame_pointer); }
   bool is_on_sampled_stack(uint64_t address) const {
@@ -71,12 +76,16 @@ class Walk {
       const std::optional<uint64_t> wanted = stepper_.unreadable();
       return wanted && is_on_sampled_stack(*wanted) ? Outcome::kOffCopy : Outcome::kFailed;
     }
+    return check_caller(rule.interrupts, rule.kind == Rule::Kind::kInferred);
+  }
+
+  // Once it has its registers.
+  Outcome check_caller(bool was_interrupted, bool is_guess) {
     uint64_t& pc = caller_->registers.pc;
     pc &= input_.address_mask;
     if (pc == 0) return Outcome::kZero;
-    caller_->address = rule.interrupts ? pc : pc - 1;
-    caller_->rule = rules_.rule_at(caller_->address, {.after_call = !rule.interrupts});
-    const bool is_guess = rule.kind == Rule::Kind::kInferred;
+    caller_->address = was_interrupted ? pc : pc - 1;
+    caller_->rule = rule_at(caller_->address, {.after_call = !was_interrupted});
     return is_believable(caller_->rule, is_guess) ? Outcome::kStepped : Outcome::kFailed;
   }
 
@@ -124,7 +133,7 @@ class Walk {
 
   Outcome try_without_registers() {
     const bool after_call = frame_->address != frame_->registers.pc;
-    Rule rule = rules_.rule_at(frame_->address, {.after_call = after_call, .stack_pointer_only = true});
+    Rule rule = rule_at(frame_->address, {.after_call = after_call, .stack_pointer_only = true});
     if (rule.kind != Rule::Kind::kInferred) return Outcome::kFailed;
     if (rule.cfa.kind != Recipe::Kind::kUndefined) return try_rule(rule);
     // The frame's size varies. It ends at a return address whose call leads to this very function.
@@ -144,9 +153,22 @@ class Walk {
     return rule.kind == kCfi || rule.kind == kInferred || rule.kind == kGo || rule.kind == kSignalFrame;
   }
 
+  // The kernel's chain is no help from here on, as such code may use the frame pointer for anything.
+  std::optional<StackEnd> leave_runtime_frame() {
+    link_.reset();
+    junction_.reset();
+    const RuntimeStepper::Frame frame{frame_->registers, depth_, frame_->address != frame_->registers.pc};
+    const RuntimeStepper::Outcome outcome = input_.runtime->step(frame, stack_, caller_->registers);
+    if (outcome == RuntimeStepper::Outcome::kOffCopy) return StackEnd::kWindow;
+    if (outcome == RuntimeStepper::Outcome::kStepped && check_caller(false, true) == Outcome::kStepped)
+      return std::nullopt;
+    return StackEnd::kGeneratedCode;
+  }
+
   // Returns the stack's end, unless it has filled in the caller.
   std::optional<StackEnd> find_caller() {
     const Rule& rule = frame_->rule;
+    if (rule.kind == Rule::Kind::kRuntime) return leave_runtime_frame();
     if (rule.kind == Rule::Kind::kSwitchesStack) return follow_kernel_walk(StackEnd::kOtherStack);
     Outcome outcome = has_recipes(rule) ? try_rule_or_instructions(rule) : Outcome::kFailed;
     if (outcome == Outcome::kStepped) return std::nullopt;
@@ -167,8 +189,7 @@ class Walk {
     const std::optional<uint64_t> link = frame_pointer();
     if (!link || *link < stack_pointer()) return false;
     const std::optional<uint64_t> pc = stack_.read(*link + kWordSize);
-    return pc &&
-           rules_.rule_at((*pc & input_.address_mask) - 1, {.after_call = true}).follows_call == Rule::Answer::kYes;
+    return pc && rule_at((*pc & input_.address_mask) - 1, {.after_call = true}).follows_call == Rule::Answer::kYes;
   }
 
   StackEnd why_rule_failed() const {
@@ -182,7 +203,7 @@ class Walk {
   bool keeps_frame_pointer(const Rule& rule) const {
     using enum Rule::Kind;
     if (rule.kind == kGo || rule.kind == kSwitchesStack) return rule.cfa.offset > kWordSize;
-    if (rule.kind != kCfi && rule.kind != kInferred) return rule.generated;
+    if (rule.kind != kCfi && rule.kind != kInferred) return rule.generated && rule.kind != kRuntime;
     if (input_.arch == Arch::kAArch64) return rule.saved[kFramePointerIndex] < 0;
     return rule.cfa.base == numbers_.frame_pointer || rule.expressions;
   }
@@ -230,7 +251,7 @@ class Walk {
   }
 
   uint64_t address_in_walk(size_t index) const { return (input_.kernel_walk[index] & input_.address_mask) - 1; }
-  const Rule& rule_in_walk(size_t index) { return rules_.rule_at(address_in_walk(index), {.after_call = true}); }
+  const Rule& rule_in_walk(size_t index) { return rule_at(address_in_walk(index), {.after_call = true}); }
 
   StackEnd follow_kernel_walk(StackEnd cause) {
     if (!junction_) return cause;
@@ -262,6 +283,7 @@ class Walk {
   RegisterNumbers numbers_;
   StackCopy stack_;
   Stepper stepper_;
+  size_t depth_ = 0;
   Frame frames_[2];
   Frame* frame_ = &frames_[0];
   Frame* caller_ = &frames_[1];

@@ -12,7 +12,7 @@ LAYERS = [
     "perfdata html",
     "capture bpf tracefs",
     "unwind symbols",
-    "replay",
+    "runtimes replay",
     "record",
     "profile",
     "report stat script diff annotate doctor tui flamegraph export import",

@@ -20,6 +20,8 @@
 
 namespace sonde {
 
+using Environment = std::vector<std::pair<std::string, std::string>>;  // names and values
+
 struct RunLoopOptions {
   // A command that outlasts an interrupted run gets the signal that came, and not SIGTERM.
   bool forwards_signal = false;
@@ -31,6 +33,7 @@ struct RunLoopOptions {
   // event, and that waking is itself an event.
   uint64_t shortest_round_nanos = 0;
   uint64_t grace_nanos = Workload::kGraceNanos;
+  Environment environment;  // for the command, on top of ours
 };
 
 class RunLoop {

@@ -9,8 +9,8 @@
 //   kNoRule                       the same, and teach the kernel the rules
 //   kWindow                       the same again, but the chain has the inner frames, and the copy starts at the next
 //
-// Before a sample with a copy can come a record of the type kRecordWantedRule, which must not leave the recorder. A
-// sample with a long copy has no stack of its own: see long_copy.h.
+// Before a sample can come records of our own types, which must not leave the recorder. A sample with a long copy has
+// no stack of its own: see long_copy.h.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -25,7 +25,12 @@
 
 namespace sonde::bpf {
 
-constexpr uint32_t kRecordWantedRule = 63;  // the last of the kernel's types, of which it uses a third
+// These are the last of the kernel's types, of which it uses a third.
+constexpr uint32_t kRecordWantedRule = 63;
+constexpr uint32_t kRecordRuntimeFrames = 62;  // PythonFrames, for the sample that has its thread and time
+constexpr uint32_t kRecordRuntimeCode = 61;    // a PythonCode
+
+inline bool is_recorders_own(uint32_t type) { return type >= kRecordRuntimeCode && type <= kRecordWantedRule; }
 
 struct WantedRule {
   int32_t pid, tid;

@@ -5,6 +5,7 @@
 
 #include "sonde/bpf/object.h"
 #include "sonde/bpf/outputs.h"
+#include "sonde/bpf/python_table.h"
 #include "sonde/bpf/rule_table.h"
 #include "sonde/capture/sampler.h"
 
@@ -42,6 +43,7 @@ class KernelUnwinder {
   void end_round();
 
   RuleTable& rules() { return rules_; }
+  PythonTable& python() { return python_; }
   // The kernel memory that each CPU takes, beside its ring.
   static uint64_t bytes_per_cpu();
 
@@ -51,6 +53,7 @@ class KernelUnwinder {
   UniqueFd rule_map_, walk_map_, report_map_;
   Mapping rule_memory_;
   RuleTable rules_;
+  PythonTable python_;
   Object object_;
   int sample_program_ = -1;
   Outputs outputs_;

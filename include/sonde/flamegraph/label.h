@@ -10,9 +10,9 @@
 namespace sonde::flamegraph {
 
 // A thread's name stands below its stacks as if it were a frame.
-enum class CodeKind : uint8_t { kUser, kKernel, kInlined, kJit, kThread };
-constexpr CodeKind kCodeKinds[] = {CodeKind::kUser, CodeKind::kKernel, CodeKind::kInlined, CodeKind::kJit,
-                                   CodeKind::kThread};
+enum class CodeKind : uint8_t { kUser, kKernel, kInlined, kJit, kThread, kInterpreted, kInterpreter };
+constexpr CodeKind kCodeKinds[] = {CodeKind::kUser,   CodeKind::kKernel,      CodeKind::kInlined,    CodeKind::kJit,
+                                   CodeKind::kThread, CodeKind::kInterpreted, CodeKind::kInterpreter};
 
 std::string_view kind_name(CodeKind kind);
 // Its place in kCodeKinds, for files that list the kinds and refer to them by number.

@@ -89,6 +89,7 @@ struct Sample {
   // For rewriting: the encoded call chain, and the encoded registers and stack. Empty but in place where absent.
   std::string_view callchain_field, user_state_fields;
 
+  Words user_frames() const { return callchain.from(callchain.find(PERF_CONTEXT_USER) + 1); }
   uint16_t cpu_mode() const { return misc & PERF_RECORD_MISC_CPUMODE_MASK; }
 };
 
@@ -159,6 +160,7 @@ class SampleLayout {
 };
 
 void set_misc(char* record, uint16_t misc);
+void set_stack_end(char* sample, StackEnd end);
 // Copies a sample, decoded as `sample`, with no more than `most_bytes` of the valid part of its stack copy.
 void append_with_stack_cut(std::string& out, Record record, const Sample& sample, size_t most_bytes);
 // The fields of PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER, for a 64-bit thread. Both may be empty.

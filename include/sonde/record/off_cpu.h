@@ -15,6 +15,10 @@
 #include "sonde/capture/sink.h"
 #include "sonde/capture/target.h"
 
+namespace sonde::runtimes {
+class Tracker;
+}
+
 namespace sonde::record {
 
 constexpr std::string_view kOffCpuEventName = "offcpu-time";
@@ -25,7 +29,7 @@ capture::Event off_cpu_event();
 // For threads that were asleep before `attr`, the off-CPU event, was enabled: the samples that it would have taken.
 // With the text of kallsyms, they have kernel frames too.
 std::string sample_sleeping_threads(std::span<const capture::Thread> threads, const perf_event_attr& attr, uint64_t id,
-                                    std::string_view kallsyms = "");
+                                    std::string_view kallsyms = "", runtimes::Tracker* runtimes = nullptr);
 
 class OffCpuStage : public capture::Stage {
  public:

@@ -43,6 +43,7 @@ struct RecorderOptions {
   std::optional<EventFeed> feed;
   bool strict_frequency = false;  // fail, and do not lower it, where it is above the kernel's limit
   bool off_cpu = false;
+  bool keeps_environment = false;  // the command gets no variables that have runtimes list their functions
   uint64_t delay_nanos = 0;
   uint64_t duration_nanos = 0;  // 0 for no limit
 

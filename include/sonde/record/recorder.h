@@ -1,6 +1,6 @@
 // The one recorder: events and rings, then stages, then a sink.
 //
-//   rings -> StackJoiner -> identities of mapped files -> RecordQueue | -> UnwindStage -> OffCpuStage -> sink
+//   rings -> StackJoiner -> identities of mapped files -> RecordQueue | -> runtimes -> unwinding -> off-CPU -> sink
 //                                                 the caller's thread | the queue's thread
 //
 // It has no loop, and touches neither signals nor the command. Session drives it from a RunLoop, and RecorderThread
@@ -21,6 +21,7 @@
 #include "sonde/base/console.h"
 #include "sonde/base/file_watch.h"
 #include "sonde/base/notice.h"
+#include "sonde/base/run_loop.h"
 #include "sonde/bpf/stack_joiner.h"
 #include "sonde/bpf/unwinder.h"
 #include "sonde/capture/synthesis.h"
@@ -28,17 +29,23 @@
 #include "sonde/record/queue.h"
 #include "sonde/record/round_pacer.h"
 
+namespace sonde::runtimes {
+class Tracker;
+}
+
 namespace sonde::record {
 
 class GeneratedCodeStage;
 class IdentifyStage;
 class OffCpuStage;
+class RuntimeStage;
 class UnwindStage;
 
 // A process that has been forked, and waits to exec.
 struct HeldCommand {
   pid_t pid = -1;
   std::string program;
+  Environment environment;  // from Recorder::environment_for()
 };
 
 struct Losses {
@@ -65,6 +72,8 @@ class Recorder {
   // outlive the recorder.
   static Result<std::unique_ptr<Recorder>> open(RecorderOptions options, const Console& console,
                                                 HeldCommand command = {});
+  // What a command should be given, so that the runtimes in it list their functions.
+  static Environment environment_for(const RecorderOptions& options, const std::vector<std::string>& command);
   Recorder(const Recorder&) = delete;
   ~Recorder();
 
@@ -91,7 +100,7 @@ class Recorder {
   Status finish();
 
   Losses losses() const;
-  // The same in words, with what to change on record's command line.
+  // The same in words, with what to change on record's command line, and what the runtimes have to say.
   std::vector<Notice> loss_notices() const;
   // Whether the default event is cpu-clock for want of a counter of cycles.
   bool lacks_cycles() const { return lacks_cycles_; }
@@ -118,6 +127,7 @@ class Recorder {
   std::vector<perfdata::Event> events_with_stacks() const;
   Status describe();
 
+  void track_runtimes();
   void build_stages(capture::RecordSink& sink);
   capture::Synthesizer synthesizer() const;
   void synthesize_kernel();
@@ -142,10 +152,12 @@ class Recorder {
   std::optional<size_t> wakeup_event_;
   std::vector<AttachedProgram> programs_;
   bpf::LongCopies long_copies_;
+  std::unique_ptr<runtimes::Tracker> runtimes_;  // null where stacks are stored as they are
 
   // Records pass through these from the last to the first.
   std::unique_ptr<OffCpuStage> off_cpu_;
   std::unique_ptr<UnwindStage> unwinder_;
+  std::unique_ptr<RuntimeStage> runtime_stage_;
   std::unique_ptr<GeneratedCodeStage> generated_code_;
   std::optional<RecordQueue> queue_;
   std::unique_ptr<IdentifyStage> identifier_;

@@ -1,5 +1,5 @@
-// The names and maps of the tasks that are alive at some point of a capture. A file that starts at that point
-// begins with them, and so opens by itself.
+// The names and maps of the tasks that are alive at some point of a capture, and the functions named by then. A file
+// that starts at that point begins with them, and so opens by itself.
 #pragma once
 
 #include <map>
@@ -43,6 +43,7 @@ class TaskLedger {
   perfdata::SampleLayout layout_;
   std::map<int32_t, Process> processes_;     // the kernel is -1
   std::map<uint64_t, std::string> symbols_;  // KSYMBOL records by address
+  std::string functions_;                    // the records of runtimes' functions
   // Records wait here until no older one can come, and no sample can come that they would take a name or map from.
   std::vector<Timed> recent_;
   uint64_t latest_ = 0;

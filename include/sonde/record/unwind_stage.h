@@ -19,6 +19,7 @@
 #include "sonde/replay/machine.h"
 #include "sonde/replay/orderer.h"
 #include "sonde/replay/sample_unwinder.h"
+#include "sonde/runtimes/tracker.h"
 
 namespace sonde::record {
 
@@ -38,6 +39,7 @@ class UnwindStage : public capture::Stage {
     // Where the samples come from a bpf::StackJoiner.
     bpf::RuleTable* kernel_rules = nullptr;
     bpf::LongCopies* long_copies = nullptr;
+    runtimes::Tracker* runtimes = nullptr;  // which an earlier stage feeds
   };
 
   UnwindStage(capture::RecordSink& next, Setup setup);
@@ -60,14 +62,25 @@ class UnwindStage : public capture::Stage {
     const perfdata::SampleLayout* layout = nullptr;  // set for a sample to unwind
     replay::AddressSpace space;
     bpf::LongCopy long_copy;
+    std::shared_ptr<runtimes::Program> program;
+    std::string runtime_frames;
   };
   struct Scratch {
-    std::vector<uint64_t> chain;
+    std::vector<uint64_t> chain, user_frames;
     std::string stack;
+    runtimes::Edits edits;
+  };
+  struct RuntimeFrames {
+    uint64_t time;
+    std::string frames;
   };
 
   Status gather();
+  void take_own_record(perfdata::Record record);
+  void find_runtimes(Item& item);
   void add_to_batch(perfdata::Record record);
+  perfdata::StackEnd append_unwound(const Item& item, perfdata::Sample& sample, replay::SampleUnwinder& unwinder,
+                                    unwind::RuntimeStepper* runtime, Scratch& scratch, std::string& out);
   void rewrite(const Item& item, replay::SampleUnwinder& unwinder, Scratch& scratch, std::string& out);
   void rewrite_slice(size_t slice, replay::SampleUnwinder& unwinder);
   Status pass_batch_on();
@@ -80,6 +93,7 @@ class UnwindStage : public capture::Stage {
   replay::Machine machine_;
   std::optional<RuleTeacher> teacher_;
   uint64_t evicted_at_ = 0;
+  absl::flat_hash_map<int32_t, RuntimeFrames> runtime_frames_;  // by thread, until its sample comes
 
   std::vector<Item> batch_;
   std::vector<std::shared_ptr<const void>> owners_;  // of the batch's records

@@ -9,6 +9,7 @@
 #include "sonde/perfdata/records.h"
 #include "sonde/replay/address_space.h"
 #include "sonde/replay/machine.h"
+#include "sonde/replay/runtime_frames.h"
 #include "sonde/tracefs/format.h"
 
 namespace sonde::replay {
@@ -37,7 +38,8 @@ struct Setting {
   const tracefs::KernelStrings* kernel_strings = nullptr;
   std::shared_ptr<symbols::Object> unknown;  // has the addresses outside all mappings
   std::shared_ptr<symbols::Object> sleeping, waiting_for_cpu;
-  uint64_t jit_revision = 0;  // changes when a JIT's names have grown
+  std::shared_ptr<const RuntimeFunctions> runtime_functions;  // it only grows
+  uint64_t jit_revision = 0;                                  // changes when a JIT's names have grown
 };
 
 struct Batch {
@@ -65,6 +67,7 @@ struct Sample : perfdata::Sample {
   uint32_t event = 0;           // an index into Metadata::events
   uint32_t recorded_event = 0;  // whose record it is; `event` may be a member of its group, or the wall clock
   const Task* thread = nullptr;
+  perfdata::Words edits;  // see perfdata/runtime_frames.h
 };
 
 }  // namespace sonde::replay

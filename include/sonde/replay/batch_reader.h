@@ -45,6 +45,8 @@ class BatchReader {
 
   // The rest is for the sample being read. Nothing is looked up or unwound unless it is asked for.
   Place leaf(const Sample& sample) {
+    if (!sample.edits.empty() && sample.cpu_mode() == PERF_RECORD_MISC_USER) [[unlikely]]
+      return edited_leaf(sample);
     // A recorder that sets no mode, as NuttX's does not, has one address space.
     return place_of(sample.ip, sample.cpu_mode() ? sample.cpu_mode() : PERF_RECORD_MISC_USER, sample);
   }
@@ -84,21 +86,25 @@ class BatchReader {
   bool put_on_wall_clock();
   bool passes_filters();
   size_t find_places(perfdata::Words chain, bool after_calls, const Sample& sample);
+  Place edited_leaf(const Sample& sample);
+  void edit_places(size_t user_frames, const Sample& sample);
 
   const ReplayOptions& options_;
-  const bool admits_all_, ends_are_recorded_;
+  const bool admits_all_, ends_are_recorded_, applies_edits_;
   const AddressSpace nowhere_{};
   const Setting* setting_ = nullptr;
   Sample sample_;
   PlaceFinder finder_;
   SampleUnwinder unwinder_;
   StackJudge judge_;
+  StackEditor editor_;
   HashCache<bool> admitted_{kFilterCacheBits};  // by place
   tracefs::PrintContext print_context_;
   std::vector<uint64_t> unwound_;
   // The last stack is at the start of these, which only grow. Each has one entry before it, for a wait reason.
   std::vector<Place> places_;
   std::vector<uint64_t> address_store_;
+  std::vector<std::pair<Place, uint64_t>> edited_;  // with their addresses
   size_t depth_ = 0;
   std::span<const uint64_t> addresses_;
   Losses losses_;

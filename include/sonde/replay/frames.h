@@ -16,7 +16,9 @@ namespace sonde::replay {
 using FrameId = uint32_t;
 using FunctionId = uint32_t;
 
-enum class FrameKind : uint8_t { kNative, kInlined, kKernel, kJit, kInterpreted };
+// A function of a language that has a JIT is of that kind even while it is interpreted, so that it is one function.
+// kInterpreter is only for RuntimeFrames::kInterpreterMarked.
+enum class FrameKind : uint8_t { kNative, kInlined, kKernel, kJit, kInterpreted, kInterpreter };
 
 // An address that has no symbol is a function of its own, as in perf, unless the table groups such addresses.
 struct Function {
@@ -29,6 +31,8 @@ struct Function {
   bool has_name;
   uint64_t unnamed_offset = 0;  // what stands for the name where it has none
 
+  // What a table puts before its name: perf's "[k] " or "[.] ", or "[i] " or "[j] " in an interpreted or JIT language.
+  std::string_view mark(bool in_kernel) const;
   bool resolved() const { return has_name; }
   bool inlined() const { return kind == FrameKind::kInlined; }
 };

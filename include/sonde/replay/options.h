@@ -14,6 +14,14 @@ namespace sonde::replay {
 
 constexpr std::string_view kOffCpuEvent = "offcpu-time";
 
+// What to do with the frames of Python, Java and the like.
+enum class RuntimeFrames {
+  kAll,                 // put them among the native ones
+  kWithoutInterpreter,  // and drop the runtime's own from the stacks that have them
+  kInterpreterMarked,   // or give those a kind of their own, for a view that can drop them
+  kNone,                // leave the native stacks as perf shows them
+};
+
 struct ReplayOptions {
   symbols::SearchOptions search;
   Filter filter;
@@ -29,6 +37,7 @@ struct ReplayOptions {
   // and all addresses outside the mappings count as one.
   bool live = false;
   size_t max_stack = SIZE_MAX;
+  RuntimeFrames runtime_frames = RuntimeFrames::kAll;
 };
 
 struct Losses {
@@ -52,6 +61,7 @@ struct Losses {
   // Of the stacks that were asked for: how many, and their periods for each event.
   ByStackEnd stack_ends{};
   std::vector<ByStackEnd> stack_weights;
+  ByStackEnd ends_in_runtimes{};  // how many of those have frames of Python, Java or the like
   // The first tracepoint whose fields were wanted and that has no format.
   std::optional<uint32_t> formatless_event;
 
@@ -68,7 +78,10 @@ struct Losses {
     malformed += more.malformed;
     unknown_event += more.unknown_event;
     out_of_order += more.out_of_order;
-    for (size_t end = 0; end < stack_ends.size(); ++end) stack_ends[end] += more.stack_ends[end];
+    for (size_t end = 0; end < stack_ends.size(); ++end) {
+      stack_ends[end] += more.stack_ends[end];
+      ends_in_runtimes[end] += more.ends_in_runtimes[end];
+    }
     return *this;
   }
 };

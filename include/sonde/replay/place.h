@@ -21,6 +21,14 @@ struct Place {
         kernel(in_kernel),
         after_call(is_after_call) {}
 
+  // The same place, as a frame of a runtime's own machinery.
+  Place as_interpreters() const {
+    Place marked = *this;
+    marked.key = extend_hash(key, kInterpreterSalt);
+    marked.of_interpreter = true;
+    return marked;
+  }
+
   // The object's part of a key, for callers that make many places in one.
   static uint64_t salt_of(const symbols::Object& object) { return extend_hash(extend_hash(0, object.serial()), 0); }
 
@@ -29,9 +37,11 @@ struct Place {
   uint64_t key;             // a hash of all the rest, which stands for the place within one recording
   bool kernel;
   bool after_call;  // a return address, so the call is just before it
+  bool of_interpreter = false;
 
  private:
   static constexpr uint64_t kKernelSalt = 0xc2b2ae3d27d4eb4f, kAfterCallSalt = 0x165667b19e3779f9;  // arbitrary
+  static constexpr uint64_t kInterpreterSalt = 0x27d4eb2f165667c5;
 };
 
 // What the object's symbols say of a place.

@@ -26,7 +26,8 @@ class SampleUnwinder final : unwind::RuleSource {
   // Where it cannot unwind, the chain is the sample's own, and the end is kNot64Bit or, as for a kernel thread,
   // kUnknown. With `goes_on`, the sample's user frames are right so far, and its registers are the next frame's.
   perfdata::StackEnd unwind(const perfdata::Sample& sample, const perf_event_attr& attr, const AddressSpace& space,
-                            std::vector<uint64_t>& chain, bool goes_on = false);
+                            std::vector<uint64_t>& chain, bool goes_on = false,
+                            unwind::RuntimeStepper* runtime = nullptr);
 
  private:
   struct CachedRule {

@@ -65,6 +65,7 @@ class Sequencer {
   Orderer orderer_;
   Machine machine_;
   Tracepoints tracepoints_;
+  std::shared_ptr<RuntimeFunctions> runtime_functions_ = std::make_shared<RuntimeFunctions>();
   std::shared_ptr<const Setting> setting_;  // null once out of date
   uint64_t jit_revision_ = 0;
   bool needs_tidying_ = false;

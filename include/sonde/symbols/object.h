@@ -27,7 +27,8 @@ class GoTable;
 class SymbolIndex;
 struct SearchOptions;
 
-enum class ObjectKind { kUnknown, kFile, kVdso, kJit, kKernel, kModule };
+// The last two are source files: see source_object.h.
+enum class ObjectKind { kUnknown, kFile, kVdso, kJit, kKernel, kModule, kInterpretedSource, kJitSource };
 
 struct MachineCode {
   std::string bytes;     // empty where they are not at hand
@@ -43,6 +44,7 @@ class Object : public std::enable_shared_from_this<Object> {
   // Counts from 0 within its store, and is never given twice.
   uint64_t serial() const { return serial_; }
   ObjectKind kind() const { return kind_; }
+  bool is_source() const { return kind_ == ObjectKind::kInterpretedSource || kind_ == ObjectKind::kJitSource; }
   const std::string& path() const { return path_; }          // as recorded
   const std::string& name() const { return name_; }          // as perf shows it: "libc.so.6", "[ext4]"
   const std::string& build_id() const { return build_id_; }  // as recorded: raw bytes, or ""

@@ -16,6 +16,8 @@
 
 namespace sonde::symbols {
 
+class SourceObject;
+
 struct SearchOptions {
   std::string symfs;     // a folder that stands for the root of the recorded machine
   std::string cache;     // the build-id cache; "" for none
@@ -50,6 +52,8 @@ class ObjectStore {
   Object* jit_object_for(int32_t pid);
   // Code that the kernel made while running, such as a BPF program.
   Object* kernel_program(std::string_view name, uint64_t start, uint64_t size);
+  // A source file in which a recording names functions.
+  SourceObject& source_object_for(std::string_view path, bool is_interpreted);
   // For addresses outside every mapping. It is never evicted.
   Object& unknown() { return *unknown_; }
 

@@ -53,6 +53,7 @@ struct Rule {
     kGo,             // from Go's tables, which do not say whether the frame pointer has been saved yet
     kSwitchesStack,  // Go's way to its system stack, from which only frame pointers lead back
     kSignalFrame,    // the kernel's, which holds every register
+    kRuntime,        // a RuntimeStepper knows the frame
     kRoot,
     kFiberRoot,  // a return address that no call made, put there to end a fiber
   };

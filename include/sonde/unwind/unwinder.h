@@ -8,6 +8,7 @@
 #include "sonde/perfdata/records.h"
 #include "sonde/unwind/registers.h"
 #include "sonde/unwind/rule.h"
+#include "sonde/unwind/runtime_stepper.h"
 
 namespace sonde::unwind {
 
@@ -31,6 +32,7 @@ struct Input {
   uint64_t address_mask = UINT64_MAX;
   // Above 0, another unwinder has done this many frames, and the pc is the return address that it found next.
   size_t frames_done = 0;
+  RuntimeStepper* runtime = nullptr;  // its addresses take no rules
 };
 
 // Appends the sampled address, then an address inside each call instruction, as perf does for dwarf stacks. A stack

@@ -12,6 +12,7 @@ import { callTree, invertedTree } from "./trees.js";
 /** @import { Frame } from "./trees.js" */
 
 const VIEWS = ["flame", "inverted", "functions"];
+const INTERPRETER = "interpreter";
 const MATCH_COLOUR = "#f26fd0", UNCHANGED_COLOUR = "#dfe2e7";
 
 /** @param {string} id */
@@ -58,6 +59,9 @@ class Page {
     control("event").value = `${data.firstEvent}`;
     byId("event").hidden = data.events.length < 2;
     byId("side").hidden = byId("measure").hidden = !data.differential;
+    const hasInterpreter = model.labels.some(({ kind }) => kind === INTERPRETER);
+    byId("interpreter-choice").hidden = !hasInterpreter;
+    if (hasInterpreter) model.hide(INTERPRETER);
     this.listThreads();
     this.showFacts();
     this.showNotices();
@@ -84,6 +88,11 @@ class Page {
       this.chooseRange(this.range);
     };
     byId("thread").onchange = byId("side").onchange = () => this.chooseRange(this.range);
+    byId("interpreter").onchange = () => {
+      this.graph.zoom(null);
+      this.model.hide(control("interpreter").checked ? null : INTERPRETER);
+      this.chooseRange(this.range);
+    };
     byId("measure").onchange = () => this.graph.draw();
     byId("reset").onclick = () => this.graph.zoom(null);
     byId("search").oninput = () => this.search();

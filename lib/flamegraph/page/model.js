@@ -60,11 +60,47 @@ export class Model {
     const next = varintReader(packed);
     this.readNodes(next);
     this.readEntries(next);
+    /** The tree with every frame, as it was packed. */
+    this.packed = { parent: this.parent, label: this.label, end: this.end, entryNode: this.entryNode };
+  }
+
+  /** Leaves the frames of one kind out of the tree, or none. Sums must be made anew. @param {string | null} kind */
+  hide(kind) {
+    if (kind === null) return void Object.assign(this, this.packed);
+    const { parent, label, entryNode } = this.packed, { labels } = this;
+    /** @typedef {{label: number, children: Map<number, Merged>, node: number}} Merged */
+    /** @type {Merged[]} */
+    const merged = [{ label: 0, children: new Map(), node: 0 }];
+    let count = 1;
+    for (let node = 1; node < parent.length; node++) {
+      const caller = merged[parent[node]];
+      let own = labels[label[node]].kind === kind ? caller : caller.children.get(label[node]);
+      if (!own) {
+        own = { label: label[node], children: new Map(), node: 0 };
+        caller.children.set(own.label, own);
+        count++;
+      }
+      merged.push(own);
+    }
+
+    this.parent = new Int32Array(count);
+    this.label = new Int32Array(count);
+    const lastNameFirst = (/** @type {Merged} */ a, /** @type {Merged} */ b) =>
+      (labels[a.label].name < labels[b.label].name ? 1 : -1);
+    const waiting = [{ frame: merged[0], above: 0 }];
+    for (let node = 0, next = waiting.pop(); next; node++, next = waiting.pop()) {
+      next.frame.node = node;
+      this.parent[node] = next.above;
+      this.label[node] = next.frame.label;
+      for (const frame of [...next.frame.children.values()].sort(lastNameFirst)) waiting.push({ frame, above: node });
+    }
+    this.findEnds();
+    this.entryNode = entryNode.map((node) => merged[node].node);
   }
 
   /** @param {() => number} next */
   readNodes(next) {
-    const { parent, label, end } = this;
+    const { parent, label } = this;
     for (let node = 1; node < parent.length; node++) {
       let above = node - 1;
       const head = next();
@@ -72,6 +108,12 @@ export class Model {
       parent[node] = above;
       label[node] = head >> 2;
     }
+    this.findEnds();
+  }
+
+  findEnds() {
+    const { parent } = this, end = new Int32Array(parent.length);
+    this.end = end;
     for (let node = parent.length - 1; node >= 0; node--) {
       end[node] ||= node + 1;
       end[parent[node]] ||= end[node];
@@ -108,8 +150,8 @@ export class Sums {
   constructor(model, choice) {
     const { data, firstCell, cellSlice, cellSamples, cellWeight } = model;
     this.model = model;
-    this.self = new Sheet(data.nodes, model.sides);
-    this.total = new Sheet(data.nodes, model.sides);
+    this.self = new Sheet(model.parent.length, model.sides);
+    this.total = new Sheet(model.parent.length, model.sides);
     /** Of the chosen event and threads, whatever the range. */
     this.overTime = new Float64Array(data.slices);
     const columns = data.series.map(([event, thread]) => {
@@ -133,7 +175,7 @@ export class Sums {
       if (samples) this.self.values[at + SQUARES] += (weight * weight) / samples;
     }
     this.total.values.set(this.self.values);
-    for (let node = data.nodes - 1; node > 0; node--) this.total.add(model.parent[node], this.total, node);
+    for (let node = model.parent.length - 1; node > 0; node--) this.total.add(model.parent[node], this.total, node);
     this.whole = this.total.row(0);
   }
 

@@ -1,0 +1,1 @@
+sonde_library(runtimes USES base perfdata bpf unwind symbols)

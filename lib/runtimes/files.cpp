@@ -1,0 +1,42 @@
+#include "files.h"
+
+#include <algorithm>
+
+#include "sonde/base/text.h"
+
+namespace sonde::runtimes {
+
+const symbols::ElfFile* program_or_library(const symbols::Object& file, std::string_view library) {
+  const std::string& name = file.name();
+  const bool is_library = name.ends_with(".so") || name.find(".so.") != std::string::npos;
+  return !is_library || name.starts_with(library) ? file.elf() : nullptr;
+}
+
+std::optional<Anchor> Anchor::of(const symbols::ElfFile& file, std::string_view function) {
+  const std::optional<symbols::Symbol> symbol = symbols::find_export(file, function);
+  const std::string_view code = symbol ? file.bytes_at(symbol->address, 1) : "";
+  if (code.empty()) return std::nullopt;
+  return Anchor{symbol->address, symbol->size, static_cast<uint64_t>(code.data() - file.image().data())};
+}
+
+std::optional<uint64_t> Anchor::bias_in(const perfdata::MapRecord& map) const {
+  if (offset - map.file_offset >= map.length) return std::nullopt;
+  return map.start + (offset - map.file_offset) - address;
+}
+
+std::optional<uint64_t> stat_field(int32_t pid, StatField field) {
+  constexpr size_t kFirstAfterName = 3;
+  const Result<std::string> text = read_file(fmt::format("/proc/{}/stat", pid));
+  if (!text) return std::nullopt;
+  const std::vector<std::string_view> fields = split(std::string_view(*text).substr(text->rfind(')') + 1), ' ');
+  const size_t index = static_cast<size_t>(field) - kFirstAfterName;
+  return index < fields.size() ? parse_integer<uint64_t>(fields[index]) : std::nullopt;
+}
+
+bool has_argument(int32_t pid, std::string_view start) {
+  const Result<std::string> words = read_file(fmt::format("/proc/{}/cmdline", pid));
+  return words &&
+         std::ranges::any_of(split(*words, '\0'), [&](std::string_view word) { return word.starts_with(start); });
+}
+
+}  // namespace sonde::runtimes

@@ -1,0 +1,132 @@
+#include "node.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "../files.h"
+#include "../perf_map.h"
+#include "entries.h"
+#include "sonde/base/text.h"
+#include "sonde/symbols/object_store.h"
+
+namespace sonde::runtimes::node {
+namespace {
+
+constexpr const char* kNodeVariable = "NODE_OPTIONS";
+// The second gives each function that is interpreted an address of its own. Plain --perf-basic-prof would list regular
+// expressions too, but then every version writes a log, which goes to standard output where it cannot make a file.
+constexpr std::string_view kNodeFlags = "--perf-basic-prof-only-functions --interpreted-frames-native-stack";
+constexpr std::string_view kUsersOwnFlags = "--perf-";
+
+// Node.js 24 writes a log for each of its threads beside the map, in the folder in which it starts.
+class Logs {
+ public:
+  Logs(int32_t pid, std::string_view inner_pid) : pattern_(fmt::format("isolate-0x*-{}-v8.log", inner_pid)) {
+    auto folder = open_file(fmt::format("/proc/{}/cwd", pid), O_PATH | O_DIRECTORY);
+    if (!folder) folder = open_file(".", O_PATH | O_DIRECTORY);  // it has exited
+    if (folder) folder_ = folder.take();
+  }
+  Logs(const Logs&) = delete;
+  ~Logs() { remove(); }
+
+  // What may not be listed or removed has to stay.
+  void remove() const {
+    if (!folder_) return;
+    for (const std::string& name : list_directory(path_of_descriptor(folder_.get())).value_or({}))
+      if (glob_match(pattern_, name)) ::unlinkat(folder_.get(), name.c_str(), 0);
+  }
+
+ private:
+  std::string pattern_;
+  UniqueFd folder_;
+};
+
+class NodeProcess final : public Process {
+ public:
+  NodeProcess(Host& host, int32_t pid, bool map_is_ours)
+      : host_(host),
+        map_(pid, map_is_ours, host.started_at),
+        without_map_(host.advice.if_sampled(
+            {"a Node.js process was not started with the flags that list its functions, so they have no names",
+             fmt::format("restart it with NODE_OPTIONS='{}'", kNodeFlags)})) {
+    // The log of a process that was asked for one is not ours.
+    if (map_is_ours && !has_argument(pid, "--prof") && !has_argument(pid, "--log"))
+      logs_.emplace(pid, map_.inner_pid());
+  }
+
+  void note_file(std::string_view path) override { has_jitdump_ |= symbols::is_jitdump_path(path); }
+  // Its next process may be gone within a long round, and its folder with it.
+  bool reads_late() const override { return logs_.has_value(); }
+
+  void end_round() override {
+    const bool was_open = map_.is_open();
+    map_.refresh();
+    if (was_open || !map_.is_open() || !map_.is_ours()) return;
+    if (logs_) logs_->remove();
+    host_.advice.always({fmt::format("Node.js was given {}='{}' to name its functions; --no-runtime-env turns that off",
+                                     kNodeVariable, kNodeFlags),
+                         "", false});
+  }
+
+  void name(const Stack& stack, Edits& edits) override {
+    if (has_jitdump_) return;  // it has lines and code too, and is read with the recording
+    if (!map_.is_open()) {
+      ++without_map_;
+      return;
+    }
+    std::optional<size_t> innermost;
+    for (size_t position = 0; position < stack.addresses.size(); ++position) {
+      CodeList::Entry* entry = map_.code().find(stack.addresses[position]);
+      if (!entry || is_own(stack.addresses[position])) continue;
+      if (!entry->named) {
+        const Function function = parse_entry(entry->text);
+        entry->named = {host_.functions.compiled(function.name, function.file), function.line};
+      }
+      edits.replace(position, entry->named->function, entry->named->line);
+      if (!innermost) innermost = position;
+    }
+    if (innermost) mark_own_frames(stack, *innermost, edits);
+  }
+
+ private:
+  Host& host_;
+  PerfMap map_;
+  std::optional<Logs> logs_;
+  Advice::Samples& without_map_;
+  bool has_jitdump_ = false;
+};
+
+class NodeRuntime final : public Runtime {
+ public:
+  explicit NodeRuntime(Host& host) : host_(host) {}
+
+  void prepare(const Launch& launch, Environment& variables) const override {
+    const std::string given = environment(kNodeVariable);
+    const auto has_flag = [](std::string_view text) { return text.find(kUsersOwnFlags) != std::string_view::npos; };
+    if (has_flag(given) || std::ranges::any_of(launch.command, has_flag)) return;
+    if (::access(".", W_OK) != 0) return;  // a log would go to standard output
+    variables.emplace_back(kNodeVariable,
+                           given.empty() ? std::string(kNodeFlags) : fmt::format("{} {}", given, kNodeFlags));
+  }
+
+  Attach recognise(const symbols::Object& file) override {
+    const symbols::ElfFile* elf = program_or_library(file, "libnode.");
+    if (!elf || !symbols::find_export(*elf, "node_module_register")) return {};
+    return [this](const MappedFile& mapped) {
+      const int32_t pid = mapped.map.pid;
+      const bool is_ours = mapped.is_of_command && host_.has_set(kNodeVariable) && !has_argument(pid, "--perf-basic");
+      return std::make_unique<NodeProcess>(host_, pid, is_ours);
+    };
+  }
+
+ private:
+  Host& host_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> make_runtime(Host& host) { return std::make_unique<NodeRuntime>(host); }
+
+}  // namespace sonde::runtimes::node

@@ -1,0 +1,97 @@
+#include "perf_map.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <chrono>
+
+#include "files.h"
+#include "sonde/base/progress.h"
+#include "sonde/base/text.h"
+#include "sonde/symbols/jit_formats.h"
+#include "sonde/symbols/object_store.h"
+
+namespace sonde::runtimes {
+namespace {
+
+constexpr std::string_view kMapPrefix = "perf-", kMapSuffix = ".map";
+constexpr uint64_t kTimeToWriteMap = 30 * kNanosPerSecond;
+constexpr int64_t kFileClockError = 50 * kNanosPerMilli;
+
+// In nanoseconds since 1970.
+std::optional<int64_t> start_of_process(int32_t pid) {
+  const std::optional<uint64_t> ticks = stat_field(pid, StatField::kStartTime);
+  timespec since_boot{};
+  if (!ticks || ::clock_gettime(CLOCK_BOOTTIME, &since_boot) != 0) return std::nullopt;
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  const uint64_t booted_at = now.count() - since_boot.tv_sec * kNanosPerSecond - since_boot.tv_nsec;
+  return booted_at + *ticks * (kNanosPerSecond / ::sysconf(_SC_CLK_TCK));
+}
+
+}  // namespace
+
+void CodeList::add(std::string_view text) {
+  constexpr size_t kLongestLine = 1 << 20;
+  unfinished_line_ += text;
+  const size_t whole = unfinished_line_.rfind('\n') + 1;
+  for (symbols::JitFunction& function : symbols::parse_perf_map(std::string_view(unfinished_line_).substr(0, whole))) {
+    const uint64_t end = function.address + function.size;
+    if (end <= function.address) continue;
+    auto first = entries_.lower_bound(function.address);
+    if (first != entries_.begin() && std::prev(first)->second.end > function.address) --first;
+    const auto next = entries_.erase(first, entries_.lower_bound(end));
+    entries_.emplace_hint(next, function.address, Entry{end, std::move(function.name)});
+  }
+  unfinished_line_.erase(0, unfinished_line_.size() - whole > kLongestLine ? std::string::npos : whole);
+}
+
+CodeList::Entry* CodeList::find(uint64_t address) {
+  const auto after = entries_.upper_bound(address);
+  if (after == entries_.begin()) return nullptr;
+  Entry& entry = std::prev(after)->second;
+  return address < entry.end ? &entry : nullptr;
+}
+
+PerfMap::PerfMap(int32_t pid, bool is_ours, int64_t recording_start)
+    : is_ours_(is_ours),
+      name_(base_name(symbols::perf_map_path_inside(pid))),
+      not_before_(start_of_process(pid).value_or(recording_start) - kFileClockError),
+      look_until_(monotonic_nanos() + kTimeToWriteMap) {
+  // Of one that has exited already, we can only look in our own /tmp.
+  auto folder = open_file(fmt::format("/proc/{}/root/tmp", pid), O_PATH | O_DIRECTORY | O_NOFOLLOW);
+  if (!folder) folder = open_file("/tmp", O_PATH | O_DIRECTORY);
+  if (folder) folder_ = folder.take();
+  if (name_.empty()) name_ = fmt::format("{}{}{}", kMapPrefix, pid, kMapSuffix);
+}
+
+std::string_view PerfMap::inner_pid() const {
+  return std::string_view(name_).substr(kMapPrefix.size(), name_.size() - kMapPrefix.size() - kMapSuffix.size());
+}
+
+// Anyone can put something at that name, so only a regular file is opened for reading.
+void PerfMap::open() {
+  const UniqueFd handle(::openat(folder_.get(), name_.c_str(), O_PATH | O_CLOEXEC | O_NOFOLLOW));
+  if (!handle) return;
+  auto file = symbols::open_regular_file(path_of_descriptor(handle.get()));
+  const auto status = file ? symbols::FileStatus::of(file->get()) : file.error();
+  if (!status || status->modified_at < not_before_) return;
+  file_ = file.take();
+  // Where the process has become another user's, the file has to stay.
+  if (is_ours_) ::unlinkat(folder_.get(), name_.c_str(), 0);
+}
+
+void PerfMap::refresh() {
+  if (folder_) open();
+  if (file_ || monotonic_nanos() > look_until_) folder_.reset();
+  if (!file_) return;
+  constexpr size_t kBlock = 64 << 10, kMostBlocks = 1024;
+  char block[kBlock];
+  for (size_t count = 0; count < kMostBlocks; ++count) {
+    const ssize_t size = ::read(file_.get(), block, sizeof block);
+    if (size <= 0) break;  // what could not be read stays unnamed, and is counted as that
+    code_.add({block, static_cast<size_t>(size)});
+  }
+}
+
+}  // namespace sonde::runtimes

@@ -1,0 +1,63 @@
+// The perf map of a process that is being recorded. It is held open and read as it grows, so that its names can go into
+// the recording, and the file itself need not stay.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "sonde/base/file.h"
+#include "sonde/runtimes/function_table.h"
+
+namespace sonde::runtimes {
+
+// Which entry holds an address now.
+class CodeList {
+ public:
+  struct Named {
+    FunctionId function;
+    uint32_t line;
+  };
+  struct Entry {
+    uint64_t end;
+    std::string text;
+    std::optional<Named> named;  // for its user to keep
+  };
+
+  // The next bytes of a map.
+  void add(std::string_view text);
+  Entry* find(uint64_t address);
+
+ private:
+  std::map<uint64_t, Entry> entries_;  // by start
+  std::string unfinished_line_;
+};
+
+class PerfMap {
+ public:
+  // One that `is_ours` was written only because sonde asked. It loses its name as soon as it is open, so that nothing
+  // is left whatever becomes of sonde. `recording_start` is in nanoseconds since 1970.
+  PerfMap(int32_t pid, bool is_ours, int64_t recording_start);
+  PerfMap(const PerfMap&) = delete;
+
+  // Looks for the file while the process is new, and reads what has been added.
+  void refresh();
+  bool is_open() const { return static_cast<bool>(file_); }
+  bool is_ours() const { return is_ours_; }
+  // The process's id in its own namespace.
+  std::string_view inner_pid() const;
+  CodeList& code() { return code_; }
+
+ private:
+  void open();
+
+  bool is_ours_;
+  UniqueFd folder_;  // the process's /tmp, for as long as we look
+  std::string name_;
+  int64_t not_before_;  // an older file is of another process that had this id
+  uint64_t look_until_;
+  UniqueFd file_;
+  CodeList code_;
+};
+
+}  // namespace sonde::runtimes

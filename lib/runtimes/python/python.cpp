@@ -1,0 +1,204 @@
+#include "python.h"
+
+#include <algorithm>
+
+#include "../perf_map.h"
+#include "builds.h"
+#include "interleave.h"
+#include "sleeper.h"
+#include "sonde/base/text.h"
+#include "sonde/bpf/python_table.h"
+#include "sonde/symbols/object_store.h"
+
+namespace sonde::runtimes::python {
+namespace {
+
+constexpr const char* kPerfModeVariable = "PYTHONPERFSUPPORT";
+constexpr unsigned kFirstWithPerfMode = 12;
+
+// A process whose frames the kernel unwinder reads.
+class ReadProcess final : public Process {
+ public:
+  ReadProcess(Host& host, Codes& codes, std::shared_ptr<const Build> build, int32_t pid, uint64_t bias)
+      : host_(host), codes_(codes), build_(std::move(build)), pid_(pid), bias_(bias) {}
+
+  void name(const Stack& stack, Edits& edits) override {
+    loops_.clear();
+    for (size_t position = 0; position < stack.addresses.size(); ++position)
+      if (build_->is_in_loop(stack.addresses[position] - bias_)) loops_.push_back(position);
+    if (loops_.empty() && (stack.seen.empty() || stack.is_whole)) return;
+    if (stack.seen.empty())
+      edits.insert(loops_.front(), unread_frames(host_.functions), 0);
+    else
+      interleave(stack.seen, {loops_, stack.addresses.size(), stack.is_whole, has_greenlets_}, codes_, edits);
+    mark_own_frames(stack, 0, edits);
+  }
+
+  std::string read_sleeper(uint64_t stack_pointer) override {
+    return read_sleeping_thread(LiveMemory(pid_), *build_->layout, {pid_, stack_pointer, bias_ + build_->runtime},
+                                codes_);
+  }
+
+  std::unique_ptr<Process> fork(int32_t child) const override {
+    auto forked = std::make_unique<ReadProcess>(*this);
+    forked->pid_ = child;
+    return forked;
+  }
+
+  void note_file(std::string_view path) override { has_greenlets_ |= base_name(path).starts_with("_greenlet"); }
+
+ private:
+  Host& host_;
+  Codes& codes_;
+  std::shared_ptr<const Build> build_;
+  int32_t pid_;
+  uint64_t bias_;
+  bool has_greenlets_ = false;
+  std::vector<size_t> loops_;
+};
+
+// Any other. In its perf mode, each function is called through a little code of its own, which a map lists.
+class ListedProcess final : public Process {
+ public:
+  ListedProcess(Host& host, Advice::Samples& unnamed, std::unique_ptr<PerfMap> map)
+      : host_(host), unnamed_(unnamed), map_(std::move(map)) {}
+
+  void end_round() override {
+    if (!map_) return;
+    const bool was_open = map_->is_open();
+    map_->refresh();
+    if (was_open || !map_->is_open() || !map_->is_ours()) return;
+    host_.advice.always(
+        {fmt::format("Python was given {}=1 to name its functions; --no-runtime-env turns that off. The "
+                     "kernel unwinder, as root, would add their lines and not slow their calls",
+                     kPerfModeVariable),
+         "", false});
+  }
+
+  void name(const Stack& stack, Edits& edits) override {
+    if (!map_ || !map_->is_open()) {
+      if (!has_jitdump_ && has_own_frame(stack)) ++unnamed_;
+      return;
+    }
+    bool has_any = false;
+    for (size_t position = 0; position < stack.addresses.size(); ++position) {
+      const std::optional<FunctionId> function = function_at(stack.addresses[position]);
+      if (!function) continue;
+      edits.replace(position, *function, 0);
+      has_any = true;
+    }
+    if (has_any) mark_own_frames(stack, 0, edits);
+  }
+
+  std::unique_ptr<Process> fork(int32_t child) const override {
+    auto forked = std::make_unique<ListedProcess>(
+        host_, unnamed_, map_ ? std::make_unique<PerfMap>(child, map_->is_ours(), host_.started_at) : nullptr);
+    if (map_) {
+      map_->refresh();
+      forked->map_->code() = map_->code();  // the calls that were under way still go through the parent's
+    }
+    return forked;
+  }
+
+  void note_file(std::string_view path) override { has_jitdump_ |= symbols::is_jitdump_path(path); }
+
+ private:
+  // An entry is "py::NAME:FILE".
+  std::optional<FunctionId> function_at(uint64_t address) {
+    constexpr std::string_view kPrefix = "py::";
+    CodeList::Entry* entry = map_->code().find(address);
+    if (!entry || !entry->text.starts_with(kPrefix)) return std::nullopt;
+    if (!entry->named) {
+      std::string_view file = std::string_view(entry->text).substr(kPrefix.size());
+      const std::string_view name = take_until(file, ':');
+      entry->named = {function_named(name, file, host_.functions), 0};
+    }
+    return entry->named->function;
+  }
+
+  Host& host_;
+  Advice::Samples& unnamed_;
+  std::unique_ptr<PerfMap> map_;  // null where it can have none
+  bool has_jitdump_ = false;
+};
+
+Notice why_unnamed(const Build& build, const Host& host) {
+  const std::string perf_mode = fmt::format("start it with {}=1", kPerfModeVariable);
+  const bool has_perf_mode = build.minor_version >= kFirstWithPerfMode;
+  if (!host.has_stacks)
+    return {fmt::format("the functions of {} are named only in stacks, so record with -g to see them", build.name), "",
+            false};
+  if (!build.layout)
+    return {fmt::format("sonde cannot read the frames of {}, so only its C functions are shown", build.name),
+            has_perf_mode ? perf_mode : "run the program on a 64-bit Python from 3.9 to 3.13"};
+  return {
+      fmt::format("the frames of {} are read by the kernel unwinder, so only its C functions are shown", build.name),
+      "record as root with --unwinder kernel" + (has_perf_mode ? ", or " + perf_mode : "")};
+}
+
+class PythonRuntime final : public Runtime {
+ public:
+  explicit PythonRuntime(Host& host) : host_(host), codes_(host) {}
+
+  void prepare(const Launch& launch, Environment& variables) const override {
+    const auto asks_itself = [](std::string_view word) { return word.ends_with("perf") || word.ends_with("perf_jit"); };
+    if (!launch.has_stacks || launch.may_unwind_in_kernel || std::ranges::any_of(launch.command, asks_itself)) return;
+    if (environment(kPerfModeVariable).empty() && environment("PYTHON_PERF_JIT_SUPPORT").empty())
+      variables.emplace_back(kPerfModeVariable, "1");
+  }
+
+  Attach recognise(const symbols::Object& file) override {
+    std::optional<Build> found = Build::of(file);
+    if (!found) return {};
+    const auto build = std::make_shared<const Build>(std::move(*found));
+    if (!host_.kernel || !build->layout)
+      return [this, build](const MappedFile& mapped) { return attach_to_list(*build, mapped); };
+    return [this, build, status = file.elf()->status()](const MappedFile& mapped) {
+      return attach_in_kernel(build, status, mapped.map);
+    };
+  }
+
+  void take_code(std::string_view description) override { codes_.add(description); }
+
+ private:
+  std::unique_ptr<Process> attach_to_list(const Build& build, const MappedFile& mapped) {
+    const int32_t pid = mapped.map.pid;
+    std::unique_ptr<PerfMap> map;
+    if (host_.has_stacks && build.minor_version >= kFirstWithPerfMode) {
+      const bool is_ours = mapped.is_of_command && host_.has_set(kPerfModeVariable);
+      map = std::make_unique<PerfMap>(pid, is_ours, host_.started_at);
+    }
+    return std::make_unique<ListedProcess>(host_, host_.advice.if_sampled(why_unnamed(build, host_)), std::move(map));
+  }
+
+  std::unique_ptr<Process> attach_in_kernel(const std::shared_ptr<const Build>& build, symbols::FileStatus status,
+                                            const perfdata::MapRecord& map) {
+    const std::optional<uint64_t> bias = build->loop.bias_in(map);
+    if (!bias) return nullptr;
+    // The kernel knows the very file that is mapped, and we may have read another copy of the build.
+    const uint64_t end = map.start + map.length;
+    for (const std::string& path : symbols::paths_through_process(map.pid, map.path, map.start, end)) {
+      const Result<symbols::FileStatus> own = symbols::regular_file_status(path);
+      if (!own || own->size != status.size) continue;
+      status = *own;
+      break;
+    }
+    host_.kernel->add_build({.size = status.size,
+                             .modified_at = status.modified_at,
+                             .loop_offset = build->loop.offset,
+                             .loop_to_runtime = build->runtime - build->loop.address,
+                             .layout = *build->layout});
+    if (const std::optional<uint64_t> stack = stat_field(map.pid, StatField::kStackStart))
+      host_.kernel->add_hint(*stack, *bias + build->loop.address);
+    return std::make_unique<ReadProcess>(host_, codes_, build, map.pid, *bias);
+  }
+
+  Host& host_;
+  Codes codes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> make_runtime(Host& host) { return std::make_unique<PythonRuntime>(host); }
+
+}  // namespace sonde::runtimes::python
