@@ -25,7 +25,8 @@ struct PythonLayout {
   __u8 has_c_frame, frame_in_c_frame;  // `thread_frame` then leads to a structure on the C stack
   __u8 frame_bytes, previous_frame, frame_code, frame_position, frame_entry, entries;
   __u8 code_bytes, code_name, code_short_name, code_file, code_lines, code_first_line;
-  __u8 code_instructions;           // 0 where a frame's position is a number, and not a pointer among these
+  __u8 code_size;
+  __u8 has_inline_code;             // which follows a code object, and into which a frame's position points
   __u8 ascii_bytes, compact_bytes;  // the headers of strings
   __u8 minor_version;
 };

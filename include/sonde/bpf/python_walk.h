@@ -27,7 +27,7 @@ static inline int read_python(const struct PythonWalk* walk, void* to, __u32 siz
 #define PYTHON_STEP static inline __attribute__((always_inline))
 
 // What all versions share.
-enum { kObjectType = 8, kObjectSize = 16, kTypeName = 24, kStringHash = 24, kStringState = 32, kBytesStart = 32 };
+enum { kObjectType = 8, kObjectSize = 16, kTypeSize = 32, kStringHash = 24, kStringState = 32, kBytesStart = 32 };
 enum { kStringWidthShift = 2, kStringWidthMask = 7, kStringIsCompact = 1 << 5, kStringIsAscii = 1 << 6 };
 enum { kOwnedByCStack = 3 };
 
@@ -76,12 +76,11 @@ PYTHON_STEP int next_python_thread(struct PythonWalk* walk) {
   return !first || read_python_thread(walk, first);
 }
 
+// By its type's size. The type's name is among the file's constants, which a forked child may not have in memory.
 PYTHON_STEP int is_python_code(struct PythonWalk* walk) {
-  enum { kNameBits = 8 * sizeof "code", kWordBits = 64, kCodeAsWord = 0x65646f63 };
   const __u64 type = python_field(walk, kObjectType);
   if (type == walk->code_type) return type != 0;
-  const __u64 name = python_word(walk, python_word(walk, type + kTypeName));
-  if (name << (kWordBits - kNameBits) >> (kWordBits - kNameBits) != kCodeAsWord) return 0;
+  if (python_word(walk, type + kTypeSize) != walk->layout.code_size) return 0;
   walk->code_type = type;
   return 1;
 }
@@ -108,7 +107,7 @@ PYTHON_STEP int read_python_frame(struct PythonWalk* walk, struct PythonFrame* f
   walk->frame = python_field(walk, layout->previous_frame);
   ++walk->count;
   frame->code = 0;
-  frame->position = (__s32)(layout->code_instructions ? position - code - layout->code_instructions : position);
+  frame->position = (__s32)(layout->has_inline_code ? position - code - layout->code_size : position);
   frame->is_entry = layout->entries == kEveryFrameIsEntry || (layout->entries == kEntriesHaveFlag && mark);
   if (layout->entries == kEntriesAreShims && mark == kOwnedByCStack) {
     frame->is_entry = 1;

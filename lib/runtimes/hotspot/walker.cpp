@@ -84,6 +84,27 @@ bool Walker::makes_sense(State caller) {
   return true;
 }
 
+std::optional<Walker::State> Walker::first_sensible(const Guesses& guesses, const State& frame) {
+  for (const std::optional<State>& guess : guesses)
+    if (guess && guess->stack_pointer >= frame.stack_pointer && makes_sense(*guess)) return guess;
+  ran_off_copy_ = stack_->bytes.empty();
+  return std::nullopt;
+}
+
+// The stub that guards the entry to a method has a word between its frame and the return address.
+std::optional<Walker::State> Walker::above_entry_barrier(const State& frame) {
+  return frame.frame_pointer ? above(*frame.frame_pointer, {2 * kSlot}, stack_->read(*frame.frame_pointer))
+                             : std::nullopt;
+}
+
+// The stubs that throw exceptions or discard compiled frames make calls while they are rebuilding the stack.
+std::optional<Walker::State> Walker::caller_of_calling(const Blob& blob, const State& frame) {
+  const std::optional<State> usual = caller_of_whole(blob, frame);
+  if (!usual || blob.kind() != Blob::Kind::kStubs || frame.pc == code_.call_stub_return()) return usual;
+  const std::optional<State> in_java = first_sensible({usual, above_entry_barrier(frame)}, frame);
+  return in_java || owns(usual->pc) ? in_java : usual;
+}
+
 Walker::Guesses Walker::guess_in_method(const Blob& blob, const State& frame) {
   const auto with = [&](std::optional<Extent> extent) {
     return extent ? above(frame.stack_pointer, *extent, frame.frame_pointer) : std::nullopt;
@@ -116,8 +137,10 @@ Walker::Guesses Walker::guess_in_stub(const Blob& blob, const State& frame, cons
   }
   // One that has made no frame has left an outer frame's pointer there, and to follow that would skip callers.
   constexpr uint64_t kLargestStubFrame = 4096;
-  if (frame.frame_pointer.value_or(0) - frame.stack_pointer < kLargestStubFrame && !interpreted_method(frame))
+  if (frame.frame_pointer.value_or(0) - frame.stack_pointer < kLargestStubFrame && !interpreted_method(frame)) {
     guesses.push_back(above_frame_pointer(frame.frame_pointer));
+    guesses.push_back(above_entry_barrier(frame));
+  }
   guesses.push_back(with({kSlot, false}));
   return guesses;
 }
@@ -146,8 +169,12 @@ std::optional<Walker::Guesses> Walker::guess_between_methods(const Blob& blob, c
   if (const Method* method = methods_.find(registers.get(kRbx).value_or(0)))
     notes_.push_back({sampled.position, method, 0});
   if (has_pointer) {
-    const std::optional<State> caller = above_frame_pointer(frame.frame_pointer);
-    return caller ? Guesses{state(caller->pc, kR13, caller->frame_pointer)} : Guesses();
+    std::optional<State> caller = above_frame_pointer(frame.frame_pointer);
+    if (!caller) return Guesses();
+    const bool is_saved = frame.frame_pointer > frame.stack_pointer;
+    caller->stack_pointer =
+        (is_saved ? read(*frame.frame_pointer - kCallersStackSlot) : registers.get(kR13)).value_or(0);
+    return Guesses{caller};
   }
   const bool has_pushed = enters_at != std::string_view::npos && at > enters_at;
   if (has_pushed) return Guesses{state(stack_->read(frame.stack_pointer + kSlot), kR13, frame.frame_pointer)};
@@ -166,9 +193,9 @@ std::optional<Walker::State> Walker::caller_of_interrupted(const Blob& blob, con
     take_note(blob, frame, sampled);
     return caller_of_whole(blob, frame);
   }
-  for (const std::optional<State>& guess : *guesses)
-    if (guess && guess->stack_pointer >= frame.stack_pointer && makes_sense(*guess)) return guess;
-  ran_off_copy_ = stack_->bytes.empty();
+  if (const std::optional<State> caller = first_sensible(*guesses, frame)) return caller;
+  // C++ calls two stubs too. The unwinder checks that such a return address follows a call.
+  if (blob.name() == "flush_icache_stub") return above(frame.stack_pointer, {}, frame.frame_pointer);
   constexpr uint64_t kCallStubReach = 256;  // to either side of its call
   const bool is_in_call_stub = frame.pc - (code_.call_stub_return() - kCallStubReach) < 2 * kCallStubReach;
   return is_in_call_stub ? above_frame_pointer(frame.frame_pointer) : std::nullopt;
@@ -198,7 +225,7 @@ Walker::Outcome Walker::step(const Frame& sampled, const unwind::StackCopy& stac
   ran_off_copy_ = false;
   if (sampled.after_call) take_note(*blob, frame, sampled);
   const std::optional<State> next =
-      sampled.after_call ? caller_of_whole(*blob, frame) : caller_of_interrupted(*blob, frame, sampled);
+      sampled.after_call ? caller_of_calling(*blob, frame) : caller_of_interrupted(*blob, frame, sampled);
   if (!next) return ran_off_copy_ ? Outcome::kOffCopy : Outcome::kFailed;
   // Only stubs are called from outside.
   if (blob->kind() != Blob::Kind::kStubs && !owns(next->pc)) return Outcome::kFailed;

@@ -45,6 +45,9 @@ class Walker final : public unwind::RuntimeStepper {
   const Method* interpreted_method(const State& frame);
   std::optional<State> caller_of_whole(const Blob& blob, const State& frame);
   bool makes_sense(State caller);
+  std::optional<State> first_sensible(const Guesses& guesses, const State& frame);
+  std::optional<State> above_entry_barrier(const State& frame);
+  std::optional<State> caller_of_calling(const Blob& blob, const State& frame);
 
   Guesses guess_in_method(const Blob& blob, const State& frame);
   Guesses guess_in_stub(const Blob& blob, const State& frame, const unwind::Registers& registers);

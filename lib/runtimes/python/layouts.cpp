@@ -1,5 +1,4 @@
-// These are offsetof() and sizeof() in each version's own headers. tests/cmd/test_python.py checks them against every
-// Python that it finds.
+// These are offsetof() and sizeof() in each version's own headers. tests/cmd/test_python.py runs each version.
 #include "builds.h"
 
 namespace sonde::runtimes::python {
@@ -23,6 +22,7 @@ constexpr PythonLayout k39{.first_interpreter = 32,
                            .code_file = 104,
                            .code_lines = 120,
                            .code_first_line = 40,
+                           .code_size = 176,
                            .ascii_bytes = 48,
                            .compact_bytes = 72,
                            .minor_version = 9};
@@ -55,7 +55,8 @@ constexpr PythonLayout k311{.first_interpreter = 40,
                             .code_file = 112,
                             .code_lines = 136,
                             .code_first_line = 72,
-                            .code_instructions = 184,
+                            .code_size = 184,
+                            .has_inline_code = true,
                             .ascii_bytes = 48,
                             .compact_bytes = 72,
                             .minor_version = 11};
@@ -70,7 +71,7 @@ constexpr PythonLayout k312 = [] {
   layout.frame_entry = 70;
   layout.entries = kEntriesAreShims;
   layout.code_first_line = 68;
-  layout.code_instructions = 192;
+  layout.code_size = 192;
   layout.ascii_bytes = 40;
   layout.compact_bytes = 56;
   layout.minor_version = 12;
@@ -85,7 +86,7 @@ constexpr PythonLayout k313 = [] {
   layout.thread_id = 152;
   layout.thread_frame = 72;
   layout.has_c_frame = false;
-  layout.code_instructions = 200;
+  layout.code_size = 200;
   layout.minor_version = 13;
   return layout;
 }();

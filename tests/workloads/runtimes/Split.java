@@ -1,0 +1,77 @@
+// Java with a known answer.
+//   Split split SECONDS    heavy, medium and light take 60%, 30% and 10% of the time under `round`
+//   Split native SECONDS   compresses with zlib, through JNI, under `squeeze`
+//   Split deep SECONDS     works 300 calls deep
+//   Split nap SECONDS      sleeps under `rest`, and has a thread that waits for ever under `waitForEver`
+// It prints "ready" first. Tests find lines by the comments on them.
+import java.util.zip.Deflater;
+
+public class Split {
+  static long sink = 1;
+
+  static long spin(long seed, long turns) {
+    for (long turn = 0; turn < turns; turn++) seed = seed * 6364136223846793005L + (seed >>> 29); // spins
+    return seed;
+  }
+
+  static long heavy(long seed) {
+    return spin(seed, 60000); // calls spin
+  }
+
+  static long medium(long seed) {
+    return spin(seed, 30000);
+  }
+
+  static long light(long seed) {
+    return spin(seed, 10000);
+  }
+
+  static void round() {
+    sink = heavy(sink); // calls heavy
+    sink = medium(sink);
+    sink = light(sink);
+  }
+
+  static long descend(int depth) {
+    return depth == 0 ? spin(sink, 100000) : descend(depth - 1) + 1;
+  }
+
+  static void squeeze(byte[] data) {
+    Deflater deflater = new Deflater(9);
+    deflater.setInput(data);
+    deflater.finish();
+    sink += deflater.deflate(new byte[data.length]);
+    deflater.end();
+  }
+
+  static void rest() throws InterruptedException {
+    Thread.sleep(20);
+  }
+
+  static synchronized void waitForEver() {
+    try {
+      Split.class.wait();
+    } catch (InterruptedException stopped) {
+      return;
+    }
+  }
+
+  public static void main(String[] arguments) throws InterruptedException {
+    byte[] data = new byte[200000];
+    for (int index = 0; index < data.length; index++) data[index] = (byte) (spin(index, 3) >>> 61);
+    Thread waiter = new Thread(Split::waitForEver);
+    waiter.setDaemon(true);
+    waiter.start();
+    while (waiter.getState() != Thread.State.WAITING) Thread.sleep(1);
+    System.out.println("ready");
+    long end = System.nanoTime() + (long) (1e9 * Double.parseDouble(arguments[1]));
+    while (System.nanoTime() < end) {
+      switch (arguments[0]) {
+        case "split" -> round();
+        case "native" -> squeeze(data);
+        case "deep" -> sink += descend(300);
+        default -> rest();
+      }
+    }
+  }
+}
