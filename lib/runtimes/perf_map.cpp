@@ -53,11 +53,12 @@ CodeList::Entry* CodeList::find(uint64_t address) {
   return address < entry.end ? &entry : nullptr;
 }
 
-PerfMap::PerfMap(int32_t pid, bool is_ours, int64_t recording_start)
+PerfMap::PerfMap(int32_t pid, bool is_ours, int64_t recording_start, Advice::Samples& unlisted)
     : is_ours_(is_ours),
       name_(base_name(symbols::perf_map_path_inside(pid))),
       not_before_(start_of_process(pid).value_or(recording_start) - kFileClockError),
-      look_until_(monotonic_nanos() + kTimeToWriteMap) {
+      made_at_(monotonic_nanos()),
+      unlisted_(unlisted) {
   // Of one that has exited already, we can only look in our own /tmp.
   auto folder = open_file(fmt::format("/proc/{}/root/tmp", pid), O_PATH | O_DIRECTORY | O_NOFOLLOW);
   if (!folder) folder = open_file("/tmp", O_PATH | O_DIRECTORY);
@@ -77,14 +78,25 @@ void PerfMap::open() {
   const auto status = file ? symbols::FileStatus::of(file->get()) : file.error();
   if (!status || status->modified_at < not_before_) return;
   file_ = file.take();
+  unlisted_ -= counted_;  // it was only starting
   // Where the process has become another user's, the file has to stay.
   if (is_ours_) ::unlinkat(folder_.get(), name_.c_str(), 0);
 }
 
-void PerfMap::refresh() {
+bool PerfMap::is_new() const { return monotonic_nanos() - made_at_ < kNanosPerSecond; }
+
+void PerfMap::count_unlisted() {
+  // One that has been asked may still end before it runs any code, as when it prints its version.
+  if (is_ours_ && is_new()) return;
+  ++counted_;
+  ++unlisted_;
+}
+
+bool PerfMap::refresh() {
+  const bool was_open = is_open();
   if (folder_) open();
-  if (file_ || monotonic_nanos() > look_until_) folder_.reset();
-  if (!file_) return;
+  if (file_ || monotonic_nanos() - made_at_ > kTimeToWriteMap) folder_.reset();
+  if (!file_) return false;
   constexpr size_t kBlock = 64 << 10, kMostBlocks = 1024;
   char block[kBlock];
   for (size_t count = 0; count < kMostBlocks; ++count) {
@@ -92,6 +104,7 @@ void PerfMap::refresh() {
     if (size <= 0) break;  // what could not be read stays unnamed, and is counted as that
     code_.add({block, static_cast<size_t>(size)});
   }
+  return is_ours_ && !was_open;
 }
 
 }  // namespace sonde::runtimes

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "sonde/base/file.h"
+#include "sonde/runtimes/advice.h"
 #include "sonde/runtimes/function_table.h"
 
 namespace sonde::runtimes {
@@ -27,6 +28,7 @@ class CodeList {
   // The next bytes of a map.
   void add(std::string_view text);
   Entry* find(uint64_t address);
+  bool empty() const { return entries_.empty(); }
 
  private:
   std::map<uint64_t, Entry> entries_;  // by start
@@ -37,12 +39,16 @@ class PerfMap {
  public:
   // One that `is_ours` was written only because sonde asked. It loses its name as soon as it is open, so that nothing
   // is left whatever becomes of sonde. `recording_start` is in nanoseconds since 1970.
-  PerfMap(int32_t pid, bool is_ours, int64_t recording_start);
+  // `unlisted` counts the samples of processes that never write one.
+  PerfMap(int32_t pid, bool is_ours, int64_t recording_start, Advice::Samples& unlisted);
   PerfMap(const PerfMap&) = delete;
 
-  // Looks for the file while the process is new, and reads what has been added.
-  void refresh();
+  // Looks for the file while the process is new, and reads what has been added. True once, when it finds one of ours.
+  bool refresh();
+  // For a sample that came while it was not open.
+  void count_unlisted();
   bool is_open() const { return static_cast<bool>(file_); }
+  bool is_new() const;
   bool is_ours() const { return is_ours_; }
   // The process's id in its own namespace.
   std::string_view inner_pid() const;
@@ -55,7 +61,9 @@ class PerfMap {
   UniqueFd folder_;  // the process's /tmp, for as long as we look
   std::string name_;
   int64_t not_before_;  // an older file is of another process that had this id
-  uint64_t look_until_;
+  uint64_t made_at_;
+  Advice::Samples& unlisted_;
+  uint64_t counted_ = 0;
   UniqueFd file_;
   CodeList code_;
 };

@@ -143,6 +143,7 @@ void Tracker::apply_fork(const perfdata::TaskRecord& task, uint64_t time) {
   const std::lock_guard lock(parent->mutex);
   Program* child = nullptr;
   for (const auto& [runtime, process] : parent->processes) {
+    process->end_round();  // so that it knows all that the child has inherited
     std::unique_ptr<Process> forked = process->fork(task.pid);
     if (!forked) continue;
     forked->inherit_own_code(*process);

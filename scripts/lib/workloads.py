@@ -10,6 +10,11 @@ FRAME_POINTERS = ("-O2", "-g", "-fno-omit-frame-pointer", "-mno-omit-leaf-frame-
 PLAIN = ("-O2", "-g")
 
 
+def from_conda_forge(package: str, program: str) -> Path:
+    """Where scripts/lib/packages.sh puts a program of a package such as "python-3.9". It may not be there."""
+    return ROOT / "build" / "conda" / package / "bin" / program
+
+
 def build(source: str, *flags: str, compiler: str = "") -> Path:
     """Returns tests/workloads/SOURCE built with FLAGS (default: with frame pointers), named as the source's stem."""
     path = ROOT / "tests" / "workloads" / source

@@ -10,6 +10,7 @@ import pytest
 import scene
 import workloads
 from harness import needs_root, sonde
+from runtimes import DEBIAN_PYTHON, SPLIT_PY
 
 
 def show(page, arguments):
@@ -206,3 +207,21 @@ def test_speedscope_opens_the_export(page, arguments, rows):
     page.waitForSelector("text=burn")
     text = page.innerText("body")
     assert all(row in text for row in rows), text
+
+
+@needs_root
+def test_the_interpreters_frames_start_hidden(page):
+    show(page, ("-e", "cpu-clock", "--", DEBIAN_PYTHON, SPLIT_PY, "split", "0.5"))
+    whole = page.innerText("#selection")
+    assert "split.py · interpreted" in tooltip(page, "heavy")
+    assert place(page, "PyEval_EvalCode") is None
+    heavy, spin = place(page, "heavy"), place(page, "spin")
+    assert heavy["y"] > spin["y"] and spin["share"] == pytest.approx(heavy["share"], abs=0.02)
+    page.check("#interpreter")
+    assert "· interpreter" in tooltip(page, "PyEval_EvalCode")
+    assert place(page, "heavy")["share"] == pytest.approx(heavy["share"], abs=0.02)
+    assert page.innerText("#selection") == whole
+    page.uncheck("#interpreter")
+    assert place(page, "heavy") == heavy
+    show(page, scene.standard())
+    assert not page.isVisible("#interpreter")

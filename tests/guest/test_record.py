@@ -62,6 +62,13 @@ CASES = {
     "earlier_bpf": """
         hooked > ready & await sh -c "test -s ready || ! kill -0 $!"
         sonde record -g -F 199 -p $! --duration 0.5 && kill $! && dump""",
+    # Python starts with no more of its library than the encodings.
+    "python": """
+        mkdir -p lib/python3.11; cp -r /work/encodings lib/python3.11
+        echo 'def inner(_): open("begun", "w"); sum(range(10 ** 12))' > work.py
+        echo 'def outer(): sorted([1], key=inner)' >> work.py; echo 'outer()' >> work.py
+        PYTHONHOME=$PWD python3.11 -S work.py & await test -e begun
+        sonde record -a -g -F 99 --duration 2; kill $!; sonde convert --to folded --weight samples --hide-interpreter""",
     "unwinder": """
         mkdir /sys/fs/cgroup/tall; echo +cpu > /sys/fs/cgroup/cgroup.subtree_control
         tall many-frames 100 & tall=$!; echo $! > /sys/fs/cgroup/tall/cgroup.procs; truth deep 100 & other=$!
@@ -96,7 +103,7 @@ CASES = {
 }
 
 # The rest take the same paths on every kernel.
-ON_BOTH_KERNELS = ("all", "hotplug", "off_cpu", "earlier_bpf", "unwinder", "paranoid", "filerw")
+ON_BOTH_KERNELS = ("all", "hotplug", "off_cpu", "earlier_bpf", "unwinder", "python", "paranoid", "filerw")
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +114,7 @@ def boot(tmp_path_factory):
         inputs = [workloads.build(source, *workloads.PLAIN)
                   for source in ("truth.c", "tasks.c", "file_calls.c", "tall.c")]
         inputs.append(workloads.build("hooked.c", "-O2", "-lbpf"))
+        inputs += ["/usr/bin/python3.11", "/usr/lib/python3.11/encodings"]
         return guest.run_cases(kernel, cases, tmp_path_factory.mktemp("guest"), inputs, PRELUDE, case_timeout=150)
     return results_of
 
@@ -195,6 +203,12 @@ def test_off_cpu(results):
 @pytest.mark.parametrize("name", ["whole-system", "cgroup", "attached", "tracepoint", "filerw", "hotplug"])
 def test_the_kernel_unwinds(results, name):
     assert in_kernel_percent((results["unwinder"].ok().out / name).read_text()) > 50
+
+
+def test_pythons_frames_are_read(results):
+    lines = [line.rsplit(" ", 1) for line in results["python"].ok().stdout.splitlines() if line.startswith("python")]
+    right = sum(int(count) for stack, count in lines if ";<module> (work.py);outer;inner" in stack)
+    assert right > 50 and right >= 0.99 * sum(int(count) for _, count in lines), lines
 
 
 def test_the_kernels_stacks_are_right(results):

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "layout.h"
+#include "sonde/unwind/inference.h"
 
 namespace sonde::runtimes::hotspot {
 
@@ -14,7 +15,7 @@ struct Scope {
   uint32_t bytecode_index;
 };
 
-class Blob {
+class Blob final : public unwind::Code {
  public:
   enum class Kind { kMethod, kInterpreter, kStubs };
 
@@ -28,6 +29,9 @@ class Blob {
   bool has_code_at(uint64_t address) const { return address >= code() && address < pointer(layout_.blob_code_end); }
   // Empty outside it.
   std::string_view bytes_from(uint64_t address) const;
+  std::string_view bytes_at(uint64_t address, size_t size) const override {
+    return bytes_from(address).substr(0, size);
+  }
   // With the return address; 0 where it is not fixed.
   uint64_t frame_bytes() const;
 

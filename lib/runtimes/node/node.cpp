@@ -47,23 +47,21 @@ class NodeProcess final : public Process {
  public:
   NodeProcess(Host& host, int32_t pid, bool map_is_ours)
       : host_(host),
-        map_(pid, map_is_ours, host.started_at),
-        without_map_(host.advice.if_sampled(
-            {"a Node.js process was not started with the flags that list its functions, so they have no names",
-             fmt::format("restart it with NODE_OPTIONS='{}'", kNodeFlags)})) {
+        map_(pid, map_is_ours, host.started_at,
+             host.advice.if_sampled(
+                 {"a Node.js process was not started with the flags that list its functions, so they have no names",
+                  fmt::format("restart it with NODE_OPTIONS='{}'", kNodeFlags)})) {
     // The log of a process that was asked for one is not ours.
     if (map_is_ours && !has_argument(pid, "--prof") && !has_argument(pid, "--log"))
       logs_.emplace(pid, map_.inner_pid());
   }
 
   void note_file(std::string_view path) override { has_jitdump_ |= symbols::is_jitdump_path(path); }
-  // Its next process may be gone within a long round, and its folder with it.
-  bool reads_late() const override { return logs_.has_value(); }
+  // Where one has just started, another may soon, and be gone with its folder within a long round.
+  bool reads_late() const override { return logs_ && map_.is_new(); }
 
   void end_round() override {
-    const bool was_open = map_.is_open();
-    map_.refresh();
-    if (was_open || !map_.is_open() || !map_.is_ours()) return;
+    if (!map_.refresh()) return;
     if (logs_) logs_->remove();
     host_.advice.always({fmt::format("Node.js was given {}='{}' to name its functions; --no-runtime-env turns that off",
                                      kNodeVariable, kNodeFlags),
@@ -72,10 +70,7 @@ class NodeProcess final : public Process {
 
   void name(const Stack& stack, Edits& edits) override {
     if (has_jitdump_) return;  // it has lines and code too, and is read with the recording
-    if (!map_.is_open()) {
-      ++without_map_;
-      return;
-    }
+    if (!map_.is_open()) return map_.count_unlisted();
     std::optional<size_t> innermost;
     for (size_t position = 0; position < stack.addresses.size(); ++position) {
       CodeList::Entry* entry = map_.code().find(stack.addresses[position]);
@@ -94,7 +89,6 @@ class NodeProcess final : public Process {
   Host& host_;
   PerfMap map_;
   std::optional<Logs> logs_;
-  Advice::Samples& without_map_;
   bool has_jitdump_ = false;
 };
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "../perf_map.h"
 #include "builds.h"
 #include "interleave.h"
+#include "perf_mode.h"
 #include "sleeper.h"
 #include "sonde/base/text.h"
 #include "sonde/bpf/python_table.h"
@@ -13,7 +13,6 @@
 namespace sonde::runtimes::python {
 namespace {
 
-constexpr const char* kPerfModeVariable = "PYTHONPERFSUPPORT";
 constexpr unsigned kFirstWithPerfMode = 12;
 
 // A process whose frames the kernel unwinder reads.
@@ -57,71 +56,6 @@ class ReadProcess final : public Process {
   std::vector<size_t> loops_;
 };
 
-// Any other. In its perf mode, each function is called through a little code of its own, which a map lists.
-class ListedProcess final : public Process {
- public:
-  ListedProcess(Host& host, Advice::Samples& unnamed, std::unique_ptr<PerfMap> map)
-      : host_(host), unnamed_(unnamed), map_(std::move(map)) {}
-
-  void end_round() override {
-    if (!map_) return;
-    const bool was_open = map_->is_open();
-    map_->refresh();
-    if (was_open || !map_->is_open() || !map_->is_ours()) return;
-    host_.advice.always(
-        {fmt::format("Python was given {}=1 to name its functions; --no-runtime-env turns that off. The "
-                     "kernel unwinder, as root, would add their lines and not slow their calls",
-                     kPerfModeVariable),
-         "", false});
-  }
-
-  void name(const Stack& stack, Edits& edits) override {
-    if (!map_ || !map_->is_open()) {
-      if (!has_jitdump_ && has_own_frame(stack)) ++unnamed_;
-      return;
-    }
-    bool has_any = false;
-    for (size_t position = 0; position < stack.addresses.size(); ++position) {
-      const std::optional<FunctionId> function = function_at(stack.addresses[position]);
-      if (!function) continue;
-      edits.replace(position, *function, 0);
-      has_any = true;
-    }
-    if (has_any) mark_own_frames(stack, 0, edits);
-  }
-
-  std::unique_ptr<Process> fork(int32_t child) const override {
-    auto forked = std::make_unique<ListedProcess>(
-        host_, unnamed_, map_ ? std::make_unique<PerfMap>(child, map_->is_ours(), host_.started_at) : nullptr);
-    if (map_) {
-      map_->refresh();
-      forked->map_->code() = map_->code();  // the calls that were under way still go through the parent's
-    }
-    return forked;
-  }
-
-  void note_file(std::string_view path) override { has_jitdump_ |= symbols::is_jitdump_path(path); }
-
- private:
-  // An entry is "py::NAME:FILE".
-  std::optional<FunctionId> function_at(uint64_t address) {
-    constexpr std::string_view kPrefix = "py::";
-    CodeList::Entry* entry = map_->code().find(address);
-    if (!entry || !entry->text.starts_with(kPrefix)) return std::nullopt;
-    if (!entry->named) {
-      std::string_view file = std::string_view(entry->text).substr(kPrefix.size());
-      const std::string_view name = take_until(file, ':');
-      entry->named = {function_named(name, file, host_.functions), 0};
-    }
-    return entry->named->function;
-  }
-
-  Host& host_;
-  Advice::Samples& unnamed_;
-  std::unique_ptr<PerfMap> map_;  // null where it can have none
-  bool has_jitdump_ = false;
-};
-
 Notice why_unnamed(const Build& build, const Host& host) {
   const std::string perf_mode = fmt::format("start it with {}=1", kPerfModeVariable);
   const bool has_perf_mode = build.minor_version >= kFirstWithPerfMode;
@@ -163,12 +97,13 @@ class PythonRuntime final : public Runtime {
  private:
   std::unique_ptr<Process> attach_to_list(const Build& build, const MappedFile& mapped) {
     const int32_t pid = mapped.map.pid;
+    Advice::Samples& unnamed = host_.advice.if_sampled(why_unnamed(build, host_));
     std::unique_ptr<PerfMap> map;
     if (host_.has_stacks && build.minor_version >= kFirstWithPerfMode) {
       const bool is_ours = mapped.is_of_command && host_.has_set(kPerfModeVariable);
-      map = std::make_unique<PerfMap>(pid, is_ours, host_.started_at);
+      map = std::make_unique<PerfMap>(pid, is_ours, host_.started_at, unnamed);
     }
-    return std::make_unique<ListedProcess>(host_, host_.advice.if_sampled(why_unnamed(build, host_)), std::move(map));
+    return std::make_unique<ListedProcess>(host_, unnamed, std::move(map));
   }
 
   std::unique_ptr<Process> attach_in_kernel(const std::shared_ptr<const Build>& build, symbols::FileStatus status,

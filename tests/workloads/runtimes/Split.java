@@ -15,15 +15,18 @@ public class Split {
   }
 
   static long heavy(long seed) {
-    return spin(seed, 60000); // calls spin
+    for (int part = 0; part < 6000; part++) seed = spin(seed, 1000); // calls spin
+    return seed;
   }
 
   static long medium(long seed) {
-    return spin(seed, 30000);
+    for (int part = 0; part < 3000; part++) seed = spin(seed, 1000);
+    return seed;
   }
 
   static long light(long seed) {
-    return spin(seed, 10000);
+    for (int part = 0; part < 1000; part++) seed = spin(seed, 1000);
+    return seed;
   }
 
   static void round() {

@@ -6,19 +6,19 @@ let sink = 1;
 
 function heavy() {
   let seed = sink;
-  for (let turn = 0; turn < 600000; turn++) seed = (Math.imul(seed, 1103515245) + 12345) >>> 1;
+  for (let turn = 0; turn < 6000000; turn++) seed = (Math.imul(seed, 1103515245) + 12345) >>> 1;
   sink = seed;
 }
 
 function medium() {
   let seed = sink;
-  for (let turn = 0; turn < 300000; turn++) seed = (Math.imul(seed, 1103515245) + 12345) >>> 1;
+  for (let turn = 0; turn < 3000000; turn++) seed = (Math.imul(seed, 1103515245) + 12345) >>> 1;
   sink = seed;
 }
 
 function light() {
   let seed = sink;
-  for (let turn = 0; turn < 100000; turn++) seed = (Math.imul(seed, 1103515245) + 12345) >>> 1;
+  for (let turn = 0; turn < 1000000; turn++) seed = (Math.imul(seed, 1103515245) + 12345) >>> 1;
   sink = seed;
 }
 

@@ -11,6 +11,7 @@ import os
 import sys
 import threading
 import time
+import warnings
 
 
 def spin(turns):
@@ -21,16 +22,16 @@ def spin(turns):
 
 def heavy():
     for _ in range(6):
-        spin(2000)  # calls spin
+        spin(20000)  # calls spin
 
 
 def medium():
     for _ in range(3):
-        spin(2000)
+        spin(20000)
 
 
 def light():
-    spin(2000)
+    spin(20000)
 
 
 def one_round():
@@ -110,6 +111,7 @@ def wait_for_ever(lock):
 
 def main(mode, seconds):
     sys.setrecursionlimit(2000)
+    warnings.simplefilter("ignore")  # of a fork beside a thread
     lock = threading.Lock()
     lock.acquire()
     threading.Thread(target=wait_for_ever, args=(lock,), daemon=True).start()
