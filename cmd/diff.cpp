@@ -53,6 +53,7 @@ class Diff : public Command {
     options.action({0, "stdio", "", "print a table (the default)"}, [] {});
     options.action({'f', "force", "", "for perf's sake; sonde reads any file that it may"}, [] {});
     input_.options.declare_symbols(options);
+    input_.options.declare_runtime_frames(options);
     input_.options.declare_filters(options, "dS");
     input_.options.declare_wall(options);
     options.lacks(

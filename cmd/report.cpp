@@ -48,6 +48,7 @@ class Report : public Command {
     input_.declare_wall(options);
     input_.declare_filters(options);
     input_.declare_symbols(options);
+    input_.declare_runtime_frames(options);
     options.parsed({'k', "", "FILE", "the same as --vmlinux"}, input_.replay.search.vmlinux, existing_elf);
     options.action({0, "no-group", "", "a table per event, which is what sonde always prints"}, [] {});
     options.action({0, "no-branch-stack", "", "count sampled addresses, not branches, as sonde always does"}, [] {});

@@ -36,6 +36,7 @@ class Script : public Command {
     options.flag({'l', "list", "", "list the built-in analyses and your own scripts"}, list_);
     input_.declare_filters(options, "cSC");
     input_.declare_symbols(options);
+    input_.declare_runtime_frames(options);
     options.parsed({'k', "", "FILE", "the same as --vmlinux"}, input_.replay.search.vmlinux, existing_elf);
     options.lacks(
         "-a --all-cpus -d --debug-mode -D --dump-raw-trace -I --show-info -L --Latency --addr-range --call-ret-trace "

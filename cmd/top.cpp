@@ -37,6 +37,7 @@ class Top : public Command {
     options.list({0, "dsos", "LIST", "only these programs and libraries"}, filter.objects, ',');
     options.list({0, "symbols", "LIST", "only these functions"}, filter.symbols, ',');
     input_.declare_symbols(options);
+    input_.declare_runtime_frames(options);
     options.parsed({'k', "", "FILE", "the same as --vmlinux"}, input_.replay.search.vmlinux, existing_elf);
     declare_annotation(options, top_.browser.annotation);
     options.lacks(

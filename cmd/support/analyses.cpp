@@ -112,6 +112,7 @@ Result<int> report_or_run_live(const script::AnalysisInfo& info, bool may_be_liv
     input.declare_filters(options, "");
   }
   input.declare_symbols(options);
+  input.declare_runtime_frames(options);
   OptionTable::Parsed parsed = SONDE_TRY(parse_options(options, arguments, invocation.console));
   if (parsed.wants_help) {
     invocation.console.out().print("usage: sonde script {}{} {} [OPTIONS]{}\n\n{}\n\n{}", may_be_live ? "" : "report ",

@@ -85,12 +85,15 @@ void InputOptions::declare_symbols(OptionTable& options) {
       });
   options.flag({0, "demangle", "", "show C++, Rust and OCaml names as in the source (the default)"}, search.demangle);
   options.flag({0, "inline", "", "show inlined calls (the default for dwarf recordings)"}, inlined);
+  options.number({0, "max-stack", "N", "keep the innermost N frames of each stack"}, replay.max_stack);
+}
+
+void InputOptions::declare_runtime_frames(OptionTable& options) {
   const auto choose = [this](replay::RuntimeFrames shown) { return [this, shown] { replay.runtime_frames = shown; }; };
   options.action({0, "hide-interpreter", "", "drop a runtime's own C frames from stacks of Python, Java or JavaScript"},
                  choose(replay::RuntimeFrames::kWithoutInterpreter));
   options.action({0, "native-only", "", "leave out the frames of those languages, as perf does"},
                  choose(replay::RuntimeFrames::kNone));
-  options.number({0, "max-stack", "N", "keep the innermost N frames of each stack"}, replay.max_stack);
 }
 
 void InputOptions::declare_filters(OptionTable& options, std::string_view letters) {

@@ -20,6 +20,7 @@ struct InputOptions {
   // -i and -f.
   void declare_path(OptionTable& options, std::string_view what = "the recording or bundle to read");
   void declare_symbols(OptionTable& options);  // --symfs, --kallsyms, --vmlinux, --elf, --debuginfod, --inline...
+  void declare_runtime_frames(OptionTable& options);  // --hide-interpreter, --native-only
   // --comms, --dsos, --symbols, --pid, --tid, --cpu, --time. `letters` says which of -c, -d, -S and -C they get.
   void declare_filters(OptionTable& options, std::string_view letters = "cdSC");
   void declare_wall(OptionTable& options);  // --wall

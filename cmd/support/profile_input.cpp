@@ -39,6 +39,7 @@ void ProfileInput::declare(OptionTable& table) {
   table.list({'i', "input", "FILE", "a recording, a folder, perf script text or folded stacks; repeat it to merge"},
              options.paths);
   options.declare_symbols(table);
+  options.declare_runtime_frames(table);
   options.declare_filters(table);
   options.declare_wall(table);
 }

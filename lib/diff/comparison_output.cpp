@@ -10,14 +10,10 @@
 namespace sonde::diff {
 namespace {
 
-bool is_of_runtime(const Change& change) {
-  return change.label.kind == flamegraph::CodeKind::kInterpreted || change.label.kind == flamegraph::CodeKind::kJit;
-}
-
 bool is_in_kernel(const Change& change) { return change.label.kind == flamegraph::CodeKind::kKernel; }
 
 char letter_of(const Change& change) {
-  if (is_of_runtime(change)) return change.label.kind == flamegraph::CodeKind::kJit ? 'j' : 'i';
+  if (change.label.is_of_runtime) return change.label.kind == flamegraph::CodeKind::kJit ? 'j' : 'i';
   return is_in_kernel(change) ? 'k' : '.';
 }
 
@@ -91,7 +87,7 @@ void write_comparison(JsonWriter& json, const profile::Event& event, const Compa
   for (const Change& change : comparison.functions) {
     json.begin_object().field("symbol", change.label.name).field("dso", change.label.module);
     json.field("kernel", is_in_kernel(change));
-    if (is_of_runtime(change)) json.field("kind", flamegraph::kind_name(change.label.kind));
+    if (change.label.is_of_runtime) json.field("kind", flamegraph::kind_name(change.label.kind));
     write_change(json, change, regressions);
     json.end_object();
   }

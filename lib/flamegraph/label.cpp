@@ -60,7 +60,7 @@ uint32_t kind_number(CodeKind kind) {
 Label label_of(const replay::Function& function) {
   const symbols::Object& object = *function.object;
   return {function.resolved() ? function.name : name_of_unnamed_code(object), object.name(),
-          code_kind_of(function.kind)};
+          code_kind_of(function.kind), object.is_source()};
 }
 
 std::string_view stable_name(std::string_view name) {

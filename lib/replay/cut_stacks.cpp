@@ -46,7 +46,8 @@ constexpr CutCause kCutCauses[] = {
      "they are of a 32-bit program, in which only frame pointers are followed",
      "build it with -fno-omit-frame-pointer, or for 64 bits"},
     {perfdata::StackEnd::kOtherStack, "other_stack",
-     "they pass to another stack, where callers can be missing, as from a signal handler's own or Go's system stack"},
+     "they pass to another stack, where callers can be missing, as from a signal handler's own, Go's system stack "
+     "or a virtual thread of Java"},
     {perfdata::StackEnd::kExec, "exec", "the process was in execve, between two programs"},
 };
 

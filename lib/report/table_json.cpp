@@ -10,8 +10,8 @@ namespace {
 using profile::SortKey;
 
 void write_runtime_kind(const replay::Function& function, JsonWriter& json) {
-  if (function.kind == replay::FrameKind::kInterpreted) json.field("kind", "interpreted");
-  if (function.kind == replay::FrameKind::kJit) json.field("kind", "JIT");
+  if (function.object->is_source())
+    json.field("kind", function.kind == replay::FrameKind::kInterpreted ? "interpreted" : "JIT");
 }
 
 void write_calls(const profile::Histogram& histogram, const profile::CallNode& parent, JsonWriter& json) {

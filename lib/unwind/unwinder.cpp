@@ -160,6 +160,7 @@ class Walk {
     const RuntimeStepper::Frame frame{frame_->registers, depth_, frame_->address != frame_->registers.pc};
     const RuntimeStepper::Outcome outcome = input_.runtime->step(frame, stack_, caller_->registers);
     if (outcome == RuntimeStepper::Outcome::kOffCopy) return StackEnd::kWindow;
+    if (outcome == RuntimeStepper::Outcome::kOtherStack) return StackEnd::kOtherStack;
     if (outcome == RuntimeStepper::Outcome::kStepped && check_caller(false, true) == Outcome::kStepped)
       return std::nullopt;
     return StackEnd::kGeneratedCode;

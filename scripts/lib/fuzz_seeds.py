@@ -81,19 +81,48 @@ def jit_files() -> Iterator[bytes]:
         yield from heads(Path(folder).glob("jit-*.dump"))
 
 
+def node_maps() -> list[bytes]:
+    pid = output("node", "--perf-basic-prof-only-functions", "--no-log", "-p", "process.pid").decode().strip()
+    path = Path(f"/tmp/perf-{pid}.map")
+    text = path.read_bytes()
+    path.unlink()
+    return pieces(text, 2048)
+
+
+def python_line_tables() -> Iterator[bytes]:
+    """Each after the byte that chooses Python 3.11."""
+    return (b"\x02" + getattr(function.__code__, "co_linetable") for function in vars(tempfile).values()
+            if hasattr(function, "__code__"))
+
+
+def jvm_places() -> Iterator[bytes]:
+    """No file keeps a JVM's memory, so the fuzzer has a small one of its own. These stop it at each instruction."""
+    slots = bytes([4, 2, 0, 5, 0, 0, 0, 0, 0])
+    return (slots + bytes([code, offset, 0, 11, 7, 0, 5, 0, 6, 0]) for code in range(5) for offset in range(18))
+
+
+def runtime_recordings() -> Iterator[bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        for command in (("/usr/bin/python3", "-c", "import asyncio"), ("node", "-e", "for (let i = 0; i < 1e8; i++);")):
+            output(SONDE, "record", "-g", "-N", "-F", "200", "-o", f"{folder}/perf.data", "--", *command)
+            yield from heads([Path(folder, "perf.data")])
+
+
 def stack_reports() -> Iterator[bytes]:
     """No file keeps the kernel unwinder's reports, so these are made round the call chains of real ones."""
     def joined(*parts: bytes) -> bytes:
         """The last is a sample, and the others are reports."""
         return b"".join(struct.pack("<?H", part is parts[-1], len(part)) + part for part in parts)
 
-    whole, copied, page, user_mark, registers = 0, 4, 5, -512, bytes(17 * 8)
+    whole, copied, page, python_code, user_mark, registers = 0, 4, 5, 6, -512, bytes(17 * 8)
     for text in printed("perf", "script", "-f", "-F", "ip"):
         chain = text.split(b"\n\n")[0]
         addresses = [int(address, 16) for address in re.findall(rb"^\s*([0-9a-f]+)\b", chain, re.M)[:100]]
         frames = struct.pack(f"<{len(addresses)}Q", *addresses)
         sample, missed = struct.pack("<q", user_mark) + frames, frames[:48].ljust(48) + registers
         yield joined(struct.pack("<HHI", whole, len(addresses), 0) + frames, sample)
+        yield joined(struct.pack("<H", python_code) + frames,
+                     struct.pack("<4H", whole, 0, 0, len(addresses) // 2) + frames, sample)
         yield joined(struct.pack("<HHI", copied, 0, len(frames)) + missed + bytes(8) + frames, sample)
         yield joined(struct.pack("<HHI", page, 0, 4096) + frames.ljust(4096), struct.pack("<HHI", page, 1, 0),
                      struct.pack("<HHI", copied, 0, 0) + missed + struct.pack("<II", 0, 2), sample)
@@ -109,11 +138,14 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "event": lambda: output("perf", "list", "--raw-dump", "hw", "sw", "cache", "pmu").split(),
     "folded": lambda: printed(SONDE, "convert", "--to", "folded"),
     "go_table": lambda: [section(workloads.build("gopher.go", "-ldflags=-s -w"), ".gopclntab")],
+    "hotspot": jvm_places,
     "instructions": lambda: (b"\x08\x40" + code for code in machine_code()),  # x86, in a function, 64 bytes in
     "kallsyms": kallsyms,
     "maps": lambda: [Path("/proc/self/maps").read_bytes()],
+    "perf_map": node_maps,
     "perfetto_config": lambda: heads(CORPUS.glob("pbtx/*")),
-    "recording": lambda: heads(recordings()),
+    "python": python_line_tables,
+    "recording": lambda: [*heads(recordings()), *runtime_recordings()],
     "script_text": lambda: printed("perf", "script", "-f"),
     "stack_report": stack_reports,
     "symbol_text": lambda: [*kallsyms(), *jit_files()],

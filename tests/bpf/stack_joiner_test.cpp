@@ -53,7 +53,7 @@ struct Joining : ::testing::Test, capture::RecordSink {
     must(joiner.write(record));
   }
   void report(int cpu, int tid, WalkOutcome outcome, const Chain& frames, std::string_view rest = "",
-              uint32_t stack_size = 0) {
+              uint16_t stack_size = 0) {
     std::string raw(
         bytes_of(ReportHeader{static_cast<uint16_t>(outcome), static_cast<uint16_t>(frames.size()), stack_size}));
     raw.append(perfdata::Words::of(frames).bytes).append(rest);

@@ -42,6 +42,20 @@ void emit_sample(const FakeKernel::Event& event) {
 
 size_t open_descriptors() { return must(list_directory("/proc/self/fd")).size(); }
 
+// The kernel may otherwise give it the counters of a thread that it was making, which have missed being enabled.
+TEST(Sampler, GivesAThreadThatItAttachesToACounterThatIsNotInheritedBeforeAnyOther) {
+  FakeKernel attached(1), started(1);
+  const Sampler one = must(Sampler::open(clock_and_faults(), {.pids = {::getpid()}}, {}, attached.kernel()));
+  const auto first = std::ranges::find(attached.events, ::getpid(), [](const auto& event) { return event.place.task; });
+  ASSERT_NE(first, attached.events.end());
+  EXPECT_FALSE(first->attr.inherit);
+  EXPECT_TRUE(std::next(first)->attr.inherit);
+
+  const Sampler other = must(Sampler::open(clock_and_faults(), {.child = ::getpid()}, {}, started.kernel()));
+  for (const FakeKernel::Event& event : started.events)
+    EXPECT_TRUE(event.attr.inherit || event.place.task != ::getpid());
+}
+
 TEST(Sampler, ResumesOnACpuThatComesBackUnderIdsThatTheRecordingLists) {
   FakeKernel fake(2);
   Sampler sampler = must(Sampler::open(clock_and_faults(), {}, {}, fake.kernel()));

@@ -26,6 +26,7 @@ struct PythonLayout {
   __u8 frame_bytes, previous_frame, frame_code, frame_position, frame_entry, entries;
   __u8 code_bytes, code_name, code_short_name, code_file, code_lines, code_first_line;
   __u8 code_size;
+  __u8 code_number;                 // which counts the code objects that have been made; 0 where they have none
   __u8 has_inline_code;             // which follows a code object, and into which a frame's position points
   __u8 ascii_bytes, compact_bytes;  // the headers of strings
   __u8 minor_version;

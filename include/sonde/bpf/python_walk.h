@@ -6,7 +6,7 @@
 #include "sonde/bpf/mix_word.h"
 #include "sonde/bpf/python_types.h"
 
-enum { kPythonBlockBytes = 256 + 8 };
+enum { kPythonBlockBytes = 256 + 8, kFrameWindowBytes = 2048 };
 
 struct PythonWalk {
   struct PythonLayout layout;
@@ -16,7 +16,9 @@ struct PythonWalk {
   __u64 frame;      // the next to read
   __u64 code_type;  // once it has been checked
   __u64 count;
-  char block[kPythonBlockBytes];  // the thread, frame or code that was read last
+  char block[kPythonBlockBytes];  // the thread or code that was read last
+  __u64 window_start, window_size;
+  char window[kFrameWindowBytes + kPythonBlockBytes];  // of frames
   struct PythonFrame frames[kMostPythonFrames];
   struct PythonCode code;
 };
@@ -37,10 +39,18 @@ PYTHON_STEP __u64 python_word(const struct PythonWalk* walk, __u64 address) {
   return read_python(walk, &word, sizeof word, address) == 0 ? word : 0;
 }
 
-PYTHON_STEP __u64 python_field(const struct PythonWalk* walk, __u8 offset) {
+PYTHON_STEP __u64 python_word_in(const char* bytes, __u8 offset) {
+#ifdef __bpf__
+  return *(const __u64*)(bytes + offset);  // a copy would go byte by byte
+#else
   __u64 word;
-  __builtin_memcpy(&word, __builtin_assume_aligned(walk->block + offset, sizeof(__u32)), sizeof word);
+  __builtin_memcpy(&word, bytes + offset, sizeof word);
   return word;
+#endif
+}
+
+PYTHON_STEP __u64 python_field(const struct PythonWalk* walk, __u8 offset) {
+  return python_word_in(walk->block, offset);
 }
 
 // Leaves `frame` at the thread's innermost, and at 0 where it runs no Python.
@@ -59,6 +69,7 @@ PYTHON_STEP void enter_python_thread(struct PythonWalk* walk) {
   if (walk->layout.has_c_frame) walk->frame = python_word(walk, walk->frame + walk->layout.frame_in_c_frame);
   walk->count = 0;
   walk->code_type = 0;
+  walk->window_size = 0;
 }
 
 PYTHON_STEP void begin_python_threads(struct PythonWalk* walk, __u64 runtime) {
@@ -85,7 +96,8 @@ PYTHON_STEP int is_python_code(struct PythonWalk* walk) {
   return 1;
 }
 
-// Freed code leaves its address to the next, and often those of its parts too. The hash of its name is of contents.
+// Freed code leaves its address to the next, and often those of its parts too. Where it has no number of its own,
+// the hash of its name tells them apart.
 PYTHON_STEP __u64 python_code_key(const struct PythonWalk* walk, __u64 code) {
   const struct PythonLayout* layout = &walk->layout;
   __u64 key = mix_word(walk->process, code);
@@ -93,18 +105,30 @@ PYTHON_STEP __u64 python_code_key(const struct PythonWalk* walk, __u64 code) {
   key = mix_word(key, python_field(walk, layout->code_file));
   key = mix_word(key, python_field(walk, layout->code_lines));
   key = mix_word(key, (__u32)python_field(walk, layout->code_first_line));
-  key = mix_word(key, python_word(walk, python_field(walk, layout->code_short_name) + kStringHash));
-  return key | 1;
+  if (layout->code_number) return mix_word(key, (__u32)python_field(walk, layout->code_number)) | 1;
+  return mix_word(key, python_word(walk, python_field(walk, layout->code_short_name) + kStringHash)) | 1;
+}
+
+// A read costs nearly as much for a word as for a kilobyte, and since 3.11 most callers lie just below their callees.
+PYTHON_STEP int read_frame_window(struct PythonWalk* walk) {
+  const struct PythonLayout* layout = &walk->layout;
+  const __u64 known = walk->frame - walk->window_start;
+  if (known < walk->window_size && walk->window_size - known >= layout->frame_bytes) return 1;
+  const __u64 below = layout->has_inline_code ? walk->frame % kFrameWindowBytes : 0;  // so within its page
+  walk->window_start = walk->frame - below;
+  walk->window_size = below + layout->frame_bytes;
+  return read_python(walk, walk->window, below + layout->frame_bytes, walk->window_start) == 0;
 }
 
 // Adds the next frame, and leaves its code in the block. False where it makes no sense.
 PYTHON_STEP int read_python_frame(struct PythonWalk* walk, struct PythonFrame* frame) {
   const struct PythonLayout* layout = &walk->layout;
-  if (read_python(walk, walk->block, layout->frame_bytes, walk->frame) != 0) return 0;
-  const __u64 code = python_field(walk, layout->frame_code);
-  const __u64 position = python_field(walk, layout->frame_position);
-  const __u8 mark = walk->block[layout->frame_entry];
-  walk->frame = python_field(walk, layout->previous_frame);
+  if (!read_frame_window(walk)) return 0;
+  const char* bytes = walk->window + (walk->frame - walk->window_start) % kFrameWindowBytes;
+  const __u64 code = python_word_in(bytes, layout->frame_code);
+  const __u64 position = python_word_in(bytes, layout->frame_position);
+  const __u8 mark = bytes[layout->frame_entry];
+  walk->frame = python_word_in(bytes, layout->previous_frame);
   ++walk->count;
   frame->code = 0;
   frame->position = (__s32)(layout->has_inline_code ? position - code - layout->code_size : position);

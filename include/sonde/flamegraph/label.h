@@ -21,6 +21,7 @@ uint32_t kind_number(CodeKind kind);
 struct Label {
   std::string name, module;
   CodeKind kind = CodeKind::kUser;
+  bool is_of_runtime = false;  // the module is a source file of Python, Java or the like
 
   bool operator==(const Label&) const = default;
 };

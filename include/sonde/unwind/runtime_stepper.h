@@ -10,7 +10,7 @@ namespace sonde::unwind {
 
 class RuntimeStepper {
  public:
-  enum class Outcome { kStepped, kOffCopy, kFailed };
+  enum class Outcome { kStepped, kOffCopy, kOtherStack, kFailed };
   struct Frame {
     const Registers& registers;
     size_t position;  // from the leaf

@@ -101,9 +101,6 @@ std::optional<Walker::State> Walker::above_entry_barrier(const State& frame) {
 std::optional<Walker::State> Walker::caller_of_calling(const Blob& blob, const State& frame) {
   const std::optional<State> usual = caller_of_whole(blob, frame);
   if (!usual || blob.kind() != Blob::Kind::kStubs || frame.pc == code_.call_stub_return()) return usual;
-  // A virtual thread's outer frames stay in the heap until they are returned to, through a stub that made no call.
-  if (unwind::call_before(blob, unwind::Arch::kX86_64, frame.pc).exists != unwind::Rule::Answer::kYes)
-    return std::nullopt;
   const std::optional<State> in_java = first_sensible({usual, above_entry_barrier(frame)}, frame);
   return in_java || owns(usual->pc) ? in_java : usual;
 }
@@ -224,6 +221,10 @@ Walker::Outcome Walker::step(const Frame& sampled, const unwind::StackCopy& stac
   const State frame{registers.pc, registers.get(kRsp).value_or(0), registers.get(kRbp)};
   const Blob* blob = code_.find(frame.pc - sampled.after_call);
   if (!blob) return Outcome::kFailed;
+  // A virtual thread's outer frames stay in the heap until they are returned to, through a stub that made no call.
+  if (sampled.after_call && blob->kind() == Blob::Kind::kStubs &&
+      unwind::call_before(*blob, unwind::Arch::kX86_64, frame.pc).exists != unwind::Rule::Answer::kYes)
+    return Outcome::kOtherStack;
   stack_ = &stack;
   ran_off_copy_ = false;
   if (sampled.after_call) take_note(*blob, frame, sampled);

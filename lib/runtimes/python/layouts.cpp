@@ -72,6 +72,7 @@ constexpr PythonLayout k312 = [] {
   layout.entries = kEntriesAreShims;
   layout.code_first_line = 68;
   layout.code_size = 192;
+  layout.code_number = 92;
   layout.ascii_bytes = 40;
   layout.compact_bytes = 56;
   layout.minor_version = 12;

@@ -13,6 +13,11 @@ unsigned elf_binding(symbols::Symbol::Binding binding) {
   return binding == symbols::Symbol::Binding::kWeak ? STB_WEAK : STB_GLOBAL;
 }
 
+// A function of a source file has no addresses.
+uint64_t offset_in_function(const replay::Frame& frame, const symbols::Symbol& symbol) {
+  return frame.object->is_source() ? 0 : frame.address - symbol.address;
+}
+
 }  // namespace
 
 SampleObjects::SampleObjects(const Interpreter& python, replay::Replay& replay, bool inlined)
@@ -51,11 +56,11 @@ PyRef SampleObjects::chain_entry(replay::FrameId id, uint64_t address) const {
   PyRef entry = python_.dict();
   python_.set(entry, keys_.ip, python_.natural(address));
   if (const symbols::Symbol* symbol = function.symbol) {
-    const uint64_t into = frame.address - symbol->address;
+    const uint64_t into = offset_in_function(frame, *symbol);
     const uint64_t start = frame.object->shown_offset(frame.offset) - into;
     const PyRef facts = python_.dict();
     python_.set(facts, "start", python_.natural(start));
-    python_.set(facts, "end", python_.natural(start + symbol->size));
+    python_.set(facts, "end", python_.natural(frame.object->is_source() ? start : start + symbol->size));
     python_.set(facts, "binding", python_.natural(elf_binding(symbol->binding)));
     python_.set(facts, "name", python_.text(function.name));
     python_.set(entry, "sym", facts);
@@ -111,7 +116,7 @@ PyRef SampleObjects::place_template(const replay::Sample& sample, replay::FrameI
   }
   if (function.symbol) {
     python_.set(all, "symbol", python_.text(function.name));
-    python_.set(all, "symoff", python_.natural(frame.address - function.symbol->address));
+    python_.set(all, "symoff", python_.natural(offset_in_function(frame, *function.symbol)));
   }
   for (const char* key : {"callchain", "brstack", "brstacksym"}) python_.set(all, key, python_.list());
   for (const char* key : {"iregs", "uregs"}) python_.set(all, key, python_.text(""));
