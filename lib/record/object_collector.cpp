@@ -334,6 +334,7 @@ void ObjectCollector::store_object(Candidate& candidate) {
   if (id.empty() && candidate.kind == Kind::kKernel) id = symbols::running_kernel_build_id();
   if (id.empty() && candidate.kind == Kind::kModule) id = symbols::running_module_build_id(symbols::module_name(path));
   if (id.empty() && candidate.kind == Kind::kVdso) id = own_vdso_build_id();
+  if (id.empty() && path.starts_with("/memfd:") && build_id_of(fd).empty()) return;  // a JIT's, which it writes to
   // Holding a file open does not keep it from being overwritten in place.
   if (candidate.file && modification_time_of(fd) != candidate.modified_at &&
       (id.empty() || !candidate.own_key.empty() || !symbols::same_build_id(build_id_of(fd), id))) {

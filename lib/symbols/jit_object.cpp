@@ -22,7 +22,7 @@ JitObject::JitObject(std::shared_ptr<const SearchOptions> options, JitClock cloc
       pid_(pid),
       without_list_{
           fmt::format("this is generated code, and neither {} nor a jitdump file names it", path),
-          "'sonde record -g' names Java, Node.js and Python by itself; have any other runtime write a perf map"},
+          "'sonde record -g' names HotSpot 17 and 21, Node.js and Python; other runtimes must write a perf map"},
       not_listed_{"the runtime did not list these addresses"},
       memory_(pid),
       map_{path, build_id} {}

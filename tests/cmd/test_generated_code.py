@@ -16,7 +16,9 @@ RECORD = ("record", "-g", "-e", "cpu-clock:u", "-k", "mono")
 
 
 def record_little_jit(*arguments):
-    os.remove(sonde(*RECORD, "--", workloads.build("little_jit.c", "-O2"), *arguments).stdout.strip())
+    done = sonde(*RECORD, "--", workloads.build("little_jit.c", "-O2"), *arguments)
+    os.remove(done.stdout.strip())
+    assert "memfd" not in done.stderr
 
 
 def rows(key):
