@@ -35,7 +35,7 @@ void RuntimeStage::append_named(perfdata::Record record) {
   // From return addresses to the calls before them.
   for (size_t index = 1; index < addresses_.size(); ++index) --addresses_[index];
   if (sample.callchain.empty() && sample.cpu_mode() == PERF_RECORD_MISC_USER) addresses_.push_back(sample.ip);
-  runtimes::StackNamer(*program, sample.time).name({addresses_}, edits_);
+  runtimes::StackNamer(*program).name({addresses_}, edits_);
   add_runtime_frames(out_, start, edits_);
 }
 

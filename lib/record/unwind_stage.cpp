@@ -200,7 +200,7 @@ void UnwindStage::rewrite(const Item& item, replay::SampleUnwinder& unwinder, Sc
     return;
   }
   const size_t start = out.size();
-  runtimes::StackNamer namer(*item.program, sample.time);
+  runtimes::StackNamer namer(*item.program);
   const perfdata::StackEnd end = append_unwound(item, sample, unwinder, namer.stepper(), scratch, out);
   scratch.user_frames.clear();
   sample.user_frames().append_to(scratch.user_frames);

@@ -27,9 +27,9 @@ bool is_of_whole_process(perfdata::Record record) {
 
 }  // namespace
 
-StackNamer::StackNamer(Program& program, uint64_t time) : program_(program), lock_(program.mutex) {
+StackNamer::StackNamer(Program& program) : program_(program), lock_(program.mutex) {
   for (const auto& [runtime, process] : program.processes)
-    if (process->steps()) stepper_ = process->begin_stack(time);
+    if (process->steps()) stepper_ = process->begin_stack();
   // Other threads may unwind this process's stacks meanwhile.
   if (!stepper_) lock_.unlock();
 }

@@ -31,8 +31,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   runtimes::hotspot::Walker walker(jvm, *layout, functions);
   runtimes::Edits edits;
   testing::EditTexts texts;
-  for (const uint64_t time : {uint64_t{0}, kNanosPerSecond}) {
-    walker.begin_stack(time);
+  for (int round = 0; round < 2; ++round) {
+    walker.begin_round();
     walker.name(testing::walk(walker, registers, stack.copy()), edits);
     texts.of(edits, functions);
   }

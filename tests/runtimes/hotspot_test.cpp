@@ -13,7 +13,7 @@ using Texts = std::vector<std::string>;
 struct Jvm : ::testing::Test {
   // All but the last frame, which is call_stub's if the stack is whole.
   Texts frames(const unwind::Registers& registers, const MadeJvmStack& stack) {
-    walker.begin_stack(time);
+    walker.begin_round();
     const std::vector<uint64_t> addresses = testing::walk(walker, registers, stack.copy());
     walker.name(addresses, edits);
     Texts found = texts.of(edits, functions);
@@ -33,7 +33,6 @@ struct Jvm : ::testing::Test {
   Walker walker{jvm, jvm.layout(), functions};
   Edits edits;
   testing::EditTexts texts;
-  uint64_t time = 1;
 };
 
 TEST_F(Jvm, NamesInlinedCompiledAndInterpretedMethodsWithTheirLines) {
@@ -110,8 +109,7 @@ TEST_F(Jvm, WhatWasReadOutlastsTheProcess) {
   const unwind::Registers registers = stack.at(jvm.compiled + MadeJvm::kBody, kJunk);
   const Texts alive = frames(registers, stack);
   jvm.is_gone = true;
-  time += 10 * kNanosPerSecond;
-  EXPECT_EQ(frames(registers, stack), alive);
+  for (int round = 0; round < 20; ++round) EXPECT_EQ(frames(registers, stack), alive);
 }
 
 TEST_F(Jvm, AMethodThatTakesAnothersAddressGetsItsOwnName) {
@@ -119,8 +117,15 @@ TEST_F(Jvm, AMethodThatTakesAnothersAddressGetsItsOwnName) {
   const unwind::Registers registers = stack.at(jvm.method_return, stack.mains_frame);
   EXPECT_EQ(frames(registers, stack), (Texts{"0=my.App.main my/App.java:11", "whole"}));
   jvm.put(jvm.main + 8, jvm.word(jvm.inner + 8));
-  time += kNanosPerSecond;
   EXPECT_EQ(frames(registers, stack), (Texts{"0=my.App.inner my/App.java:30", "whole"}));
+}
+
+TEST_F(Jvm, CodeThatTakesAnothersPlaceGetsItsOwnNameInTheNextRound) {
+  const MadeJvmStack stack = in_compiled_body();
+  const unwind::Registers registers = stack.at(jvm.compiled + MadeJvm::kBody, kJunk);
+  EXPECT_EQ(frames(registers, stack).at(1), "0=my.App.outer my/App.java:20");
+  jvm.recompile_as(jvm.main);
+  EXPECT_EQ(frames(registers, stack).at(1), "0=my.App.main my/App.java:10");
 }
 
 TEST(JvmLayout, NamesWhatItsTablesLack) {

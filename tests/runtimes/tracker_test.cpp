@@ -64,7 +64,7 @@ TEST_F(Tracking, WarnsOnceAndOnlyOfARuntimeThatIsOftenSampled) {
   end_round();
   Edits edits;
   const auto sample = [&](int32_t pid, uint64_t address) {
-    StackNamer(*tracker.program_at(pid, 30), 30).name({{&address, 1}}, edits);
+    StackNamer(*tracker.program_at(pid, 30)).name({{&address, 1}}, edits);
   };
   for (uint64_t count = 1; count < Advice::kEnoughSamples; ++count) sample(10, kCode);
   sample(10, 2 * kCode);

@@ -36,6 +36,13 @@ class MadeJvm : public MadeMemory {
     found->major_version = 17;
     return *found;
   }
+  // Puts another method of the same size in the place of the compiled one.
+  void recompile_as(uint64_t other_method) {
+    const uint64_t blob = compiled - kBlobHeader;
+    put(blob + 112, other_method);
+    put(blob + value<uint32_t>(blob + 260), other_method);
+    put<uint32_t>(blob + 304, 1);
+  }
   uint64_t bytecode(uint64_t of_method, uint64_t index) const { return word(of_method + 8) + 48 + index; }
 
   runtimes::hotspot::Exports exports;
@@ -173,7 +180,7 @@ class MadeJvm : public MadeMemory {
             "ConstMethod::_constants 8 ConstMethod::_constMethod_size 24 ConstMethod::_flags 28 "
             "ConstMethod::_code_size 32 ConstMethod::_name_index 34 ConstantPool::_pool_holder 24 "
             "ConstantPool::_length 60 ConstantPool::_source_file_name_index 54 Klass::_name 24 Symbol::_length 4 "
-            "Symbol::_body 6");
+            "Symbol::_body 6 nmethod::_compile_id 304");
     add_table("Type", {"TypeName", "Size"}, "HeapBlock 16 PcDesc 16 ConstMethod 48 ConstantPool 72");
     add_table("IntConstant", {"Name", "Value"}, "ConstMethod::_has_linenumber_table 1");
   }

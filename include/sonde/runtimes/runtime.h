@@ -58,7 +58,7 @@ class Process {
   virtual void name(const Stack& stack, Edits& edits) = 0;
   // For one that unwinds its own frames. Each sample then goes through begin_stack(), the stepper, and name().
   virtual bool steps() const { return false; }
-  virtual unwind::RuntimeStepper* begin_stack(uint64_t /*time*/) { return nullptr; }
+  virtual unwind::RuntimeStepper* begin_stack() { return nullptr; }
   // Whether it reads the process some time after each sample, so that samples should not be kept waiting.
   virtual bool reads_late() const { return false; }
   // Stack::seen for a thread that is asleep now.

@@ -25,7 +25,7 @@ struct Program {
 // The naming of one sample. It has the program to itself for as long as it needs.
 class StackNamer {
  public:
-  StackNamer(Program& program, uint64_t time);
+  explicit StackNamer(Program& program);
 
   // For the unwinder. Null where no runtime has frames that it must step through.
   unwind::RuntimeStepper* stepper() const { return stepper_; }

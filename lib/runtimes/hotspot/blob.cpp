@@ -6,10 +6,16 @@
 
 namespace sonde::runtimes::hotspot {
 
-Blob::Blob(const Layout& layout, uint64_t start, std::string bytes, std::string name)
-    : layout_(layout), start_(start), bytes_(std::move(bytes)), name_(std::move(name)) {
+Blob::Blob(const Layout& layout, uint64_t start, std::string bytes, std::string name, Round read_in)
+    : layout_(layout), start_(start), bytes_(std::move(bytes)), name_(std::move(name)), read_in_(read_in) {
   if (name_ == "nmethod" || name_ == "native nmethod") kind_ = Kind::kMethod;
   if (name_ == "Interpreter") kind_ = Kind::kInterpreter;
+}
+
+bool Blob::has_header(std::string_view header) const {
+  const auto is_same = [&](uint64_t field) { return value_in<int32_t>(header, field) == number(field); };
+  return is_same(layout_.blob_size) && is_same(layout_.blob_name) &&
+         (kind_ != Kind::kMethod || is_same(layout_.compile_id));
 }
 
 std::string_view Blob::bytes_from(uint64_t address) const {
@@ -30,24 +36,37 @@ bool Blob::is_deoptimizer(uint64_t pc) const {
   return pc == pointer(layout_.deopt_handler) || pc == pointer(layout_.deopt_handle_handler);
 }
 
-// 0 where there is none.
-uint32_t Blob::first_scope_from(uint64_t pc) const {
+size_t Blob::described_count() const {
   const uint64_t first = number(layout_.pc_table), end = number(layout_.pc_table_end);
-  if (first > end || end > bytes_.size() || layout_.pc_entry_size == 0) return 0;
-  const size_t count = (end - first) / layout_.pc_entry_size;
-  const auto field = [&](size_t index, uint64_t offset) {
-    return number(first + index * layout_.pc_entry_size + offset);
-  };
+  return first > end || end > bytes_.size() || layout_.pc_entry_size == 0 ? 0 : (end - first) / layout_.pc_entry_size;
+}
+
+int32_t Blob::described(size_t index, uint64_t field) const {
+  return number(number(layout_.pc_table) + index * layout_.pc_entry_size + field);
+}
+
+size_t Blob::first_described_from(uint64_t pc) const {
   size_t index = 0;
-  for (size_t after = count; index < after;) {
+  for (size_t after = described_count(); index < after;) {
     const size_t middle = index + (after - index) / 2;
-    if (field(middle, layout_.pc_entry_offset) < static_cast<int64_t>(pc - code()))
+    if (described(middle, layout_.pc_entry_offset) < static_cast<int64_t>(pc - code()))
       index = middle + 1;
     else
       after = middle;
   }
-  while (index < count && field(index, layout_.pc_entry_scope) == 0) ++index;
-  return index < count ? field(index, layout_.pc_entry_scope) : 0;
+  return index;
+}
+
+bool Blob::describes(uint64_t pc) const {
+  const size_t index = first_described_from(pc);
+  return index < described_count() && code() + described(index, layout_.pc_entry_offset) == pc;
+}
+
+// 0 where there is none.
+uint32_t Blob::first_scope_from(uint64_t pc) const {
+  for (size_t index = first_described_from(pc); index < described_count(); ++index)
+    if (const uint32_t scope = described(index, layout_.pc_entry_scope)) return scope;
+  return 0;
 }
 
 std::vector<Scope> Blob::scopes_from(uint64_t pc) const {

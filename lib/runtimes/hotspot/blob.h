@@ -10,6 +10,9 @@
 
 namespace sonde::runtimes::hotspot {
 
+// Counts the recorder's rounds. What is read in one is newer than all the samples that are named in it.
+using Round = uint64_t;
+
 struct Scope {
   uint64_t method;
   uint32_t bytecode_index;
@@ -19,14 +22,17 @@ class Blob final : public unwind::Code {
  public:
   enum class Kind { kMethod, kInterpreter, kStubs };
 
-  Blob(const Layout& layout, uint64_t start, std::string bytes, std::string name);
+  Blob(const Layout& layout, uint64_t start, std::string bytes, std::string name, Round read_in);
 
   Kind kind() const { return kind_; }
   const std::string& name() const { return name_; }
+  Round read_in() const { return read_in_; }
   uint64_t start() const { return start_; }
   uint64_t end() const { return start_ + bytes_.size(); }
   uint64_t code() const { return pointer(layout_.blob_code); }
   bool has_code_at(uint64_t address) const { return address >= code() && address < pointer(layout_.blob_code_end); }
+  // Whether these first bytes of a blob are of this very one.
+  bool has_header(std::string_view header) const;
   // Empty outside it.
   std::string_view bytes_from(uint64_t address) const;
   std::string_view bytes_at(uint64_t address, size_t size) const override {
@@ -44,17 +50,23 @@ class Blob final : public unwind::Code {
   // A frame whose code has been discarded returns here, and has its real return address at original_pc_offset().
   bool is_deoptimizer(uint64_t pc) const;
   uint64_t original_pc_offset() const { return number(layout_.original_pc); }
-  // The methods at the first described address from `pc` on, innermost first. Calls and safepoints are described.
+  // Calls and safepoints are described.
+  bool describes(uint64_t pc) const;
+  // The methods at the first described address from `pc` on, innermost first.
   std::vector<Scope> scopes_from(uint64_t pc) const;
 
  private:
   uint64_t pointer(uint64_t field) const { return value_in<uint64_t>(bytes_, field); }
   int32_t number(uint64_t field) const { return value_in<int32_t>(bytes_, field); }
+  size_t described_count() const;
+  int32_t described(size_t index, uint64_t field) const;
+  size_t first_described_from(uint64_t pc) const;
   uint32_t first_scope_from(uint64_t pc) const;
 
   const Layout& layout_;
   uint64_t start_;
   std::string bytes_, name_;
+  Round read_in_;
   Kind kind_ = Kind::kStubs;
 };
 

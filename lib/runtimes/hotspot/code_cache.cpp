@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "sonde/base/text.h"
-
 namespace sonde::runtimes::hotspot {
 namespace {
 
 constexpr uint64_t kLargestBlob = 4 << 20;
 constexpr uint64_t kMostCopiedBytes = 64 << 20;
-// Code is freed only once a collection has found no frame of it, and that takes longer.
-constexpr uint64_t kCopyTrustedFor = kNanosPerSecond / 4;
+// Stubs are added to a blob without a change to its header.
+constexpr Round kRoundsBetweenCopiesOfStubs = 16;
 
 }  // namespace
 
@@ -35,8 +33,8 @@ const CodeCache::Heap* CodeCache::heap_of(uint64_t address) const {
   return nullptr;
 }
 
-void CodeCache::set_time(uint64_t time) {
-  now_ = std::max(now_, time);
+void CodeCache::begin_round(Round round) {
+  round_ = round;
   replaced_.clear();
   if (copied_bytes_ <= kMostCopiedBytes) return;
   copies_.clear();
@@ -60,10 +58,10 @@ std::optional<uint64_t> CodeCache::block_around(uint64_t address) const {
   return std::nullopt;
 }
 
-std::unique_ptr<Blob> CodeCache::read_block(uint64_t block, uint64_t likely_size) {
+std::unique_ptr<Blob> CodeCache::read_block(uint64_t block) {
   if (layout_.block_size > kLargestBlob) return nullptr;
   const uint64_t start = block + layout_.block_size;
-  const uint64_t size = likely_size ? likely_size : memory_.value<uint32_t>(start + layout_.blob_size);
+  const uint64_t size = memory_.value<uint32_t>(start + layout_.blob_size);
   std::string bytes = size <= kLargestBlob ? memory_.bytes(block, layout_.block_size + size) : "";
   if (!value_in<uint8_t>(bytes, layout_.block_used)) return nullptr;
   bytes.erase(0, layout_.block_size);
@@ -71,7 +69,7 @@ std::unique_ptr<Blob> CodeCache::read_block(uint64_t block, uint64_t likely_size
   if (value_in<uint32_t>(bytes, layout_.blob_size) != size || code - start >= size) return nullptr;
   const auto [name, is_new] = names_.try_emplace(value_in<uint64_t>(bytes, layout_.blob_name));
   if (is_new) name->second = memory_.c_string(name->first);
-  return std::make_unique<Blob>(layout_, start, std::move(bytes), name->second);
+  return std::make_unique<Blob>(layout_, start, std::move(bytes), name->second, round_);
 }
 
 const Blob* CodeCache::keep(std::unique_ptr<Blob> blob) {
@@ -82,23 +80,25 @@ const Blob* CodeCache::keep(std::unique_ptr<Blob> blob) {
   }
   const uint64_t end = blob->end();
   copied_bytes_ += end - blob->start();
-  return copies_.emplace_hint(next, end, Copy{std::move(blob), now_})->second.blob.get();
+  return copies_.emplace_hint(next, end, Copy{std::move(blob), round_})->second.blob.get();
+}
+
+bool CodeCache::is_still_there(const Blob& blob) const {
+  constexpr uint64_t kLongestHeader = 384;
+  if (blob.kind() != Blob::Kind::kMethod && round_ - blob.read_in() >= kRoundsBetweenCopiesOfStubs) return false;
+  const uint64_t size = std::min(kLongestHeader, blob.end() - blob.start());
+  const std::string block = memory_.bytes(blob.start() - layout_.block_size, layout_.block_size + size);
+  return value_in<uint8_t>(block, layout_.block_used) &&
+         blob.has_header(std::string_view(block).substr(layout_.block_size));
 }
 
 const Blob* CodeCache::find(uint64_t address) {
   const auto old = copies_.upper_bound(address);
   const Blob* blob = old != copies_.end() && old->second.blob->start() <= address ? old->second.blob.get() : nullptr;
-  if (blob && now_ - old->second.read_at < kCopyTrustedFor) return blob->has_code_at(address) ? blob : nullptr;
-
-  std::unique_ptr<Blob> fresh =
-      blob ? read_block(blob->start() - layout_.block_size, blob->end() - blob->start()) : nullptr;
-  if (!fresh)
-    if (const std::optional<uint64_t> block = block_around(address)) fresh = read_block(*block, 0);
+  const bool is_known = blob && (std::exchange(old->second.checked_in, round_) == round_ || is_still_there(*blob));
+  const std::optional<uint64_t> block = is_known ? std::nullopt : block_around(address);
   // Where there is nothing now, the code has been freed since the sample, or the process has exited.
-  if (fresh)
-    blob = keep(std::move(fresh));
-  else if (blob)
-    old->second.read_at = now_;
+  if (std::unique_ptr<Blob> fresh = block ? read_block(*block) : nullptr) blob = keep(std::move(fresh));
   return blob && blob->has_code_at(address) ? blob : nullptr;
 }
 

@@ -1,4 +1,5 @@
-// Finds the blob at an address of a JVM's generated code. Blobs are copied, and the copies outlast the process.
+// Finds the blob at an address of a JVM's generated code. Blobs are copied, and the copies outlast the process. A
+// JVM that is short of room gives a method's place to another within milliseconds, so each is checked once a round.
 #pragma once
 
 #include <map>
@@ -26,7 +27,7 @@ class CodeCache {
   uint64_t call_stub_return() const { return call_stub_return_; }
 
   // Nothing that find() has given may be in use.
-  void set_time(uint64_t time);
+  void begin_round(Round round);
   // Null where there is no code.
   const Blob* find(uint64_t address);
   const Codelet* codelet_at(uint64_t address);
@@ -38,21 +39,22 @@ class CodeCache {
   };
   struct Copy {
     std::unique_ptr<Blob> blob;
-    uint64_t read_at;
+    Round checked_in;
   };
 
   const Heap* heap_of(uint64_t address) const;
   std::optional<uint64_t> block_around(uint64_t address) const;
-  std::unique_ptr<Blob> read_block(uint64_t block, uint64_t likely_size);
+  std::unique_ptr<Blob> read_block(uint64_t block);
+  bool is_still_there(const Blob& blob) const;
   const Blob* keep(std::unique_ptr<Blob> blob);
 
   const Memory& memory_;
   const Layout& layout_;
   std::vector<Heap> heaps_;
   uint64_t call_stub_return_;
-  uint64_t now_ = 0;
+  Round round_ = 0;
   std::map<uint64_t, Copy> copies_;              // by their ends; they do not overlap
-  std::vector<std::unique_ptr<Blob>> replaced_;  // since set_time()
+  std::vector<std::unique_ptr<Blob>> replaced_;  // in this round
   uint64_t copied_bytes_ = 0;
   absl::flat_hash_map<uint64_t, std::string> names_;  // constants of the library, by their addresses
   std::vector<Codelet> codelets_;

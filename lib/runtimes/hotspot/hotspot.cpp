@@ -28,13 +28,15 @@ class JvmProcess final : public Process {
   bool steps() const override { return true; }
   bool reads_late() const override { return !unread_ && monotonic_nanos() - sampled_at_ < kNanosPerSecond; }
 
-  // So that it is ready even if the process is gone by the time that its first sample is named.
-  void end_round() override { open_if_due(); }
+  void end_round() override {
+    open_if_due();  // so that it is ready even if the process is gone by the time that its first sample is named
+    if (walker_) walker_->begin_round();
+  }
 
-  unwind::RuntimeStepper* begin_stack(uint64_t time) override {
+  unwind::RuntimeStepper* begin_stack() override {
     sampled_at_ = monotonic_nanos();
     open_if_due();
-    if (walker_) walker_->begin_stack(time);
+    if (walker_) walker_->begin_stack();
     return walker_.get();
   }
 

@@ -86,6 +86,7 @@ constexpr Wanted kWanted[] = {
     {&Layout::blob_frame_complete, "CodeBlob::_frame_complete_offset"},
     {&Layout::blob_code, "CodeBlob::_code_begin"},
     {&Layout::blob_code_end, "CodeBlob::_code_end"},
+    {&Layout::compile_id, "nmethod::_compile_id"},
     {&Layout::method, "CompiledMethod::_method"},
     {&Layout::entry, "nmethod::_verified_entry_point"},
     {&Layout::osr_entry, "nmethod::_osr_entry_point"},

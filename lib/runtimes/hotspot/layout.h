@@ -30,7 +30,7 @@ struct Layout {
   uint64_t array_length, array_data;
   uint64_t heap_memory, heap_segment_map, heap_segment_bits, space_low, space_end, block_used, block_size;
   uint64_t blob_name, blob_size, blob_frame_size, blob_frame_complete, blob_code, blob_code_end;
-  uint64_t method, entry, osr_entry, deopt_handler, deopt_handle_handler, original_pc, stubs;
+  uint64_t compile_id, method, entry, osr_entry, deopt_handler, deopt_handle_handler, original_pc, stubs;
   uint64_t metadata, scopes, pc_table, pc_table_end, pc_entry_size, pc_entry_offset, pc_entry_scope;
   uint64_t queue_buffer, queue_end, codelet_size, codelet_description;
   uint64_t const_method, const_method_size, constants, whole_size, flags, code_size, name_index;

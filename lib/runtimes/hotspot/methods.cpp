@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "numbers.h"
-#include "sonde/base/text.h"
 
 namespace sonde::runtimes::hotspot {
 namespace {
@@ -33,9 +32,9 @@ uint32_t Method::line_at(uint32_t bytecode_index) const {
   return after == lines.begin() ? 0 : std::prev(after)->second;
 }
 
-void Methods::set_time(uint64_t time) {
+void Methods::begin_round(Round round) {
   constexpr size_t kMostMethods = 1 << 18;
-  now_ = std::max(now_, time);
+  round_ = round;
   if (known_.size() > kMostMethods) known_.clear();
 }
 
@@ -84,20 +83,18 @@ std::optional<Methods::Known> Methods::read(uint64_t address) const {
   if (value_in<uint16_t>(whole, layout_.flags) & layout_.has_lines)
     method.lines =
         decode_lines({std::string_view(whole).substr(layout_.const_method_size + code_size), layout_.major_version});
-  return Known{std::move(method), header_of(constant_part), now_};
+  return Known{std::move(method), header_of(constant_part), round_};
 }
 
-// A class can be unloaded, and its memory go to another. That takes a collection, so it need not be asked often.
-const Method* Methods::find(uint64_t address) {
-  constexpr uint64_t kTrustedFor = kNanosPerSecond / 2;
+const Method* Methods::find(uint64_t address, Round there_since) {
   const auto known = known_.find(address);
   if (known != known_.end()) {
     Known& old = known->second;
-    if (now_ - old.checked_at < kTrustedFor) return &old.method;
+    if (old.checked_in >= there_since) return &old.method;
     const std::string header = header_of(memory_.word(address + layout_.const_method));
     const bool has_exited = header.empty() && memory_.word(layout_.heaps) == 0;
     if (has_exited || header == old.header) {
-      old.checked_at = now_;
+      old.checked_in = round_;
       return &old.method;
     }
   }

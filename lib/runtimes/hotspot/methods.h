@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "layout.h"
+#include "blob.h"
 #include "sonde/runtimes/function_table.h"
 
 namespace sonde::runtimes::hotspot {
@@ -27,15 +27,17 @@ class Methods {
       : memory_(memory), layout_(layout), functions_(functions) {}
 
   // Nothing that find() has given may be in use.
-  void set_time(uint64_t time);
-  // Null where there is no method at that address.
-  const Method* find(uint64_t address);
+  void begin_round(Round round);
+  // Null where there is no method at that address. A class can be unloaded, and its memory go to another, so what has
+  // not been checked since that round is checked now. Compiled code keeps its methods alive.
+  const Method* find(uint64_t address, Round there_since);
+  const Method* find(uint64_t address) { return find(address, round_); }
 
  private:
   struct Known {
     Method method;
     std::string header;  // of its constant part, by which to tell that it is still there
-    uint64_t checked_at;
+    Round checked_in;
   };
 
   std::string header_of(uint64_t constant_part) const;
@@ -46,7 +48,7 @@ class Methods {
   const Memory& memory_;
   const Layout& layout_;
   FunctionTable& functions_;
-  uint64_t now_ = 0;
+  Round round_ = 0;
   absl::node_hash_map<uint64_t, Known> known_;
 };
 

@@ -20,15 +20,23 @@ constexpr std::string_view kJumpBack = "\x41\xff\xe5";   // jmp r13
 
 constexpr std::string_view kVmFile = "[HotSpot]";
 
+// Where it cannot, the address is junk, or its code has been replaced since the sample.
+bool can_be_returned_to(const Blob& blob, uint64_t pc) {
+  if (blob.kind() == Blob::Kind::kInterpreter) return true;  // which pushes its return addresses itself
+  if (blob.kind() == Blob::Kind::kMethod && (blob.is_deoptimizer(pc) || blob.describes(pc))) return true;
+  return unwind::call_before(blob, unwind::Arch::kX86_64, pc).exists == unwind::Rule::Answer::kYes;
+}
+
 }  // namespace
 
 Walker::Walker(const Memory& memory, const Layout& layout, FunctionTable& functions)
     : layout_(layout), functions_(functions), code_(memory, layout_), methods_(memory, layout_, functions) {}
 
-void Walker::begin_stack(uint64_t time) {
+void Walker::begin_round() {
   notes_.clear();
-  code_.set_time(time);
-  methods_.set_time(time);
+  ++round_;
+  code_.begin_round(round_);
+  methods_.begin_round(round_);
 }
 
 std::optional<uint64_t> Walker::read(uint64_t address) {
@@ -74,7 +82,7 @@ bool Walker::makes_sense(State caller) {
   constexpr unsigned kFramesChecked = 6;
   for (unsigned checked = 0; checked < kFramesChecked && caller.pc != code_.call_stub_return(); ++checked) {
     const Blob* blob = code_.find(caller.pc - 1);
-    if (!blob) return false;
+    if (!blob || !can_be_returned_to(*blob, caller.pc)) return false;
     if (blob->kind() == Blob::Kind::kStubs) return true;  // whose callers may be anything
     ran_off_copy_ = false;
     const std::optional<State> next = caller_of_whole(*blob, caller);
@@ -222,9 +230,8 @@ Walker::Outcome Walker::step(const Frame& sampled, const unwind::StackCopy& stac
   const Blob* blob = code_.find(frame.pc - sampled.after_call);
   if (!blob) return Outcome::kFailed;
   // A virtual thread's outer frames stay in the heap until they are returned to, through a stub that made no call.
-  if (sampled.after_call && blob->kind() == Blob::Kind::kStubs &&
-      unwind::call_before(*blob, unwind::Arch::kX86_64, frame.pc).exists != unwind::Rule::Answer::kYes)
-    return Outcome::kOtherStack;
+  if (sampled.after_call && !can_be_returned_to(*blob, frame.pc))
+    return blob->kind() == Blob::Kind::kStubs ? Outcome::kOtherStack : Outcome::kFailed;
   stack_ = &stack;
   ran_off_copy_ = false;
   if (sampled.after_call) take_note(*blob, frame, sampled);
@@ -243,10 +250,10 @@ bool Walker::name_compiled(const Blob& blob, uint64_t pc, size_t position, Edits
   std::vector<Scope> scopes =
       position == 0 && blob.prologue_around(pc - 1) ? std::vector<Scope>() : blob.scopes_from(pc);
   if (scopes.empty()) scopes.push_back({blob.method(), 0});
-  const Method* outermost = methods_.find(scopes.back().method);
+  const Method* outermost = methods_.find(scopes.back().method, blob.read_in());
   if (!outermost) return false;
   for (const Scope& scope : std::span(scopes).first(scopes.size() - 1))
-    if (const Method* inlined = methods_.find(scope.method))
+    if (const Method* inlined = methods_.find(scope.method, blob.read_in()))
       edits.insert(position, inlined->function, inlined->line_at(scope.bytecode_index));
   edits.replace(position, outermost->function, outermost->line_at(scopes.back().bytecode_index));
   return true;
@@ -258,6 +265,8 @@ std::optional<size_t> Walker::name(std::span<const uint64_t> addresses, Edits& e
   for (size_t position = 0; position < addresses.size(); ++position) {
     const Blob* blob = code_.find(addresses[position]);
     if (!blob) continue;
+    if (position > 0 && blob->kind() == Blob::Kind::kMethod && !can_be_returned_to(*blob, addresses[position] + 1))
+      continue;
     while (note != notes_.end() && note->position < position) ++note;
     const bool is_noted = note != notes_.end() && note->position == position;
     bool is_java = true;

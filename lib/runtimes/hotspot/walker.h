@@ -20,7 +20,9 @@ class Walker final : public unwind::RuntimeStepper {
   Walker(const Walker&) = delete;
 
   bool is_ready() const { return code_.is_ready(); }
-  void begin_stack(uint64_t time);
+  // The samples that follow were taken before this.
+  void begin_round();
+  void begin_stack() { notes_.clear(); }
   bool owns(uint64_t address) const override { return code_.holds(address); }
   Outcome step(const Frame& frame, const unwind::StackCopy& stack, unwind::Registers& caller) override;
   // With or without steps since begin_stack(). Returns the position of the innermost frame of Java.
@@ -60,6 +62,7 @@ class Walker final : public unwind::RuntimeStepper {
   FunctionTable& functions_;
   CodeCache code_;
   Methods methods_;
+  Round round_ = 0;
   const unwind::StackCopy* stack_ = nullptr;
   bool ran_off_copy_ = false;
   std::vector<Note> notes_;

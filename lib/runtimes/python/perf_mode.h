@@ -17,7 +17,7 @@ class ListedProcess final : public Process, private unwind::RuntimeStepper {
 
   void name(const Stack& stack, Edits& edits) override;
   bool steps() const override;
-  unwind::RuntimeStepper* begin_stack(uint64_t /*time*/) override { return this; }
+  unwind::RuntimeStepper* begin_stack() override { return this; }
   std::unique_ptr<Process> fork(int32_t child) const override;
   void note_file(std::string_view path) override;
   void end_round() override;
