@@ -57,7 +57,8 @@ def test_javac(version):
         Path(f"Split{number}.java").write_text(SPLIT_JAVA.read_text().replace("Split", f"Split{number}"))
     sonde(*RECORD, "--", jdk(version, "javac"), *Path().glob("*.java"))
     assert whole_percent() >= 98
-    assert_stacks(r"com\.sun\.tools\.javac\.Main\.main;.*JavaCompiler\.compile;", r"comp\.Attr\.attribClass", percent=98)
+    assert_stacks(r"com\.sun\.tools\.javac\.Main\.main;.*JavaCompiler\.compile;", r"comp\.Attr\.attribClass",
+                  percent=98)
     assert_stacks(r"^(?!.*\[JIT\])", ".", percent=98)
 
 

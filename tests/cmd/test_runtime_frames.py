@@ -128,6 +128,15 @@ def test_exports(python_data):
     assert f"heavy {SPLIT_PY.parent}/{line_of(SPLIT_PY, 'calls spin')}" in listing
 
 
+def test_a_python_script_gets_them(python_data):
+    Path("show.py").write_text("""
+def process_event(sample):
+    for frame in sample["callchain"]:
+        print(frame.get("sym", {}).get("name"), frame.get("dso"), frame.get("sym_off"))
+""")
+    assert f"heavy {SPLIT_PY} 0" in sonde("script", "-s", "show.py").stdout.splitlines()
+
+
 def test_diff(python_data):
     sonde(*RECORD, "-o", "other.data", "--", *PYTHON, "fleeting", 0.3)
     assert "[i] spin" in sonde("diff", "--hide-interpreter", "perf.data", "other.data").stdout

@@ -68,7 +68,8 @@ CASES = {
         echo 'def inner(_): open("begun", "w"); sum(range(10 ** 12))' > work.py
         echo 'def outer(): sorted([1], key=inner)' >> work.py; echo 'outer()' >> work.py
         PYTHONHOME=$PWD python3.11 -S work.py & await test -e begun
-        sonde record -a -g -F 99 --duration 2; kill $!; sonde convert --to folded --weight samples --hide-interpreter""",
+        sonde record -a -g -F 99 --duration 2; kill $!
+        sonde convert --to folded --weight samples --hide-interpreter""",
     "unwinder": """
         mkdir /sys/fs/cgroup/tall; echo +cpu > /sys/fs/cgroup/cgroup.subtree_control
         tall many-frames 100 & tall=$!; echo $! > /sys/fs/cgroup/tall/cgroup.procs; truth deep 100 & other=$!
