@@ -28,6 +28,10 @@ std::optional<Place> StackEditor::place_of(const perfdata::StackEdit& edit, cons
   return known_.get(extend_hash(extend_hash(0, edit.function), edit.line), look_up);
 }
 
+bool StackEditor::has_name(const Place& place) {
+  return named_.get(place.key, [&] { return code_at(place).symbol != nullptr; });
+}
+
 void StackEditor::apply(perfdata::Words edits, const RuntimeFunctions& functions, size_t native_count,
                         NativeFrame native, Visit visit) {
   using Action = perfdata::StackEdit::Action;
@@ -46,10 +50,13 @@ void StackEditor::apply(perfdata::Words edits, const RuntimeFunctions& functions
     if (!show_native(edit.position, false)) return;
     if (edit.action == Action::kMark) {
       if (!show_native(edit.position + edit.line, true)) return;
-    } else if (const std::optional<Place> place = place_of(edit, functions)) {
-      if (!show(*place, edit.is_own)) return;
-      if (edit.action == Action::kReplace) ++next;
+      continue;
     }
+    if (edit.action == Action::kStandIn && (next >= native_count || has_name(native(next)))) continue;
+    const std::optional<Place> place = place_of(edit, functions);
+    if (!place) continue;
+    if (!show(*place, edit.is_own)) return;
+    if (edit.action != Action::kInsert) ++next;
   }
   show_native(native_count, false);
 }

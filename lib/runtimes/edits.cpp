@@ -26,6 +26,10 @@ void Edits::replace(size_t position, FunctionId function, uint32_t line, bool is
   add(position, {.action = StackEdit::Action::kReplace, .is_own = is_own, .function = function, .line = line});
 }
 
+void Edits::stand_in(size_t position, FunctionId function) {
+  add(position, {.action = StackEdit::Action::kStandIn, .function = function});
+}
+
 void Edits::mark_own(size_t position) { add(position, {.action = StackEdit::Action::kMark, .line = 1}); }
 
 std::span<const StackEdit> Edits::finish() {

@@ -54,7 +54,8 @@ CodeList::Entry* CodeList::find(uint64_t address) {
 }
 
 PerfMap::PerfMap(int32_t pid, bool is_ours, int64_t recording_start, Advice::Samples& unlisted)
-    : is_ours_(is_ours),
+    : pid_(pid),
+      is_ours_(is_ours),
       name_(base_name(symbols::perf_map_path_inside(pid))),
       not_before_(start_of_process(pid).value_or(recording_start) - kFileClockError),
       made_at_(monotonic_nanos()),
@@ -81,6 +82,17 @@ void PerfMap::open() {
   unlisted_ -= counted_;  // it was only starting
   // Where the process has become another user's, the file has to stay.
   if (is_ours_) ::unlinkat(folder_.get(), name_.c_str(), 0);
+}
+
+void PerfMap::name(size_t position, CodeList::Entry& entry, absl::FunctionRef<CodeList::Named(std::string_view)> tidy,
+                   FunctionTable& functions, Edits& edits) const {
+  if (is_ours_) {
+    if (!entry.named) entry.named = tidy(entry.text);
+    return edits.replace(position, entry.named->function, entry.named->line);
+  }
+  if (!entry.named)
+    entry.named = {functions.compiled(entry.text, fmt::format("/tmp/{}{}{}", kMapPrefix, pid_, kMapSuffix)), 0};
+  edits.stand_in(position, entry.named->function);
 }
 
 bool PerfMap::is_new() const { return monotonic_nanos() - made_at_ < kNanosPerSecond; }

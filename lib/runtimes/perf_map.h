@@ -2,13 +2,15 @@
 // the recording, and the file itself need not stay.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <map>
 #include <optional>
 #include <string>
 
 #include "sonde/base/file.h"
 #include "sonde/runtimes/advice.h"
-#include "sonde/runtimes/function_table.h"
+#include "sonde/runtimes/edits.h"
 
 namespace sonde::runtimes {
 
@@ -22,7 +24,7 @@ class CodeList {
   struct Entry {
     uint64_t end;
     std::string text;
-    std::optional<Named> named;  // for its user to keep
+    std::optional<Named> named;  // once it has been sampled
   };
 
   // The next bytes of a map.
@@ -52,11 +54,16 @@ class PerfMap {
   bool is_ours() const { return is_ours_; }
   // The process's id in its own namespace.
   std::string_view inner_pid() const;
+  // Gives the frame an entry's name. `tidy` makes that of its text. But a map that the user asked for is read with the
+  // recording, as perf reads it, so then the text itself is stored, for where the map is missing.
+  void name(size_t position, CodeList::Entry& entry, absl::FunctionRef<CodeList::Named(std::string_view)> tidy,
+            FunctionTable& functions, Edits& edits) const;
   CodeList& code() { return code_; }
 
  private:
   void open();
 
+  int32_t pid_;
   bool is_ours_;
   UniqueFd folder_;  // the process's /tmp, for as long as we look
   std::string name_;

@@ -50,7 +50,8 @@ def test_a_perf_map_has_no_code_to_annotate():
 
 
 def python_with_jitdumps():
-    candidates = [os.environ.get("PYTHON"), *map(shutil.which, ("python3.13", "python3.14", "python3"))]
+    programs = (workloads.from_conda_forge("python-3.13", "python3"), "python3.13", "python3.14", "python3")
+    candidates = [os.environ.get("PYTHON"), *map(shutil.which, programs)]
     for python in filter(None, candidates):
         if run(python, "-c", "import sys; sys.exit(sys.version_info < (3, 13))", status=None).returncode == 0:
             return python

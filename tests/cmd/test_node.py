@@ -55,12 +55,15 @@ def test_the_users_own_options_are_kept():
     assert sonde(*RECORD, "--no-runtime-env", "--", *show, env=own).stdout == "[--no-warnings]\n"
 
 
-def test_a_map_that_the_user_asked_for_stays():
-    done = sonde(*RECORD, "--", "node", "--perf-basic-prof", "--interpreted-frames-native-stack", SPLIT_JS,
-                 "split", 0.3)
-    assert_stacks("round;heavy", "round;.*heavy")
+def test_a_map_that_the_user_asked_for_stays_and_keeps_its_names_without_it():
+    done = sonde(*RECORD, "-N", "--", "node", "--perf-basic-prof", "--interpreted-frames-native-stack",
+                 SPLIT_JS, "split", 0.3)
+    assert_stacks(rf"\Wround {SPLIT_JS}:[^;]*;[^;]*\Wheavy {SPLIT_JS}:", r"\Wheavy ")
+    assert "[JIT] tid" in sonde("report", "--stdio").stdout
+    with_map = {stack: count for stack, count in folded().items() if re.search(r"\Wheavy [^;]*$", stack)}
     (own_map,) = [path for path in left_by(done.stdout) if path.suffix == ".map"]
     own_map.unlink()
+    assert with_map and with_map.items() <= folded().items()
 
 
 def test_a_running_one_is_told_its_flags_and_they_work():
@@ -72,4 +75,4 @@ def test_a_running_one_is_told_its_flags_and_they_work():
     with ready("sh", "-c", f"{setting} exec node {SPLIT_JS} split 100") as target:
         assert "warning" not in sonde(*RECORD, "-p", target.pid, "--duration", 0.3).stderr
     Path(f"/tmp/perf-{target.pid}.map").unlink()
-    assert_stacks("main;round;heavy", "heavy")
+    assert_stacks(r"\Wmain [^;]*;[^;]*\Wround [^;]*;[^;]*\Wheavy ", r"\Wheavy ")

@@ -112,7 +112,7 @@ def test_a_version_that_is_not_known_is_named_and_its_hint_works():
     assert not any("one_round" in stack or "[unread" in stack for stack in folded())
     name, value = re.search(r"hint: start it with (\w+)=(\S+)", said).groups()
     assert "warning" not in sonde(*command, env={**os.environ, name: value}).stderr
-    assert_stacks("one_round;heavy;spin", "heavy;spin", "--hide-interpreter")
+    assert_stacks("py::one_round:[^;]*;py::heavy:[^;]*;py::spin:", "py::heavy:.*py::spin:", "--hide-interpreter")
     (own_map,) = maps_of_recorded_processes()
     own_map.unlink()
 

@@ -60,6 +60,14 @@ TEST_F(EditedStacks, KeepTheirNativeFramesWhereEditsMakeNoSense) {
   EXPECT_EQ(read(RuntimeFrames::kAll), (Names{"helper", "loop", "generated", "main", "handle:1"}));
 }
 
+TEST_F(EditedStacks, AStandInNamesOnlyAFrameThatHasNoName) {
+  const size_t start = made.records.size();
+  made.sample_at(1, 1, {made.address("listed"), testing::MadeRecording::kCode + testing::MadeRecording::kCodeSize - 1});
+  const StackEdit edits[] = {{0, Action::kStandIn, false, 6}, {1, Action::kStandIn, false, 6}};
+  ASSERT_TRUE(perfdata::add_stack_edits(made.records, start, edits));
+  EXPECT_EQ(read(RuntimeFrames::kAll), (Names{"listed", "App.run:0"}));
+}
+
 TEST_F(EditedStacks, HoldOnlyInSondesOwnFiles) {
   made.metadata.version = "6.1";
   add_sample({{0, Action::kReplace, false, 6, 34}});

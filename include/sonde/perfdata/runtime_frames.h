@@ -33,6 +33,7 @@ struct StackEdit {
   enum class Action : uint8_t {
     kInsert,   // the function was called by the native frame at `position`
     kReplace,  // it is that frame
+    kStandIn,  // it is that frame, unless the reader has another name for it
     kMark,     // `line` native frames, from that one on, are the runtime's own
   };
   static constexpr uint32_t kMostLines = 1 << 24, kMostPositions = 1 << 13;

@@ -48,8 +48,10 @@ class StackEditor {
   static constexpr unsigned kCacheBits = 12;
 
   std::optional<Place> place_of(const perfdata::StackEdit& edit, const RuntimeFunctions& functions);
+  bool has_name(const Place& place);
 
   RuntimeFrames shown_;
+  HashCache<bool> named_{kCacheBits};
   HashCache<std::optional<Place>> known_{kCacheBits};
 };
 

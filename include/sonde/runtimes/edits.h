@@ -16,6 +16,8 @@ class Edits {
   void insert(size_t position, FunctionId function, uint32_t line);
   // What that frame is itself.
   void replace(size_t position, FunctionId function, uint32_t line, bool is_own = false);
+  // The same, for a reader that has no other name for it.
+  void stand_in(size_t position, FunctionId function);
   // That frame is of the runtime's own machinery.
   void mark_own(size_t position);
   // There were more frames than could be read.

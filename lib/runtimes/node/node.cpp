@@ -71,15 +71,15 @@ class NodeProcess final : public Process {
   void name(const Stack& stack, Edits& edits) override {
     if (has_jitdump_) return;  // it has lines and code too, and is read with the recording
     if (!map_.is_open()) return map_.count_unlisted();
+    const auto tidy = [this](std::string_view text) {
+      const Function function = parse_entry(text);
+      return CodeList::Named{host_.functions.compiled(function.name, function.file), function.line};
+    };
     std::optional<size_t> innermost;
     for (size_t position = 0; position < stack.addresses.size(); ++position) {
       CodeList::Entry* entry = map_.code().find(stack.addresses[position]);
       if (!entry || is_own(stack.addresses[position])) continue;
-      if (!entry->named) {
-        const Function function = parse_entry(entry->text);
-        entry->named = {host_.functions.compiled(function.name, function.file), function.line};
-      }
-      edits.replace(position, entry->named->function, entry->named->line);
+      map_.name(position, *entry, tidy, host_.functions, edits);
       if (!innermost) innermost = position;
     }
     if (innermost) mark_own_frames(stack, *innermost, edits);

@@ -51,16 +51,16 @@ void ListedProcess::name(const Stack& stack, Edits& edits) {
       ++unnamed_;
     return;
   }
+  const auto tidy = [this](std::string_view text) {
+    std::string_view file = text.substr(kEntryPrefix.size());
+    const std::string_view name = take_until(file, ':');
+    return CodeList::Named{function_named(name, file, host_.functions), 0};
+  };
   bool has_any = false;
   for (size_t position = 0; position < stack.addresses.size(); ++position) {
     CodeList::Entry* entry = entry_at(stack.addresses[position]);
     if (!entry) continue;
-    if (!entry->named) {
-      std::string_view file = std::string_view(entry->text).substr(kEntryPrefix.size());
-      const std::string_view name = take_until(file, ':');
-      entry->named = {function_named(name, file, host_.functions), 0};
-    }
-    edits.replace(position, entry->named->function, 0);
+    map_->name(position, *entry, tidy, host_.functions, edits);
     has_any = true;
   }
   if (has_any) mark_own_frames(stack, 0, edits);
