@@ -112,7 +112,7 @@ Environment Recorder::environment_for(const RecorderOptions& options, const std:
   if (command.empty() || options.keeps_environment || !sees_all || !has_use) return {};
   const bool wants_kernel =
       options.unwinder == Unwinder::kKernel || (options.unwinder == Unwinder::kAuto && bpf::KernelUnwinder::kIsDefault);
-  return runtimes::environment_for({command, has_stacks, wants_kernel && bpf::check_requirements().ok()});
+  return runtimes::environment_for({join(command, " "), has_stacks, wants_kernel && bpf::check_requirements().ok()});
 }
 
 Status Recorder::choose_stacks() {

@@ -33,10 +33,18 @@ std::optional<uint64_t> stat_field(int32_t pid, StatField field) {
   return index < fields.size() ? parse_integer<uint64_t>(fields[index]) : std::nullopt;
 }
 
-bool has_argument(int32_t pid, std::string_view start) {
-  const Result<std::string> words = read_file(fmt::format("/proc/{}/cmdline", pid));
-  return words &&
-         std::ranges::any_of(split(*words, '\0'), [&](std::string_view word) { return word.starts_with(start); });
+std::optional<std::string> variable_of(int32_t pid, std::string_view name) {
+  const Result<std::string> variables = read_file(fmt::format("/proc/{}/environ", pid));
+  if (!variables || variables->empty()) return std::nullopt;
+  for (std::string_view variable : split(*variables, '\0'))
+    if (take_until(variable, '=') == name) return std::string(variable);
+  return "";
+}
+
+std::string command_line_of(int32_t pid) {
+  std::string words = read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
+  std::ranges::replace(words, '\0', ' ');
+  return words;
 }
 
 }  // namespace sonde::runtimes

@@ -26,7 +26,9 @@ struct Anchor {
 // A field of /proc/PID/stat, by its number in proc(5). None where the process has gone.
 enum class StatField { kStartTime = 22, kStackStart = 28 };
 std::optional<uint64_t> stat_field(int32_t pid, StatField field);
-// Whether one of the process's arguments starts so.
-bool has_argument(int32_t pid, std::string_view start);
+// A variable of the process's first environment, or "". None where the process has gone.
+std::optional<std::string> variable_of(int32_t pid, std::string_view name);
+// With spaces between its words. Empty where the process has gone.
+std::string command_line_of(int32_t pid);
 
 }  // namespace sonde::runtimes

@@ -24,9 +24,8 @@ std::optional<uint64_t> take_hex_word(std::string_view& line) {
 
 std::vector<JitFunction> parse_perf_map(std::string_view text) {
   std::vector<JitFunction> functions;
-  text = without_byte_order_mark(text);
   while (!text.empty()) {
-    std::string_view line = trim(take_until(text, '\n'));  // "START SIZE NAME"
+    std::string_view line = trim(without_byte_order_mark(take_until(text, '\n')));  // "START SIZE NAME"
     const std::optional<uint64_t> address = take_hex_word(line);
     const std::optional<uint64_t> size = take_hex_word(line);
     if (address && size && !line.empty()) functions.push_back({*address, *size, 0, std::string(line)});

@@ -66,6 +66,14 @@ def test_a_map_that_the_user_asked_for_stays_and_keeps_its_names_without_it():
     assert with_map and with_map.items() <= folded().items()
 
 
+@pytest.mark.parametrize("start", ["NODE_OPTIONS=--perf-basic-prof node", "node --perf-basic-prof"])
+def test_a_map_that_a_script_asks_for_stays(start):
+    Path("run.sh").write_text(f"{start} {SPLIT_JS} nap 0.5")
+    done = sonde(*RECORD, "--", "sh", "run.sh")
+    (own_map,) = [path for path in left_by(done.stdout) if path.suffix == ".map"]
+    own_map.unlink()
+
+
 def test_a_running_one_is_told_its_flags_and_they_work():
     with ready("node", SPLIT_JS, "split", 100) as target:
         said = sonde(*RECORD, "-p", target.pid, "--duration", 0.3).stderr

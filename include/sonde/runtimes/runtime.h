@@ -26,8 +26,8 @@ namespace sonde::runtimes {
 
 // What is known of a command before it is forked.
 struct Launch {
-  std::span<const std::string> command;
-  bool has_stacks = false;  // that are unwound while recording
+  std::string command_line;  // with spaces between its words
+  bool has_stacks = false;   // that are unwound while recording
   bool may_unwind_in_kernel = false;
 };
 

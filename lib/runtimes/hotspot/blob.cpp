@@ -22,6 +22,12 @@ std::string_view Blob::bytes_from(uint64_t address) const {
   return address - start_ < bytes_.size() ? std::string_view(bytes_).substr(address - start_) : "";
 }
 
+bool Blob::can_be_returned_to(uint64_t pc) const {
+  if (kind_ == Kind::kInterpreter) return true;  // which pushes its return addresses itself
+  if (kind_ == Kind::kMethod && (is_deoptimizer(pc) || describes(pc))) return true;
+  return unwind::call_before(*this, unwind::Arch::kX86_64, pc).exists == unwind::Rule::Answer::kYes;
+}
+
 uint64_t Blob::frame_bytes() const { return std::max(number(layout_.blob_frame_size), 0) * sizeof(uint64_t); }
 
 std::optional<uint64_t> Blob::prologue_around(uint64_t pc) const {

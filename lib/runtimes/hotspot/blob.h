@@ -38,6 +38,8 @@ class Blob final : public unwind::Code {
   std::string_view bytes_at(uint64_t address, size_t size) const override {
     return bytes_from(address).substr(0, size);
   }
+  // Where it cannot, the address is junk, or its code has been replaced since the sample.
+  bool can_be_returned_to(uint64_t pc) const;
   // With the return address; 0 where it is not fixed.
   uint64_t frame_bytes() const;
 

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "../files.h"
 #include "../perf_map.h"
 #include "entries.h"
@@ -18,9 +16,19 @@ constexpr const char* kNodeVariable = "NODE_OPTIONS";
 // The second gives each function that is interpreted an address of its own. Plain --perf-basic-prof would list regular
 // expressions too, but then every version writes a log, which goes to standard output where it cannot make a file.
 constexpr std::string_view kNodeFlags = "--perf-basic-prof-only-functions --interpreted-frames-native-stack";
-constexpr std::string_view kUsersOwnFlags = "--perf-";
+constexpr std::string_view kUsersOwnFlags = "--perf-", kUsersMapFlag = "--perf-basic-prof";
 
-// Node.js 24 writes a log for each of its threads beside the map, in the folder in which it starts.
+bool has_flag(std::string_view text, std::string_view flag) { return text.find(flag) != std::string_view::npos; }
+
+// A script between us and it may have asked for a map too, which is then not ours to remove.
+bool has_only_our_flags(int32_t pid) {
+  std::string options = variable_of(pid, kNodeVariable).value_or(std::string(kNodeFlags));
+  const size_t ours = options.find(kNodeFlags);
+  return ours != std::string::npos &&
+         !has_flag(options.erase(ours, kNodeFlags.size()) + command_line_of(pid), kUsersMapFlag);
+}
+
+// Node.js 24 writes a log too, for each of its threads, in the folder in which it starts.
 class Logs {
  public:
   Logs(int32_t pid, std::string_view inner_pid) : pattern_(fmt::format("isolate-0x*-{}-v8.log", inner_pid)) {
@@ -52,7 +60,8 @@ class NodeProcess final : public Process {
                  {"a Node.js process was not started with the flags that list its functions, so they have no names",
                   fmt::format("restart it with NODE_OPTIONS='{}'", kNodeFlags)})) {
     // The log of a process that was asked for one is not ours.
-    if (map_is_ours && !has_argument(pid, "--prof") && !has_argument(pid, "--log"))
+    const std::string command_line = command_line_of(pid);
+    if (map_is_ours && !has_flag(command_line, " --prof ") && !has_flag(command_line, " --log-all "))
       logs_.emplace(pid, map_.inner_pid());
   }
 
@@ -98,8 +107,7 @@ class NodeRuntime final : public Runtime {
 
   void prepare(const Launch& launch, Environment& variables) const override {
     const std::string given = environment(kNodeVariable);
-    const auto has_flag = [](std::string_view text) { return text.find(kUsersOwnFlags) != std::string_view::npos; };
-    if (has_flag(given) || std::ranges::any_of(launch.command, has_flag)) return;
+    if (has_flag(given + launch.command_line, kUsersOwnFlags)) return;
     if (::access(".", W_OK) != 0) return;  // a log would go to standard output
     variables.emplace_back(kNodeVariable,
                            given.empty() ? std::string(kNodeFlags) : fmt::format("{} {}", given, kNodeFlags));
@@ -110,7 +118,7 @@ class NodeRuntime final : public Runtime {
     if (!elf || !symbols::find_export(*elf, "node_module_register")) return {};
     return [this](const MappedFile& mapped) {
       const int32_t pid = mapped.map.pid;
-      const bool is_ours = mapped.is_of_command && host_.has_set(kNodeVariable) && !has_argument(pid, "--perf-basic");
+      const bool is_ours = mapped.is_of_command && host_.has_set(kNodeVariable) && has_only_our_flags(pid);
       return std::make_unique<NodeProcess>(host_, pid, is_ours);
     };
   }

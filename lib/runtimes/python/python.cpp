@@ -1,7 +1,5 @@
 #include "python.h"
 
-#include <algorithm>
-
 #include "builds.h"
 #include "interleave.h"
 #include "perf_mode.h"
@@ -56,6 +54,10 @@ class ReadProcess final : public Process {
   std::vector<size_t> loops_;
 };
 
+bool asks_for_perf_mode(std::string_view command_line) {
+  return glob_match("* -X perf*", command_line) || glob_match("* -Xperf*", command_line);
+}
+
 Notice why_unnamed(const Build& build, const Host& host) {
   const std::string perf_mode = fmt::format("start it with {}=1", kPerfModeVariable);
   const bool has_perf_mode = build.minor_version >= kFirstWithPerfMode;
@@ -75,8 +77,7 @@ class PythonRuntime final : public Runtime {
   explicit PythonRuntime(Host& host) : host_(host), codes_(host) {}
 
   void prepare(const Launch& launch, Environment& variables) const override {
-    const auto asks_itself = [](std::string_view word) { return word.ends_with("perf") || word.ends_with("perf_jit"); };
-    if (!launch.has_stacks || launch.may_unwind_in_kernel || std::ranges::any_of(launch.command, asks_itself)) return;
+    if (!launch.has_stacks || launch.may_unwind_in_kernel || asks_for_perf_mode(launch.command_line)) return;
     if (environment(kPerfModeVariable).empty() && environment("PYTHON_PERF_JIT_SUPPORT").empty())
       variables.emplace_back(kPerfModeVariable, "1");
   }
@@ -100,7 +101,8 @@ class PythonRuntime final : public Runtime {
     Advice::Samples& unnamed = host_.advice.if_sampled(why_unnamed(build, host_));
     std::unique_ptr<PerfMap> map;
     if (host_.has_stacks && build.minor_version >= kFirstWithPerfMode) {
-      const bool is_ours = mapped.is_of_command && host_.has_set(kPerfModeVariable);
+      const bool is_ours =
+          mapped.is_of_command && host_.has_set(kPerfModeVariable) && !asks_for_perf_mode(command_line_of(pid));
       map = std::make_unique<PerfMap>(pid, is_ours, host_.started_at, unnamed);
     }
     return std::make_unique<ListedProcess>(host_, unnamed, std::move(map));
