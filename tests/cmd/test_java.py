@@ -13,13 +13,12 @@ from runtimes import (RECORD, SPLIT_JAVA, assert_known_split, java, jdk, line_of
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="HotSpot is read only on x86-64")
 every_version = pytest.mark.parametrize("version", [17, 21])
-TIERS = {"as it comes": (), "interpreter": ("-Xint",), "C1": ("-XX:TieredStopAtLevel=1",)}
+TIERS = {"as it comes": (), "interpreter": ("-Xint", "-Dturns=100"), "C1": ("-XX:TieredStopAtLevel=1",)}
 
 
 @every_version
 @pytest.mark.parametrize("tier", TIERS)
 def test_a_known_split_with_its_lines(version, tier):
-    # A round takes the interpreter a tenth of a second, and the last one is always finished.
     sonde(*RECORD, "--", *java(version, *TIERS[tier]), "split", 1)
     assert_known_split(r"Split\.round")
     assert_stacks(r";JavaMain;.*;call_stub;Split\.main;Split\.round;Split\.heavy;Split\.spin", r"heavy;Split\.spin")

@@ -1,6 +1,7 @@
 """The Pythons, JVMs and Node.js versions that tests run, and the programs with known answers for them."""
 import contextlib
 import functools
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -39,7 +40,8 @@ def jdk(version, program="java"):
 
 @functools.cache
 def split_classes():
-    folder = workloads.ROOT / "build" / "workloads" / "java"
+    # One for each of pytest's workers, so that none runs classes that another is writing.
+    folder = workloads.ROOT / "build" / "workloads" / f"java-{os.environ.get('PYTEST_XDIST_WORKER', '')}"
     run(jdk(17, "javac"), "-d", folder, SPLIT_JAVA)
     return folder
 

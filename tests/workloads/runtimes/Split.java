@@ -3,10 +3,14 @@
 //   Split native SECONDS   compresses with zlib, through JNI, under `squeeze`
 //   Split deep SECONDS     works 300 calls deep
 //   Split nap SECONDS      sleeps under `rest`, and has a thread that waits for ever under `waitForEver`
-// It prints "ready" first. Tests find lines by the comments on them.
+// The seconds of work are of CPU time. It prints "ready" first. Tests find lines by the comments on them.
+import java.lang.management.ManagementFactory;
+import java.util.function.LongSupplier;
 import java.util.zip.Deflater;
 
 public class Split {
+  // Fewer keep a round short in the interpreter, so that the machine's changes of speed even out.
+  static final long TURNS = Long.getLong("turns", 1000);
   static long sink = 1;
 
   static long spin(long seed, long turns) {
@@ -15,17 +19,17 @@ public class Split {
   }
 
   static long heavy(long seed) {
-    for (int part = 0; part < 6000; part++) seed = spin(seed, 1000); // calls spin
+    for (int part = 0; part < 6000; part++) seed = spin(seed, TURNS); // calls spin
     return seed;
   }
 
   static long medium(long seed) {
-    for (int part = 0; part < 3000; part++) seed = spin(seed, 1000);
+    for (int part = 0; part < 3000; part++) seed = spin(seed, TURNS);
     return seed;
   }
 
   static long light(long seed) {
-    for (int part = 0; part < 1000; part++) seed = spin(seed, 1000);
+    for (int part = 0; part < 1000; part++) seed = spin(seed, TURNS);
     return seed;
   }
 
@@ -66,9 +70,11 @@ public class Split {
     waiter.setDaemon(true);
     waiter.start();
     while (waiter.getState() != Thread.State.WAITING) Thread.sleep(1);
+    LongSupplier clock =
+        arguments[0].equals("nap") ? System::nanoTime : ManagementFactory.getThreadMXBean()::getCurrentThreadCpuTime;
     System.out.println("ready");
-    long end = System.nanoTime() + (long) (1e9 * Double.parseDouble(arguments[1]));
-    while (System.nanoTime() < end) {
+    long end = clock.getAsLong() + (long) (1e9 * Double.parseDouble(arguments[1]));
+    while (clock.getAsLong() < end) {
       switch (arguments[0]) {
         case "split" -> round();
         case "native" -> squeeze(data);

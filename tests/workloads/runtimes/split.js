@@ -35,7 +35,8 @@ function rest() {
 function main(mode, seconds) {
   console.log("ready", process.pid);
   const work = mode === "split" ? round : rest;
-  for (const end = Date.now() + 1000 * seconds; Date.now() < end;) work();
+  const clock = mode === "split" ? () => process.cpuUsage().user / 1e6 : () => Date.now() / 1e3;
+  for (const end = clock() + Number(seconds); clock() < end;) work();
 }
 
 main(...process.argv.slice(2));

@@ -118,8 +118,9 @@ def main(mode, seconds):
     time.sleep(0.01)
     print("ready", flush=True)
     work = {"split": one_round, "kinds": kinds, "fleeting": fleeting, "deep": descend, "nap": rest}[mode]
-    end = time.monotonic() + float(seconds)
-    while time.monotonic() < end:
+    clock = time.monotonic if mode == "nap" else time.process_time
+    end = clock() + float(seconds)
+    while clock() < end:
         work()
 
 
