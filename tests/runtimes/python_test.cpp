@@ -84,6 +84,16 @@ TEST_P(Pythons, FramesInACircleEndAtTheLimit) {
   EXPECT_EQ(frames({0}).size(), kMostPythonFrames);
 }
 
+TEST(PythonSleepers, AreSearchedFromTheirStackPointerToTheEndOfTheirStack) {
+  using testing::MadeMemory;
+  MadeMemory memory;
+  const uint64_t slot = MadeMemory::kStart + 0x2010;
+  memory.put(slot, 77);
+  const auto is_loop = [](uint64_t word) { return word == 77; };
+  EXPECT_TRUE(has_on_stack(memory, MadeMemory::kStart + 8, is_loop));
+  EXPECT_FALSE(has_on_stack(memory, slot + 8, is_loop));
+}
+
 TEST(PythonCodes, OneThatWasNotDescribedSaysSo) {
   Host host;
   Codes codes(host);

@@ -32,6 +32,8 @@ class ReadProcess final : public Process {
   }
 
   std::string read_sleeper(uint64_t stack_pointer) override {
+    const auto is_in_loop = [this](uint64_t address) { return build_->is_in_loop(address - bias_); };
+    if (!has_on_stack(LiveMemory(pid_), stack_pointer, is_in_loop)) return "";
     return read_sleeping_thread(LiveMemory(pid_), *build_->layout, {pid_, stack_pointer, bias_ + build_->runtime},
                                 codes_);
   }

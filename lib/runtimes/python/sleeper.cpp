@@ -19,6 +19,18 @@ uint64_t thread_with_stack(PythonWalk& walk, const Sleeper& sleeper) {
 
 }  // namespace
 
+bool has_on_stack(const Memory& memory, uint64_t stack_pointer, absl::FunctionRef<bool(uint64_t)> is_wanted) {
+  constexpr uint64_t kSmallestPage = 4096, kMostBytes = 64 << 10;
+  for (uint64_t next = stack_pointer; next - stack_pointer < kMostBytes; next = align_up(next + 1, kSmallestPage)) {
+    const std::string page = memory.bytes(next, kSmallestPage - next % kSmallestPage);
+    if (page.empty()) break;  // at the guard of the next stack
+    const perfdata::Words words{page};
+    for (size_t index = 0; index < words.size(); ++index)
+      if (is_wanted(words[index])) return true;
+  }
+  return false;
+}
+
 std::string read_sleeping_thread(const Memory& memory, const PythonLayout& layout, const Sleeper& sleeper,
                                  Codes& codes) {
   const auto walk = std::make_unique<PythonWalk>();
