@@ -1,11 +1,14 @@
-// beat NANOSECONDS: spends 30% of each such period of the clock in early() and 70% in late(), for 2 s of CPU time.
+// beat NANOSECONDS: spends 30% of each such period in early() and 70% in late(), for 2 s.
+// It keeps time as a thread's sampling timer does, by its own CPU time, so its rhythm holds on a busy machine too.
 #include <stdlib.h>
 #include <time.h>
 
+static const long kSecond = 1000000000L;
+
 static inline __attribute__((always_inline)) long now(void) {
   struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
-  return t.tv_sec * 1000000000L + t.tv_nsec;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t);
+  return t.tv_sec * kSecond + t.tv_nsec;
 }
 
 __attribute__((noipa)) void early(long until) {
@@ -18,13 +21,9 @@ __attribute__((noipa)) void late(long until) {
 
 int main(int argc, char** argv) {
   const long period = atol(argv[argc - 1]);
-  long start = now();
-  while (clock() < 2 * CLOCKS_PER_SEC) {
-    for (int turn = 0; turn < 100; ++turn) {
-      early(start + period * 3 / 10);
-      late(start + period);
-      start += period;
-    }
+  for (long start = now(); start < 2 * kSecond; start += period) {
+    early(start + period * 3 / 10);
+    late(start + period);
   }
   return 0;
 }
