@@ -54,6 +54,7 @@ class Convert : public Command {
     options.text({'o', "output", "FILE", "where to write; a .gz name compresses (default: standard output)"}, output_);
     options.list({'e', "event", "EVENT", "only this event; may be repeated"}, events_);
     options.parsed({0, "weight", "WHAT", "for folded: period (the default) or samples"}, weight_, parse_folded_weight);
+    options.flag({0, "kinds", "", "for folded: end frames in _[k], _[i], _[j] or _[0], by their kind"}, marks_kinds_);
     input_.declare(options);
   }
 
@@ -63,6 +64,7 @@ class Convert : public Command {
     if (!to_)
       return usage_error("name a format with --to").with_hint("choose from " + join(convert_format_names(), ", "));
     if (weight_ && to_->name != "folded") return usage_error("--weight is for --to folded");
+    if (marks_kinds_ && to_->name != "folded") return usage_error("--kinds is for --to folded");
     if (output_ == "-" && console.out_is_terminal() && !to_->is_readable)
       return usage_error("--to {} is not for reading on a terminal", to_->name).with_hint("name a file with -o");
     SONDE_TRY(check_extension(output_, fmt::format("the format '{}'", to_->name), to_->extensions));
@@ -81,6 +83,7 @@ class Convert : public Command {
   Status convert_profile(exporters::Format format, const std::vector<std::string>& paths, Console& console) {
     exporters::ExportOptions options{
         .format = format, .gzip = lower_case(output_).ends_with(".gz"), .producer = fmt::format("sonde {}", version())};
+    options.marks_kinds = marks_kinds_;
     if (weight_) options.weight = *weight_;
     if (!input_.options.inlined && exporters::prefers_inlined(format)) input_.options.inlined = true;
     profile::Profile profile = SONDE_TRY(input_.load(paths, exporters::keep_for(format), console));
@@ -96,6 +99,7 @@ class Convert : public Command {
   std::string output_ = "-";
   std::vector<std::string> events_;
   std::optional<exporters::Weight> weight_;
+  bool marks_kinds_ = false;
 };
 
 }  // namespace

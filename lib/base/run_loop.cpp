@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "poll_for.h"
+#include "sonde/base/process.h"
 #include "sonde/base/progress.h"
 #include "sonde/base/text.h"
 
@@ -31,12 +32,8 @@ bool runs_under_nohup() {
 }
 
 bool watched_task_has_ended(int tid) {
-  const auto stat = read_file(fmt::format("/proc/{}/stat", tid));
-  if (!stat) return true;
-  constexpr std::string_view kEndOfName = ") ";
-  const size_t name_end = stat->rfind(kEndOfName);
-  if (name_end == std::string::npos) return true;
-  if ((*stat)[name_end + kEndOfName.size()] != 'Z') return false;
+  const std::optional<std::string> state = stat_field(tid, StatField::kState);
+  if (state != "Z") return !state;
   // A leader that has exited stays a zombie while its other threads run on.
   const auto threads = list_directory(fmt::format("/proc/{}/task", tid));
   return !threads || threads->size() <= 1;

@@ -9,7 +9,7 @@ namespace {
 void write_plain(const profile::Profile& profile, const ExportOptions& options, Output& out) {
   switch (options.format) {
     case Format::kFolded:
-      write_folded(profile, 0, options.weight, out);
+      write_folded(profile, 0, options.weight, out, options.marks_kinds);
       break;
     case Format::kPprof:
       write_pprof(profile, options.producer, out);

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "folded_marks.h"
 #include "sonde/base/escape.h"
 #include "sonde/flamegraph/flame_tree.h"
 
 namespace sonde::exporters {
 
-void write_folded(const profile::Profile& profile, uint32_t event, Weight weight, Output& out) {
+void write_folded(const profile::Profile& profile, uint32_t event, Weight weight, Output& out, bool marks_kinds) {
   const flamegraph::FlameTree tree(profile, flamegraph::Matching::kName);
   const std::vector<profile::Totals> self = tree.self_totals(profile, event);
   std::vector<std::string> names;
@@ -15,6 +16,8 @@ void write_folded(const profile::Profile& profile, uint32_t event, Weight weight
   for (const flamegraph::Label& label : tree.labels()) {
     std::string& name = names.emplace_back(printable(label.name));
     std::replace(name.begin(), name.end(), ';', ':');
+    for (const FoldedMark& mark : kFoldedMarks)
+      if (marks_kinds && flamegraph::code_kind_of(mark.kind) == label.kind) name += mark.text;
   }
   std::string path;
   std::vector<size_t> path_ends = {0};  // by depth

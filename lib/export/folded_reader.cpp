@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "folded_marks.h"
 #include "sonde/base/text.h"
 #include "sonde/base/text_input.h"
 #include "sonde/export/folded.h"
@@ -51,13 +52,10 @@ std::optional<FoldedLine> parse_folded_line(std::string_view line, Count count) 
 }
 
 replay::FrameId intern_folded_frame(std::string_view frame, replay::Frames& frames) {
-  using enum replay::FrameKind;
-  constexpr std::pair<std::string_view, replay::FrameKind> kMarks[] = {
-      {"_[k]", kKernel}, {"_[i]", kInlined}, {"_[j]", kJit}};
-  for (const auto& [mark, kind] : kMarks)
+  for (const auto& [mark, kind] : kFoldedMarks)
     if (frame.ends_with(mark) && frame != mark)
       return frames.intern_name(frame.substr(0, frame.size() - mark.size()), kind);
-  return frames.intern_name(frame, kNative);
+  return frames.intern_name(frame, replay::FrameKind::kNative);
 }
 
 Error too_heavy(const std::string& name) {

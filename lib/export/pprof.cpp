@@ -173,7 +173,8 @@ class PprofWriter {
       mapping.add_uint64(pprof::Mapping::kMemoryStart, module.is_file ? kFileMappingStart : 0);
       mapping.add_uint64(pprof::Mapping::kMemoryLimit,
                          module.is_file ? kFileMappingStart + kFileMappingSize : UINT64_MAX);
-      mapping.add_uint64(pprof::Mapping::kFilename, strings_.intern(module.path));
+      mapping.add_uint64(pprof::Mapping::kFilename,
+                         strings_.intern(fmt::format("{}{}", module.kind_prefix, module.path)));
       mapping.add_uint64(pprof::Mapping::kBuildId, strings_.intern(module.build_id));
       mapping.add_bool(pprof::Mapping::kHasFunctions, known[id].functions);
       mapping.add_bool(pprof::Mapping::kHasFilenames, known[id].lines);

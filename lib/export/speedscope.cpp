@@ -46,7 +46,9 @@ void write_speedscope(const profile::Profile& profile, std::string_view producer
   json.key("shared").begin_object().key("frames").begin_array();
   for (const CodeTables::Function& function : code.functions()) {
     // speedscope colours and groups frames by file.
-    const std::string_view file = function.file.empty() ? code.modules()[function.module].name : function.file;
+    const CodeTables::Module& module = code.modules()[function.module];
+    const std::string file =
+        fmt::format("{}{}", module.kind_prefix, function.file.empty() ? module.name : function.file);
     json.begin_object().field("name", printable(function.name));
     if (!file.empty()) json.field("file", printable(file));
     json.end_object();

@@ -27,7 +27,7 @@ uint32_t CodeTables::intern_module(const symbols::Object& object) {
       module_ids_.try_emplace({object.name(), object.path(), object.build_id()}, modules_.size());
   if (!added) return place->second;
   const bool is_file = object.kind() == symbols::ObjectKind::kFile || object.kind() == symbols::ObjectKind::kVdso;
-  modules_.push_back({object.name(), object.path(), to_hex(object.build_id()), is_file});
+  modules_.push_back({object.name(), object.path(), object.kind_prefix(), to_hex(object.build_id()), is_file});
   return place->second;
 }
 

@@ -33,7 +33,7 @@ class StringTable {
 class CodeTables {
  public:
   struct Module {
-    std::string_view name, path;
+    std::string_view name, path, kind_prefix;
     std::string build_id;  // in hex
     bool is_file;          // then addresses are offsets in it
   };

@@ -8,6 +8,13 @@
 namespace sonde::flamegraph {
 namespace {
 
+std::string name_of_unnamed_code(const symbols::Object& object) {
+  if (object.kind() == symbols::ObjectKind::kJit) return "[JIT]";
+  return object.name().starts_with('[') ? object.name() : '[' + object.name() + ']';
+}
+
+}  // namespace
+
 CodeKind code_kind_of(replay::FrameKind kind) {
   switch (kind) {
     case replay::FrameKind::kNative:
@@ -25,13 +32,6 @@ CodeKind code_kind_of(replay::FrameKind kind) {
   }
   return CodeKind::kUser;
 }
-
-std::string name_of_unnamed_code(const symbols::Object& object) {
-  if (object.kind() == symbols::ObjectKind::kJit) return "[JIT]";
-  return object.name().starts_with('[') ? object.name() : '[' + object.name() + ']';
-}
-
-}  // namespace
 
 std::string_view kind_name(CodeKind kind) {
   switch (kind) {

@@ -27,6 +27,8 @@ bool is_module_name(std::string_view path) {
 ObjectKind kind_of_object(std::string_view path) {
   const std::string_view name = base_name(path);
   if (path.empty()) return ObjectKind::kUnknown;
+  if (path.starts_with(symbols::kInterpretedPrefix)) return ObjectKind::kInterpretedSource;
+  if (path.starts_with(symbols::kJitPrefix) && path != symbols::kJitPrefix) return ObjectKind::kJitSource;
   if (path.starts_with("[kernel.") || path.starts_with("[guest.kernel") || name.starts_with("vmlinux"))
     return ObjectKind::kKernel;
   if (is_module_name(path) || name.ends_with(".ko") || name.find(".ko.") != std::string_view::npos)
@@ -72,7 +74,10 @@ class ScriptFrames::NamedObject final : public symbols::Object {
 
 ScriptFrames::NamedObject& ScriptFrames::object_at(std::string_view path) {
   std::shared_ptr<NamedObject>& object = objects_[path];
-  if (!object) object = std::make_shared<NamedObject>(path, kind_of_object(path));
+  if (object) return *object;
+  const ObjectKind kind = kind_of_object(path);
+  if (kind == ObjectKind::kInterpretedSource || kind == ObjectKind::kJitSource) take_until(path, ']');
+  object = std::make_shared<NamedObject>(path, kind);
   return *object;
 }
 
@@ -81,7 +86,8 @@ replay::FrameId ScriptFrames::add(const Line& line, std::string_view path) {
   NamedObject& object = object_at(path);
   const bool kernel = is_in_kernel(object, line.frame.address);
   FrameKind kind = kernel ? FrameKind::kKernel : FrameKind::kNative;
-  if (object.kind() == ObjectKind::kJit) kind = FrameKind::kJit;
+  if (object.kind() == ObjectKind::kJit || object.kind() == ObjectKind::kJitSource) kind = FrameKind::kJit;
+  if (object.kind() == ObjectKind::kInterpretedSource) kind = FrameKind::kInterpreted;
   if (line.frame.inlined) kind = FrameKind::kInlined;
   return frames_.add(replay::DescribedFrame{.object = &object,
                                             .name = line.frame.name,

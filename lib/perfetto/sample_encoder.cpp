@@ -13,9 +13,10 @@ uint64_t interned_id(uint64_t id) { return id + 1; }
 // A packet must have a time for Perfetto to place it.
 uint64_t packet_time(const replay::Sample& sample) { return std::max<uint64_t>(sample.time, 1); }
 
-std::string_view mapping_path(const symbols::Object& object) {
+std::string mapping_path(const symbols::Object& object) {
   if (object.kind() == symbols::ObjectKind::kKernel) return "kernel";  // the name by which Perfetto knows it
-  return object.kind() == symbols::ObjectKind::kFile ? object.path() : object.name();
+  if (object.kind() == symbols::ObjectKind::kFile) return object.path();
+  return fmt::format("{}{}", object.kind_prefix(), object.name());
 }
 
 }  // namespace
@@ -58,7 +59,8 @@ uint64_t SampleEncoder::intern_mapping(Builder<proto::InternedData>& interned, c
   const auto [entry, is_new] = interned_.mappings.try_emplace(&object, interned_.mappings.size() + 1);
   if (!is_new) return entry->second;
   const uint64_t first_part = interned_.path_parts + 1;
-  for (const std::string_view part : split(mapping_path(object), '/')) {
+  const std::string path = mapping_path(object);
+  for (const std::string_view part : split(path, '/')) {
     ++interned_.path_parts;
     add_interned_string(interned, proto::InternedData::kMappingPaths, interned_.path_parts, part);
   }

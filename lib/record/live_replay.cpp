@@ -18,10 +18,7 @@ class LiveReplay::Inbox : public capture::RecordSink {
 
   explicit Inbox(WakeFlag has_round) : has_round_(std::move(has_round)) {}
 
-  Status write(std::string_view records) override {
-    const auto copy = std::make_shared<const std::string>(records);
-    return adopt({*copy, copy});
-  }
+  Status write(std::string_view records) override { return adopt(perfdata::Chunk::copy_of(records)); }
   Status adopt(const perfdata::Chunk& chunk) override {
     const std::lock_guard lock(mutex_);
     contents_.chunks.push_back(chunk);

@@ -27,15 +27,6 @@ constexpr std::string_view kVdsoPath = "[vdso]";
 constexpr size_t kNotesPerObject = 512;
 constexpr rlim_t kMostDescriptors = 4096;
 
-// These names are chosen by the programs being watched, so nothing but a regular file is opened for reading.
-// Nothing, too, where it cannot be read: the reader of the recording then says which names are missing.
-UniqueFd open_if_regular(int folder, const std::string& path, int flags = 0) {
-  const UniqueFd handle(::openat(folder, path.c_str(), O_PATH | O_CLOEXEC | flags));
-  struct stat info {};
-  if (!handle || ::fstat(handle.get(), &info) != 0 || !S_ISREG(info.st_mode)) return {};
-  return open_file(path_of_descriptor(handle.get()), O_RDONLY).value_or({});
-}
-
 std::string build_id_of(int fd) {
   const auto file = symbols::ElfFile::open(path_of_descriptor(fd));
   return file ? (*file)->build_id().substr(0, kLongestBuildId) : "";
@@ -164,7 +155,7 @@ void ObjectCollector::hold_file(Candidate& candidate, const perfdata::MapRecord&
       symbols::paths_through_process(map.pid, candidate.path, map.start, map.start + map.length);
   paths.insert(paths.begin(), candidate.path);
   for (const std::string& path : paths) {
-    UniqueFd file = open_if_regular(AT_FDCWD, path);
+    UniqueFd file = symbols::open_if_regular(AT_FDCWD, path);
     struct stat info {};
     if (!file || ::fstat(file.get(), &info) != 0) continue;
     const bool identified = map.build_id.empty() ? map.inode == 0 || map.inode == info.st_ino
@@ -300,8 +291,8 @@ void ObjectCollector::store(Candidate& candidate) {
     if (candidate.file) store_jit_file(candidate.path, candidate.file.get());
   } else if (candidate.kind == Kind::kPerfMap) {
     const bool seen_alive = candidate.file && !candidate.map_name.empty();
-    const UniqueFd file = seen_alive ? open_if_regular(candidate.file.get(), candidate.map_name, O_NOFOLLOW)
-                                     : open_if_regular(AT_FDCWD, candidate.path, O_NOFOLLOW);
+    const UniqueFd file = seen_alive ? symbols::open_if_regular(candidate.file.get(), candidate.map_name, O_NOFOLLOW)
+                                     : symbols::open_if_regular(AT_FDCWD, candidate.path, O_NOFOLLOW);
     if (file) store_jit_file(candidate.path, file.get());
   } else {
     store_object(candidate);
@@ -329,7 +320,7 @@ void ObjectCollector::store_object(Candidate& candidate) {
   const std::string& path = candidate.path;
   std::string& id = candidate.build_id;
   // With no descriptor to spare earlier, the file at the path will do if it is still the same.
-  const UniqueFd late = candidate.file || id.empty() ? UniqueFd() : open_if_regular(AT_FDCWD, path);
+  const UniqueFd late = candidate.file || id.empty() ? UniqueFd() : symbols::open_if_regular(AT_FDCWD, path);
   int fd = late && symbols::same_build_id(build_id_of(late.get()), id) ? late.get() : candidate.file.get();
   if (id.empty() && candidate.kind == Kind::kKernel) id = symbols::running_kernel_build_id();
   if (id.empty() && candidate.kind == Kind::kModule) id = symbols::running_module_build_id(symbols::module_name(path));

@@ -1,10 +1,10 @@
 #include <asm/perf_regs.h>
-#include <sys/uio.h>
 
 #include <algorithm>
 #include <limits>
 
 #include "sonde/base/file.h"
+#include "sonde/base/process.h"
 #include "sonde/base/text.h"
 #include "sonde/bpf/stack_joiner.h"
 #include "sonde/capture/description.h"
@@ -29,9 +29,7 @@ constexpr int kCodeRegister = -1;
 // Empty where the thread's memory may not be read.
 std::string read_stack(int tid, uint64_t address, size_t size) {
   std::string stack(size, '\0');
-  const iovec here{stack.data(), size};
-  const iovec there{reinterpret_cast<void*>(address), size};
-  const size_t copied = std::max<ssize_t>(::process_vm_readv(tid, &here, 1, &there, 1, 0), 0);
+  const size_t copied = read_process_memory(tid, address, stack.data(), size);
   stack.resize(copied - copied % sizeof(uint64_t));
   return stack;
 }

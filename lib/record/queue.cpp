@@ -144,9 +144,9 @@ perfdata::Chunk RecordQueue::take_block() {
   if (block_.empty()) return {};
   // A quiet round is copied, so that what waits takes little more memory than is counted.
   if (block_.size() < kBlockSize / 2) {
-    const auto copy = std::make_shared<const std::string>(block_);
+    perfdata::Chunk copy = perfdata::Chunk::copy_of(block_);
     block_.clear();
-    return {*copy, copy};
+    return copy;
   }
   const auto recycle = [pool = pool_](std::string* block) {
     pool->give_back(std::move(*block));

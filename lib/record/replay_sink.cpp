@@ -13,10 +13,7 @@ replay::ReplayOptions streaming(replay::ReplayOptions options) {
 ReplaySink::ReplaySink(perfdata::Metadata metadata, replay::ReplayOptions options, replay::Consumer& consumer)
     : metadata_(std::move(metadata)), replay_(metadata_, streaming(std::move(options))), consumer_(consumer) {}
 
-Status ReplaySink::write(std::string_view records) {
-  const auto copy = std::make_shared<const std::string>(records);
-  return adopt({*copy, copy});
-}
+Status ReplaySink::write(std::string_view records) { return adopt(perfdata::Chunk::copy_of(records)); }
 
 Status ReplaySink::adopt(const perfdata::Chunk& chunk) {
   perfdata::for_each_record(chunk.records, [&](perfdata::Record record) {

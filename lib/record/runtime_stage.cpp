@@ -8,10 +8,7 @@ void add_runtime_frames(std::string& out, size_t start, runtimes::Edits& edits) 
   if (!fits || edits.is_too_deep()) perfdata::set_stack_end(&out[start], perfdata::StackEnd::kTooDeep);
 }
 
-Status RuntimeStage::write(std::string_view records) {
-  const auto copy = std::make_shared<const std::string>(records);
-  return adopt({*copy, copy});
-}
+Status RuntimeStage::write(std::string_view records) { return adopt(perfdata::Chunk::copy_of(records)); }
 
 Status RuntimeStage::adopt(const perfdata::Chunk& chunk) {
   tracker_.observe(chunk.records);

@@ -73,10 +73,7 @@ UnwindStage::UnwindStage(capture::RecordSink& next, Setup setup)
   if (setup_.kernel_rules) teacher_.emplace(*setup_.kernel_rules, *unwind::host_arch());
 }
 
-Status UnwindStage::write(std::string_view records) {
-  const auto copy = std::make_shared<const std::string>(records);
-  return adopt({*copy, copy});
-}
+Status UnwindStage::write(std::string_view records) { return adopt(perfdata::Chunk::copy_of(records)); }
 
 Status UnwindStage::adopt(const perfdata::Chunk& chunk) {
   orderer_.push(chunk);

@@ -9,13 +9,9 @@ namespace {
 
 constexpr uint64_t kBatchBytesOnOneThread = uint64_t{128} << 10;
 
-// Of all the counts, a BatchReader has these.
+// Within one recording, what is counted by event adds up too.
 void add_readers_losses(const Losses& more, Losses& sum) {
-  sum.malformed += more.malformed;
-  for (size_t end = 0; end < sum.stack_ends.size(); ++end) {
-    sum.stack_ends[end] += more.stack_ends[end];
-    sum.ends_in_runtimes[end] += more.ends_in_runtimes[end];
-  }
+  sum += more;
   sum.stack_weights.resize(std::max(sum.stack_weights.size(), more.stack_weights.size()));
   for (size_t event = 0; event < more.stack_weights.size(); ++event)
     for (size_t end = 0; end < sum.stack_ends.size(); ++end)

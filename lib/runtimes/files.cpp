@@ -24,15 +24,6 @@ std::optional<uint64_t> Anchor::bias_in(const perfdata::MapRecord& map) const {
   return map.start + (offset - map.file_offset) - address;
 }
 
-std::optional<uint64_t> stat_field(int32_t pid, StatField field) {
-  constexpr size_t kFirstAfterName = 3;
-  const Result<std::string> text = read_file(fmt::format("/proc/{}/stat", pid));
-  if (!text) return std::nullopt;
-  const std::vector<std::string_view> fields = split(std::string_view(*text).substr(text->rfind(')') + 1), ' ');
-  const size_t index = static_cast<size_t>(field) - kFirstAfterName;
-  return index < fields.size() ? parse_integer<uint64_t>(fields[index]) : std::nullopt;
-}
-
 std::optional<std::string> variable_of(int32_t pid, std::string_view name) {
   const Result<std::string> variables = read_file(fmt::format("/proc/{}/environ", pid));
   if (!variables || variables->empty()) return std::nullopt;

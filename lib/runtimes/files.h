@@ -23,9 +23,6 @@ struct Anchor {
   uint64_t address, size, offset;
 };
 
-// A field of /proc/PID/stat, by its number in proc(5). None where the process has gone.
-enum class StatField { kStartTime = 22, kStackStart = 28 };
-std::optional<uint64_t> stat_field(int32_t pid, StatField field);
 // A variable of the process's first environment, or "". None where the process has gone.
 std::optional<std::string> variable_of(int32_t pid, std::string_view name);
 // With spaces between its words. Empty where the process has gone.

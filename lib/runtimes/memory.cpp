@@ -1,10 +1,9 @@
 #include "memory.h"
 
-#include <sys/uio.h>
-
 #include <cerrno>
 
 #include "sonde/base/bytes.h"
+#include "sonde/base/process.h"
 
 namespace sonde::runtimes {
 
@@ -21,9 +20,7 @@ std::string Memory::c_string(uint64_t address) const {
 }
 
 bool LiveMemory::read(uint64_t address, void* to, size_t size) const {
-  const iovec here{to, size};
-  const iovec there{reinterpret_cast<void*>(address), size};
-  return ::process_vm_readv(pid_, &here, 1, &there, 1, 0) == static_cast<ssize_t>(size);
+  return read_process_memory(pid_, address, to, size) == size;
 }
 
 bool LiveMemory::is_forbidden(uint64_t mapped_address) const {

@@ -1,12 +1,11 @@
 #include "perf_map.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <chrono>
 
-#include "files.h"
+#include "sonde/base/process.h"
 #include "sonde/base/progress.h"
 #include "sonde/base/text.h"
 #include "sonde/symbols/jit_formats.h"
@@ -21,7 +20,7 @@ constexpr int64_t kFileClockError = 50 * kNanosPerMilli;
 
 // In nanoseconds since 1970.
 std::optional<int64_t> start_of_process(int32_t pid) {
-  const std::optional<uint64_t> ticks = stat_field(pid, StatField::kStartTime);
+  const std::optional<uint64_t> ticks = stat_number(pid, StatField::kStartTime);
   timespec since_boot{};
   if (!ticks || ::clock_gettime(CLOCK_BOOTTIME, &since_boot) != 0) return std::nullopt;
   const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
@@ -71,14 +70,12 @@ std::string_view PerfMap::inner_pid() const {
   return std::string_view(name_).substr(kMapPrefix.size(), name_.size() - kMapPrefix.size() - kMapSuffix.size());
 }
 
-// Anyone can put something at that name, so only a regular file is opened for reading.
 void PerfMap::open() {
-  const UniqueFd handle(::openat(folder_.get(), name_.c_str(), O_PATH | O_CLOEXEC | O_NOFOLLOW));
-  if (!handle) return;
-  auto file = symbols::open_regular_file(path_of_descriptor(handle.get()));
-  const auto status = file ? symbols::FileStatus::of(file->get()) : file.error();
+  UniqueFd file = symbols::open_if_regular(folder_.get(), name_, O_NOFOLLOW);
+  if (!file) return;
+  const auto status = symbols::FileStatus::of(file.get());
   if (!status || status->modified_at < not_before_) return;
-  file_ = file.take();
+  file_ = std::move(file);
   unlisted_ -= counted_;  // it was only starting
   // Where the process has become another user's, the file has to stay.
   if (is_ours_) ::unlinkat(folder_.get(), name_.c_str(), 0);

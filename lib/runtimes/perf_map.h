@@ -14,7 +14,7 @@
 
 namespace sonde::runtimes {
 
-// Which entry holds an address now.
+// Which entry holds an address now. It forgets those that are replaced, which symbols::JitCode has to keep.
 class CodeList {
  public:
   struct Named {

@@ -45,6 +45,7 @@ void FrameText::describe(const replay::Place& place, const replay::Code& code, c
   }
   if ((fields & kFieldObject) && !inlined) {
     texts_ += " (";
+    texts_ += place.object->kind_prefix();
     append_printable(texts_, place.object->path());
     texts_ += ')';
   }

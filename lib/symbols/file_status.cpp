@@ -39,6 +39,11 @@ Result<UniqueFd> open_regular_file(const std::string& path) {
   return open_file(path, O_RDONLY | O_NONBLOCK);
 }
 
+UniqueFd open_if_regular(int folder, const std::string& path, int flags) {
+  const UniqueFd handle(::openat(folder, path.c_str(), O_PATH | O_CLOEXEC | flags));
+  return handle ? open_regular_file(path_of_descriptor(handle.get())).value_or({}) : UniqueFd();
+}
+
 Result<FileStatus> regular_file_status(const std::string& path) {
   const UniqueFd fd = SONDE_TRY(open_regular_file(path));
   return FileStatus::of(fd.get());

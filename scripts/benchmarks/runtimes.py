@@ -55,7 +55,7 @@ def overhead(bench: Bench) -> None:
 def our_leaves() -> Counter[Function]:
     """Each sample's innermost Python function."""
     text = output_of(SONDE, "script", "-i", "runtime.data", "--comms", "python3", "-F", "ip,sym,dso")
-    leaves = (re.search(r"^\t +0 (?:\S*\.)?(\S+)(?: \(.*\))? \((?:.*/)?(.*)\)$", stack, re.M)
+    leaves = (re.search(r"^\t +0 (?:\S*\.)?(\S+)(?: \(.*\))? \(\[interpreted\](?:.*/)?(.*)\)$", stack, re.M)
               for stack in text.split("\n\n"))
     return Counter((leaf[1], leaf[2]) for leaf in leaves if leaf)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import needs_root, sonde, sonde_as_user
+from harness import SONDE, needs_root, run, sonde, sonde_as_user
 from recordings import assert_stacks, folded, whole_percent
 from runtimes import (RECORD, SPLIT_JAVA, assert_known_split, java, jdk, line_of, ready, seconds_under, split_classes,
                       usual_line_in)
@@ -66,6 +66,15 @@ def test_without_privileges():
         Path(path.name).write_bytes(path.read_bytes())
     sonde_as_user(*RECORD, "--", str(jdk(17)), "-XX:-UsePerfData", "Split", "split", 1)
     assert_known_split(r"Split\.round")
+
+
+def test_a_jvm_whose_memory_may_not_be_read_is_named_with_the_remedy():
+    forbidding = ("strace", "-f", "-o", "/dev/null", "--seccomp-bpf", "-e", "trace=process_vm_readv",
+                  "-e", "inject=process_vm_readv:error=EPERM")  # as Yama does
+    with ready(*java(17), "split", 100) as target:
+        said = run(*forbidding, SONDE, *RECORD, "-p", target.pid, "--duration", 0.3).stderr
+    assert "may not read the JVM's memory" in said and "hint: record as root" in said
+    assert folded() and not any(";Split." in stack for stack in folded())
 
 
 def test_without_stacks_the_leaves_are_named():

@@ -105,16 +105,33 @@ def test_hiding_the_interpreter_keeps_every_sample_and_other_libraries(python_da
 
 def test_script_and_its_text_read_back(python_data):
     text = sonde("script").stdout
-    assert f"\t               0 heavy ({SPLIT_PY})\n" in text
+    assert f"\t               0 heavy ([interpreted]{SPLIT_PY})\n" in text
     Path("perf.txt").write_text(text)
     assert_stacks("one_round;heavy;spin", "heavy;spin", "-i", "perf.txt")
+    assert re.search(r"split\.py +\[i\] heavy", sonde("report", "--stdio", "-i", "perf.txt").stdout)
+
+
+def test_folded_text_can_mark_kinds_and_reads_back(python_data):
+    marked = sonde("convert", "--to", "folded", "--kinds", "--hide-interpreter").stdout
+    assert ";one_round_[0];heavy_[0];spin_[0] " in marked and ";__libc_start_call_main;" in marked
+    Path("marked.folded").write_text(marked)
+    assert sonde("convert", "--to", "folded", "--kinds", "-i", "marked.folded").stdout == marked
+
+
+def test_code_of_a_jit_has_its_kind_in_text_and_in_a_trace():
+    sonde(*RECORD, "--", "node", SPLIT_JS, "split", 0.2)
+    Path("perf.txt").write_text(sonde("script").stdout)
+    assert f" heavy ([jit]{SPLIT_JS})\n" in Path("perf.txt").read_text()
+    assert ";heavy_[j]" in sonde("convert", "--to", "folded", "--kinds", "-i", "perf.txt").stdout
+    sonde("convert", "--to", "perfetto", "-o", "trace.pftrace")
+    assert b"[jit]split.js" in Path("trace.pftrace").read_bytes()
 
 
 def test_exports(python_data):
     for form in ("speedscope", "firefox", "pprof"):
         sonde("convert", "--to", form, "-o", form)
     frames = json.loads(Path("speedscope").read_text())["shared"]["frames"]
-    assert any(frame["name"] == "heavy" and frame["file"].endswith("split.py") for frame in frames)
+    assert any(frame["name"] == "heavy" and frame["file"] == "[interpreted]split.py" for frame in frames)
 
     firefox = Path("firefox").read_bytes()
     profile = json.loads(gzip.decompress(firefox) if firefox.startswith(b"\x1f") else firefox)
@@ -126,6 +143,7 @@ def test_exports(python_data):
 
     listing = run("go", "tool", "pprof", "-raw", "pprof").stdout
     assert f"heavy {SPLIT_PY.parent}/{line_of(SPLIT_PY, 'calls spin')}" in listing
+    assert f" [interpreted]{SPLIT_PY} " in listing
 
 
 def test_a_python_script_gets_them(python_data):

@@ -17,6 +17,7 @@ enum class Format { kFolded, kPprof, kSpeedscope, kFirefox };
 struct ExportOptions {
   Format format = Format::kFolded;
   Weight weight = Weight::kPeriod;  // of folded text
+  bool marks_kinds = false;         // likewise
   bool gzip = false;                // pprof always is
   std::string producer;             // "sonde 1.0"
 };

@@ -19,14 +19,15 @@ bool is_differential(std::string_view text);
 // Which weight of a line to take.
 enum class Count { kOnly, kBefore, kAfter };
 
-// Merges the text into `profile`, as a source called `name`. Frames may end in _[k], _[i] or _[j] for kernel, inlined
-// and JIT code. Lines that are not stacks are counted in a notice. Fails where no line is one.
+// Merges the text into `profile`, as a source called `name`. Frames may end in a mark of their kind, such
+// as _[k]. Lines that are not stacks are counted in a notice. Fails where no line is one.
 Status add_folded(std::string_view text, const std::string& name, profile::Profile& profile,
                   Count count = Count::kOnly);
 
 enum class Weight { kPeriod, kSamples };
 
 // One event, sorted, with the thread's name as the root. A ';' in a name becomes ':'.
-void write_folded(const profile::Profile& profile, uint32_t event, Weight weight, Output& out);
+void write_folded(const profile::Profile& profile, uint32_t event, Weight weight, Output& out,
+                  bool marks_kinds = false);
 
 }  // namespace sonde::exporters

@@ -14,6 +14,7 @@ enum class CodeKind : uint8_t { kUser, kKernel, kInlined, kJit, kThread, kInterp
 constexpr CodeKind kCodeKinds[] = {CodeKind::kUser,   CodeKind::kKernel,      CodeKind::kInlined,    CodeKind::kJit,
                                    CodeKind::kThread, CodeKind::kInterpreted, CodeKind::kInterpreter};
 
+CodeKind code_kind_of(replay::FrameKind kind);
 std::string_view kind_name(CodeKind kind);
 // Its place in kCodeKinds, for files that list the kinds and refer to them by number.
 uint32_t kind_number(CodeKind kind);

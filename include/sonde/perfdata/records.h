@@ -36,6 +36,11 @@ std::string_view finished_round_record();
 
 // Whole records, end to end. `owner` keeps them in memory; it is null for records in a mapped file.
 struct Chunk {
+  static Chunk copy_of(std::string_view records) {
+    const auto copy = std::make_shared<const std::string>(records);
+    return {*copy, copy};
+  }
+
   std::string_view records;
   std::shared_ptr<const void> owner;
 };

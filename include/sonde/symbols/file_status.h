@@ -21,6 +21,9 @@ struct FileStatus {
 
 // For paths that come from recordings: opening a device or a FIFO can block or have effects.
 Result<UniqueFd> open_regular_file(const std::string& path);
+// The same for a path where another user may put something at any moment: what is checked is what is opened. Empty
+// where there is no regular file. `flags` are added to those of openat().
+UniqueFd open_if_regular(int folder, const std::string& path, int flags = 0);
 Result<FileStatus> regular_file_status(const std::string& path);
 
 }  // namespace sonde::symbols

@@ -30,6 +30,11 @@ struct SearchOptions;
 // The last two are source files: see source_object.h.
 enum class ObjectKind { kUnknown, kFile, kVdso, kJit, kKernel, kModule, kInterpretedSource, kJitSource };
 
+// For formats that have a place for a frame's object but none for its kind, as in "[interpreted]/app/main.py". They
+// have no space, at which parsers of `perf script` would stop, and no colon, for which pprof would drop the name as a
+// URL.
+constexpr std::string_view kInterpretedPrefix = "[interpreted]", kJitPrefix = "[jit]";
+
 struct MachineCode {
   std::string bytes;     // empty where they are not at hand
   uint64_t address = 0;  // at which they ran, as the object's symbols or its JIT give it
@@ -48,6 +53,12 @@ class Object : public std::enable_shared_from_this<Object> {
   const std::string& path() const { return path_; }          // as recorded
   const std::string& name() const { return name_; }          // as perf shows it: "libc.so.6", "[ext4]"
   const std::string& build_id() const { return build_id_; }  // as recorded: raw bytes, or ""
+
+  // What such formats put before its path or name: "" but for a source file.
+  std::string_view kind_prefix() const {
+    if (!is_source()) return "";
+    return kind_ == ObjectKind::kInterpretedSource ? kInterpretedPrefix : kJitPrefix;
+  }
 
   // An "offset" is the place in the object of a sampled address: a file offset for files, the address itself otherwise.
   // This gives the address that the symbols and DWARF use for it.

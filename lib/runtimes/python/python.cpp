@@ -4,6 +4,7 @@
 #include "interleave.h"
 #include "perf_mode.h"
 #include "sleeper.h"
+#include "sonde/base/process.h"
 #include "sonde/base/text.h"
 #include "sonde/bpf/python_table.h"
 #include "sonde/symbols/object_store.h"
@@ -127,7 +128,7 @@ class PythonRuntime final : public Runtime {
                              .loop_offset = build->loop.offset,
                              .loop_to_runtime = build->runtime - build->loop.address,
                              .layout = *build->layout});
-    if (const std::optional<uint64_t> stack = stat_field(map.pid, StatField::kStackStart))
+    if (const std::optional<uint64_t> stack = stat_number(map.pid, StatField::kStackStart))
       host_.kernel->add_hint(*stack, *bias + build->loop.address);
     return std::make_unique<ReadProcess>(host_, codes_, build, map.pid, *bias);
   }

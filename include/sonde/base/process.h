@@ -1,0 +1,19 @@
+// Another process, seen from outside while it runs.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace sonde {
+
+// The fields of /proc/PID/stat that follow the name, by their numbers in proc(5).
+enum class StatField { kState = 3, kStartTime = 22, kStackStart = 28 };
+// None where the task has gone.
+std::optional<std::string> stat_field(int32_t pid, StatField field);
+std::optional<uint64_t> stat_number(int32_t pid, StatField field);
+
+// Returns how many bytes it could read. Where that is none, errno says why.
+size_t read_process_memory(int32_t pid, uint64_t address, void* to, size_t size);
+
+}  // namespace sonde
