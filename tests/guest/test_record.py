@@ -73,18 +73,31 @@ CASES = {
     "unwinder": """
         mkdir /sys/fs/cgroup/tall; echo +cpu > /sys/fs/cgroup/cgroup.subtree_control
         tall many-frames 100 & tall=$!; echo $! > /sys/fs/cgroup/tall/cgroup.procs; truth deep 100 & other=$!
-        # Learning the rules is a fixed amount of work, which a busy host stretches. So work ends these, and no clock.
-        sonde record -v -g -G tall -F 99 -- truth rounds 50 2> out/cgroup; kill $tall; dump > out/cgroup.txt
-        sonde record -v -g -p $other -F 99 -- truth rounds 45 2> out/attached; kill $other; dump > out/attached.txt
-        sonde record -v -a -g -F 99 -- truth rounds 130 2> out/whole-system
+        # Stacks are copied while the rules are learnt, which under emulation takes from half a second to several.
+        # So a recording that was mostly learning is made again, with three times the work.
+        until_learnt() {
+            name=$1; shift
+            for work in 1 3 9; do
+                export work; "$@" 2> out/$name
+                grep -qE '(5[1-9]|[6-9][0-9]|100)[.][0-9]% were unwound' out/$name && break
+            done
+        }
+        until_learnt cgroup sonde record -v -g -G tall -F 99 -- sh -c 'exec truth rounds $((50 * work))'
+        kill $tall; dump > out/cgroup.txt
+        until_learnt attached sonde record -v -g -p $other -F 99 -- sh -c 'exec truth rounds $((45 * work))'
+        kill $other; dump > out/attached.txt
+        until_learnt whole-system sonde record -v -a -g -F 99 -- sh -c 'exec truth rounds $((130 * work))'
         sonde record -g -e cs -c 1 -- tall many-frames 0; dump > out/first-sight.txt
         # Under emulation, a burst is over before the recorder has opened the program.
-        rounds='for round in 1 2 3 4 5 6 7 8; do truth io /tmp/file 100; truth rounds 15; done'
-        sonde record -v -g -e syscalls:sys_enter_pwrite64,cs/period=1/ -- sh -c "$rounds" 2> out/tracepoint
-        sonde script record filerw -v -g -- sh -c "$rounds" 2> out/filerw
-        cpu1 0
-        sonde record -v -g -F 99 -- sh -c '
-            echo 1 > /sys/devices/system/cpu/cpu1/online; sleep 0.5; taskset -c 1 truth rounds 130' 2> out/hotplug""",
+        rounds='for round in $(seq $((8 * work))); do truth io /tmp/file 100; truth rounds 15; done'
+        until_learnt tracepoint sonde record -v -g -e syscalls:sys_enter_pwrite64,cs/period=1/ -- sh -c "$rounds"
+        until_learnt filerw sonde script record filerw -v -g -- sh -c "$rounds"
+        hotplug() {
+            cpu1 0
+            sonde record -v -g -F 99 -- sh -c '
+                echo 1 > /sys/devices/system/cpu/cpu1/online; sleep 0.5; taskset -c 1 truth rounds $((130 * work))'
+        }
+        until_learnt hotplug hotplug""",
     "paranoid": """
         chmod 777 .
         su user -c 'sonde record true' 2> out/3; su user -c 'sonde doctor --json' > out/doctor3
@@ -116,7 +129,7 @@ def boot(tmp_path_factory):
                   for source in ("truth.c", "tasks.c", "file_calls.c", "tall.c")]
         inputs.append(workloads.build("hooked.c", "-O2", "-lbpf"))
         inputs += ["/usr/bin/python3.11", "/usr/lib/python3.11/encodings"]
-        return guest.run_cases(kernel, cases, tmp_path_factory.mktemp("guest"), inputs, PRELUDE, case_timeout=150)
+        return guest.run_cases(kernel, cases, tmp_path_factory.mktemp("guest"), inputs, PRELUDE, case_timeout=400)
     return results_of
 
 
