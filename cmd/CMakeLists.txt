@@ -9,6 +9,7 @@ target_include_directories(sonde PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CUR
 set_source_files_properties(support/command.cpp PROPERTIES COMPILE_DEFINITIONS SONDE_VERSION="${PROJECT_VERSION}"
                             SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(sonde PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+sonde_tell_if_static(sonde)
 if(SONDE_STATIC)
   target_link_options(sonde PRIVATE -static)
 endif()

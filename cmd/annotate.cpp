@@ -26,17 +26,39 @@ class Annotate : public Command {
     declare_annotation(options, annotation_);
     input_.declare_symbols(options);
     input_.declare_filters(options, "dC");
-    options.lacks(
-        "-D --dump-raw-trace -k -m --modules -P --full-paths --gtk --group --ignore-vmlinux --itrace --objdump "
-        "--addr2line "
-        "--percent-type --prefix --prefix-strip --skip-missing --stdio-color --demangle-kernel --data-type");
+    options.parsed({'k', "", "FILE", "the same as --vmlinux"}, input_.replay.search.vmlinux, existing_elf);
+    options.flag({'P', "full-paths", "", "print the whole paths of objects and source files"}, annotation_.full_paths);
+    options.flag({'D', "dump-raw-trace", "", "print every record instead, as report -D does"}, dumps_);
+    declare_colour(options, colour_);
+    options.needless({'m', "modules", "", "name the functions of kernel modules (always on)"});
+    options.needless({0, "skip-missing", "", "go on past functions whose code is not at hand (always on)"});
+    options.needless({0, "skip-empty", "", "pass over events without samples (always on)"});
+    declare_needless_for_reading(options);
+    options.lacks("--gtk --group --data-type --insn-stat --type-stat");
+  }
+
+  void declare_settings(SettingTable& settings) override {
+    declare_annotation_settings(settings, annotation_);
+    settings.flag("annotate.show_nr_samples", print_.samples);
+    settings.flag("annotate.show_total_period", print_.periods);
+    settings.flag("annotate.demangle", input_.replay.search.demangle);
+    settings.flag("tui.annotate", may_browse_);
+    settings.value("annotate.demangle_kernel", only_as(true));
+    settings.value("annotate.show_linenr", only_as(true));
+    settings.value("annotate.show_nr_jumps", only_as(false));
+    settings.value("annotate.use_offset", only_as(false));
+    settings.lacks("annotate.objdump annotate.addr2line annotate.jump_arrows annotate.offset_level");
   }
 
   Result<int> run(Invocation& invocation) override {
     Console& console = invocation.console;
     if (invocation.operands.size() + !wanted_.symbol.empty() > 1) return usage_error("name one symbol at most");
     if (!invocation.operands.empty()) wanted_.symbol = invocation.operands[0];
-    const bool interactive = !stdio_ && (tui_ || tui::terminal_is_usable());
+    if (dumps_) {
+      SONDE_TRY(input_.dump(SONDE_TRY(chosen_inputs(input_.paths, console)), true, console));
+      return 0;
+    }
+    const bool interactive = !stdio_ && (tui_ || (may_browse_ && tui::terminal_is_usable()));
     input_.replay.filter_moments_only = true;
     input_.replay.runtime_frames = replay::RuntimeFrames::kNone;  // it is machine code that is listed
     profile::ProfileOptions keep{.stacks = interactive, .leaf_addresses = true};
@@ -44,6 +66,7 @@ class Annotate : public Command {
     report::Origin origin;
     const ProfileLoader loader{.options = input_,
                                .keep = [&](replay::Replay*) { return keep; },
+                               .unites_core_types = !names_core_type({wanted_.event}),
                                .on_recording = [&](auto recording) { origin.add_recording(*recording, false); }};
     const profile::Profile profile = SONDE_TRY(loader.load(SONDE_TRY(chosen_inputs(input_.paths, console))));
     replay::print_notices(console, profile.notices());
@@ -66,9 +89,10 @@ class Annotate : public Command {
     }
     if (failures.size() == choice.functions.size()) return failures[0];
     if (!failures.empty())
-      console.warn(fmt::format("left out {} functions and unnamed addresses; of the hottest, {}", failures.size(),
-                               printable(failures[0].message)),
-                   failures[0].hint);
+      console.show({.message = fmt::format("left out {} functions and unnamed addresses; of the hottest, {}",
+                                           failures.size(), printable(failures[0].message)),
+                    .hint = failures[0].hint,
+                    .is_beyond_perf = true});
     return 0;
   }
 
@@ -83,7 +107,8 @@ class Annotate : public Command {
   void print(const annotate::Annotation& annotation, Console& console) {
     if (!printing_) console.start_pager();
     printing_ = true;
-    print_.colour = console.colour();
+    print_.colour = colour_.value_or(console.colour());
+    print_.as_perf = console.as_perf;
     annotate::print_annotation(annotation, print_, console.out());
   }
 
@@ -91,7 +116,8 @@ class Annotate : public Command {
   annotate::Wanted wanted_;
   annotate::AnnotationOptions annotation_;
   annotate::PrintOptions print_;
-  bool stdio_ = false, tui_ = false, printing_ = false;
+  bool stdio_ = false, tui_ = false, printing_ = false, dumps_ = false, may_browse_ = true;
+  std::optional<bool> colour_;
 };
 
 }  // namespace

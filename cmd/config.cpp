@@ -7,6 +7,20 @@
 namespace sonde::cmd {
 namespace {
 
+// Whether any honours the key. Fails where one would refuse the value.
+Result<bool> try_in_each_command(const std::string& key, std::string_view value) {
+  bool is_honoured = false;
+  for (const CommandInfo& info : all_commands()) {
+    const std::unique_ptr<Command> command = info.create();
+    SettingTable settings;
+    command->declare_settings(settings);
+    if (const Status tried = settings.try_value(key, value); !tried)
+      return usage_error("{}: {}", key, tried.error().message).with_hint(tried.error().hint);
+    is_honoured |= settings.honours(key);
+  }
+  return is_honoured;
+}
+
 class ConfigCommand : public Command {
  public:
   void declare(OptionTable& options) override {
@@ -57,8 +71,9 @@ class ConfigCommand : public Command {
     const std::string known(tracefs::kTracerConfigKey);
     if (key == known)
       SONDE_TRY(tracefs::parse_tracer(value));
-    else
-      console.warn(fmt::format("no sonde command reads {}", key), suggest(key, {known}));
+    else if (key != kCacheFolderKey && !SONDE_TRY(try_in_each_command(key, value)))
+      console.warn(fmt::format("no sonde command reads {}", key),
+                   suggest(key, {known}, "sonde-config(1) lists the keys"));
     return store_config(key, value);
   }
 

@@ -52,7 +52,7 @@ class Convert : public Command {
   void declare(OptionTable& options) override {
     options.parsed({0, "to", "FORMAT", join(convert_format_names(), ", ")}, to_, parse_convert_format);
     options.text({'o', "output", "FILE", "where to write; a .gz name compresses (default: standard output)"}, output_);
-    options.list({'e', "event", "EVENT", "only this event; may be repeated"}, events_);
+    options.list({'e', "event", "EVENT", "only this event; may be repeated"}, input_.events);
     options.parsed({0, "weight", "WHAT", "for folded: period (the default) or samples"}, weight_, parse_folded_weight);
     options.flag({0, "kinds", "", "for folded: end frames in _[k], _[i], _[j] or _[0], by their kind"}, marks_kinds_);
     input_.declare(options);
@@ -71,7 +71,7 @@ class Convert : public Command {
     const std::vector<std::string> paths = SONDE_TRY(chosen_inputs(input_.options.paths, console));
     SONDE_TRY(check_result_path(output_, paths));
     if (const auto* trace = std::get_if<timeline::TraceFormat>(&to_->format)) {
-      if (!events_.empty()) return usage_error("--to {} keeps every event, so -e does not apply", to_->name);
+      if (!input_.events.empty()) return usage_error("--to {} keeps every event, so -e does not apply", to_->name);
       SONDE_TRY(convert_trace(*trace, paths, output_, input_.options, console));
     } else {
       SONDE_TRY(convert_profile(std::get<exporters::Format>(to_->format), paths, console));
@@ -87,7 +87,7 @@ class Convert : public Command {
     if (weight_) options.weight = *weight_;
     if (!input_.options.inlined && exporters::prefers_inlined(format)) input_.options.inlined = true;
     profile::Profile profile = SONDE_TRY(input_.load(paths, exporters::keep_for(format), console));
-    if (!events_.empty()) profile.keep_only(SONDE_TRY(profile.find_events(events_)));
+    if (!input_.events.empty()) profile.keep_only(SONDE_TRY(profile.find_events(input_.events)));
     const std::vector<Notice> limits = SONDE_TRY(exporters::check_limits(profile, options));
     console.show(limits);
     return write_result(output_, console,
@@ -97,7 +97,6 @@ class Convert : public Command {
   ProfileInput input_;
   const ConvertFormat* to_ = nullptr;
   std::string output_ = "-";
-  std::vector<std::string> events_;
   std::optional<exporters::Weight> weight_;
   bool marks_kinds_ = false;
 };

@@ -6,10 +6,13 @@
 #include "sonde/base/text.h"
 #include "sonde/base/text_input.h"
 #include "sonde/diff/comparison_output.h"
+#include "sonde/diff/share_table.h"
 #include "sonde/export/folded.h"
 #include "sonde/timeline/import.h"
 #include "support/command.h"
 #include "support/profile_input.h"
+#include "support/profile_loader.h"
+#include "support/table_options.h"
 
 namespace sonde::cmd {
 namespace {
@@ -47,7 +50,7 @@ class Diff : public Command {
     options.parsed({0, "fail-above", "PERCENT", "exit with 3 where cost rose by more than this, beyond noise"},
                    style_.fail_above, parse_diff_percent);
     options.flag({0, "children", "", "count each function with its callees"}, style_.children);
-    options.list({'e', "event", "EVENT", "compare only this event; may be repeated"}, events_);
+    options.list({'e', "event", "EVENT", "compare only this event; may be repeated"}, input_.events);
     options.parsed({0, "percent-limit", "PERCENT", "hide unchanged functions under this share (default: 0.1)"},
                    style_.percent_limit, parse_diff_percent);
     options.action({0, "stdio", "", "print a table (the default)"}, [] {});
@@ -55,14 +58,25 @@ class Diff : public Command {
     input_.options.declare_symbols(options);
     input_.options.declare_runtime_frames(options);
     input_.options.declare_filters(options, "dS");
+    options.list({'C', "", "LIST", "the same as --comms"}, input_.options.replay.filter.comms, ',');
     input_.options.declare_wall(options);
-    options.lacks(
-        "-b --baseline-only -c --compute -C -D --dump-raw-trace -F --formula -m --modules -p --period -s --sort -t "
-        "--field-separator --order --percentage --cycles-hist --stream");
+    declare_share_table(options);
+    options.needless({'m', "modules", "", "name the functions of kernel modules (always on)"});
+    options.lacks("-D --dump-raw-trace --cycles-hist --stream");
+  }
+
+  void declare_settings(SettingTable& settings) override {
+    settings.value("diff.compute", [this](std::string_view text) { return shares_.parse_computation(text); });
+    settings.value("diff.order", [this](std::string_view text) { return set_order(text); });
+    settings.parsed("hist.percentage", shares_.rows.relative, parse_percentage);
   }
 
   Result<int> run(Invocation& invocation) override {
     Console& console = invocation.console;
+    const bool wants_own_output = html_ || json_ || style_.fail_above || style_.children;
+    if (asks_for_shares_ && wants_own_output)
+      return usage_error("the options of perf's table do not go with --html, --json, --fail-above or --children");
+    if (asks_for_shares_ || (console.as_perf && !wants_own_output)) return compare_shares(invocation);
     const std::vector<std::string> paths = SONDE_TRY(settle_paths(invocation.operands, console));
     if (html_) SONDE_TRY(check_extension(*html_, "an HTML page", ".html .htm"));
     if (html_) SONDE_TRY(check_result_path(*html_, paths));
@@ -71,7 +85,7 @@ class Diff : public Command {
     const bool stacks = html_ || style_.children || *input_.options.inlined;
     const profile::Profile profile = SONDE_TRY(input_.load_sides(paths, {.stacks = stacks, .threads = false}, console));
     const flamegraph::FlameTree tree(profile, flamegraph::Matching::kAcrossBuilds);
-    const diff::Comparisons compared = SONDE_TRY(diff::compare_events(profile, tree, events_, style_.children));
+    const diff::Comparisons compared = SONDE_TRY(diff::compare_events(profile, tree, input_.events, style_.children));
     console.show(compared.notices);
 
     const auto write_page = [&](Output& out) {
@@ -91,6 +105,74 @@ class Diff : public Command {
   }
 
  private:
+  // Any of these asks for perf's table.
+  void declare_share_table(OptionTable& options) {
+    const auto flag = [&](const OptionName& name, bool& target) {
+      options.action(name, [this, &target] {
+        target = true;
+        asks_for_shares_ = true;
+      });
+    };
+    const auto value = [&](const OptionName& name, const OptionTable::Handler& handler) {
+      options.value(name, [this, handler](std::string_view text) {
+        asks_for_shares_ = true;
+        return handler(text);
+      });
+    };
+    value({'c', "compute", "HOW", "perf's table of shares, with delta, delta-abs, ratio or wdiff:OLD,NEW"},
+          [this](std::string_view text) { return shares_.parse_computation(text); });
+    flag({'b', "baseline-only", "", "in that table, only the rows of the first file"}, shares_.baseline_only);
+    flag({'p', "period", "", "add periods to it"}, shares_.periods);
+    flag({'F', "formula", "", "add each computation to it"}, shares_.formulas);
+    value({0, "order", "N", "order it by the figures of this file, from 0 (default: 1)"},
+          [this](std::string_view text) { return set_order(text); });
+    value({'s', "sort", "KEYS", "its keys (default: dso,symbol)"}, [this](std::string_view text) -> Status {
+      shares_.rows.keys = SONDE_TRY(profile::parse_sort_keys(text));
+      return {};
+    });
+    value({'t', "field-separator", "SEP", "put SEP between its columns"}, [this](std::string_view text) {
+      shares_.separator = text;
+      return Status();
+    });
+    value({0, "percentage", "absolute|relative", "its shares are of all samples (the default), or of those shown"},
+          [this](std::string_view text) -> Status {
+            shares_.rows.relative = SONDE_TRY(parse_percentage(text));
+            return {};
+          });
+  }
+
+  Status set_order(std::string_view text) {
+    const auto order = parse_integer<size_t>(text);
+    if (!order) return fail("'{}' is not the number of a file", text);
+    shares_.order = *order;
+    return {};
+  }
+
+  Result<int> compare_shares(Invocation& invocation) {
+    Console& console = invocation.console;
+    if (!output_.empty()) SONDE_TRY(set_order(output_));  // perf's -o
+    std::vector<std::string> paths = invocation.operands;
+    if (paths.empty()) paths.emplace_back("perf.data.old");
+    if (paths.size() == 1) paths.push_back(default_input(console));
+    input_.options.replay.filter_moments_only = true;
+    shares_.rows.filter = input_.options.replay.filter;
+    shares_.headings = !console.quiet;
+    profile::ProfileOptions keep{.stacks = false};
+    profile::keep_for_keys(shares_.rows.keys, keep);
+    const ProfileLoader loader{.options = input_.options,
+                               .keep = [&](replay::Replay*) { return keep; },
+                               .unites_core_types = !names_core_type(input_.events)};
+    std::vector<profile::Profile> profiles;
+    for (const std::string& path : paths) {
+      profiles.push_back(SONDE_TRY(loader.load(SONDE_TRY(chosen_inputs({path}, console)))));
+      replay::print_notices(console, profiles.back().notices());
+    }
+    if (!input_.events.empty()) profiles.front().keep_only(SONDE_TRY(profiles.front().find_events(input_.events)));
+    console.start_pager();
+    SONDE_TRY(diff::print_share_tables(profiles, shares_, console.out()));
+    return 0;
+  }
+
   // Also finds the page's name, which may follow --html as a word of its own.
   Result<std::vector<std::string>> settle_paths(std::vector<std::string> operands, const Console& console) {
     if (!output_.empty() && !html_) return usage_error("-o names the page of --html").with_hint("add --html");
@@ -131,8 +213,8 @@ class Diff : public Command {
   diff::ComparisonStyle style_;
   std::optional<std::string> html_;
   std::string output_;
-  std::vector<std::string> events_;
-  bool json_ = false;
+  diff::ShareTableOptions shares_;
+  bool json_ = false, asks_for_shares_ = false;
 };
 
 }  // namespace

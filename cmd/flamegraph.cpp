@@ -23,7 +23,8 @@ class Flamegraph : public Command {
   void declare(OptionTable& options) override {
     options.text({'o', "output", "FILE", "a page, or a picture if it ends in .svg (default: flamegraph.html)"},
                  output_);
-    options.list({'e', "event", "EVENT", "the event to show, or with a command to record; may be repeated"}, events_);
+    options.list({'e', "event", "EVENT", "the event to show, or with a command to record; may be repeated"},
+                 input_.events);
     options.text({0, "title", "TEXT", "the heading (default: the recorded command)"}, flame_.title);
     options.number({0, "width", "PIXELS", "the width of a picture (default: 1200)"}, width_);
     options.value({'F', "freq", "HZ", "with a command: samples a second"}, [this](std::string_view text) -> Status {
@@ -67,7 +68,7 @@ class Flamegraph : public Command {
           "{} has two counts on each line, so this is a differential graph: red is more, and blue less", paths[0]));
     if (flame_.differential && flame_.medium == flamegraph::Medium::kPage)
       profile.notices().push_back(flamegraph::unknown_noise_notice());
-    if (!events_.empty() && !records) flame_.event = SONDE_TRY(profile.find_events(events_)).front();
+    if (!input_.events.empty() && !records) flame_.event = SONDE_TRY(profile.find_events(input_.events)).front();
     if (flame_.medium == flamegraph::Medium::kPicture && profile.events().size() > 1)
       explain_event(profile, records, console);
     if (flamegraph::is_flat(profile)) console.warn("there are no call stacks, so the graph is flat", "record with -g");
@@ -82,10 +83,10 @@ class Flamegraph : public Command {
   // A picture has room for one.
   void explain_event(const profile::Profile& profile, bool records, const Console& console) const {
     const std::string& drawn = profile.events()[flame_.event].name;
-    if (events_.size() > 1 || (records && !events_.empty()))
+    if (input_.events.size() > 1 || (records && !input_.events.empty()))
       console.warn(fmt::format("a picture shows one event, so only {} is drawn", drawn),
                    "a page (.html) holds them all");
-    else if (events_.empty())
+    else if (input_.events.empty())
       console.note(fmt::format("drawing {}; -e chooses another event", drawn));
   }
 
@@ -111,7 +112,7 @@ class Flamegraph : public Command {
     if (output_ == "-") return usage_error("the command has standard output, so -o must name a file");
     if (base_name(output_) == file_.path && is_this_folder(directory_name(output_)))
       return usage_error("{} is where the recording goes", output_).with_hint("choose another name for the output");
-    for (const std::string& event : events_) recorder_.events.requests.push_back({event});
+    for (const std::string& event : input_.events) recorder_.events.requests.push_back({event});
     recorder_.off_cpu = input_.options.replay.wall_clock;
     sign_recording(invocation, recorder_);
     return record::record_to_file(recorder_, file_, invocation.operands, invocation.console, &recording);
@@ -120,7 +121,6 @@ class Flamegraph : public Command {
   ProfileInput input_{.compares = true};
   flamegraph::FlameOptions flame_;
   std::string output_ = "flamegraph.html";
-  std::vector<std::string> events_;
   uint32_t width_ = 0;
   record::RecorderOptions recorder_{.stacks = record::Stacks::kAuto};
   record::FileOptions file_;

@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+#include <unistd.h>
 #include "sonde/record/session.h"
 #include "support/command.h"
 #include "support/record_options.h"
@@ -5,11 +7,26 @@
 namespace sonde::cmd {
 namespace {
 
+bool is_pipe(int fd) {
+  struct stat info {};
+  return ::fstat(fd, &info) == 0 && S_ISFIFO(info.st_mode);
+}
+
 class Record : public Command {
  public:
-  void declare(OptionTable& options) override { declare_recording(options, recorder_, file_); }
+  void declare(OptionTable& options) override {
+    declare_recording(options, recorder_, file_);
+    options.flag({0, "dry-run", "", "check the options and the events' names, and record nothing"}, is_dry_run_);
+  }
+  void declare_settings(SettingTable& settings) override { declare_recording_settings(settings, recorder_, file_); }
 
   Result<int> run(Invocation& invocation) override {
+    if (is_dry_run_) {
+      SONDE_TRY(file_.check());
+      SONDE_TRY(recorder_.events.resolve(recorder_.sources, ""));
+      return 0;
+    }
+    if (invocation.console.as_perf && !file_.is_named && is_pipe(STDOUT_FILENO)) file_.path = "-";
     sign_recording(invocation, recorder_);
     return record::record_to_file(recorder_, file_, invocation.operands, invocation.console);
   }
@@ -17,6 +34,7 @@ class Record : public Command {
  private:
   record::RecorderOptions recorder_;
   record::FileOptions file_;
+  bool is_dry_run_ = false;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "support/analyses.h"
 #include "support/command.h"
 #include "support/input.h"
+#include "support/perfs_views.h"
 
 namespace sonde::cmd {
 namespace {
@@ -28,6 +29,14 @@ class Script : public Command {
     options.flag({0, "show-mmap-events", "", "print mappings too"}, style_.show_maps);
     options.flag({0, "show-switch-events", "", "print context switches too"}, style_.show_switches);
     options.flag({0, "show-lost-events", "", "print where records were lost"}, style_.show_lost);
+    options.flag({0, "show-cgroup-events", "", "print cgroups too"}, style_.show_cgroups);
+    options.flag({0, "show-namespace-events", "", "print namespaces too"}, style_.show_namespaces);
+    options.flag({0, "show-bpf-events", "", "print the loading of BPF programs too"}, style_.show_programs);
+    options.list({0, "stop-bt", "SYMBOL,...", "end each stack at the first of these functions"}, style_.last_frames,
+                 ',');
+    options.flag({'D', "dump-raw-trace", "", "print every record, as bytes and by field"}, dumps_);
+    options.flag({0, "dump-unsorted-raw-trace", "", "the same, in the order of the file"}, dumps_unsorted_);
+    options.flag({'I', "show-info", "", "add the machine's topology to the header"}, topology_);
     options.flag({0, "header", "", "print what the file says about the recording first"}, header_);
     options.flag({0, "header-only", "", "print only that"}, header_only_);
     options.text({'s', "script", "FILE", "run a Python script written for perf"}, python_script_);
@@ -38,14 +47,14 @@ class Script : public Command {
     input_.declare_symbols(options);
     input_.declare_runtime_frames(options);
     options.parsed({'k', "", "FILE", "the same as --vmlinux"}, input_.replay.search.vmlinux, existing_elf);
+    input_.declare_switches(options);
+    declare_needless_for_reading(options);
     options.lacks(
-        "-a --all-cpus -d --debug-mode -D --dump-raw-trace -I --show-info -L --Latency --addr-range --call-ret-trace "
-        "--call-trace --demangle-kernel --dlarg --dlfilter --dump-unsorted-raw-trace --graph-function --guest-code "
-        "--guestkallsyms --guestmodules --guestmount --guestvmlinux --insn-trace --itrace --list-dlfilters "
-        "--max-blocks "
-        "--per-event-dump --show-bpf-events --show-cgroup-events --show-kernel-path --show-namespace-events "
-        "--show-on-off-events --show-round-events --show-text-poke-events --stitch-lbr --stop-bt --switch-off "
-        "--switch-on --xed");
+        "-a --all-cpus -d --debug-mode -L --Latency --addr-range --call-ret-trace --call-trace --dlarg --dlfilter "
+        "--graph-function --guest-code "
+        "--guestkallsyms --guestmodules --guestmount --guestvmlinux --insn-trace --list-dlfilters --max-blocks "
+        "--per-event-dump --show-kernel-path "
+        "--show-round-events --show-text-poke-events --stitch-lbr --xed");
   }
 
   Result<int> run(Invocation& invocation) override {
@@ -55,9 +64,15 @@ class Script : public Command {
       script::list_analyses(console.out());
       return 0;
     }
+    if (dumps_ || dumps_unsorted_) {
+      SONDE_TRY(invocation.refuse_operands());
+      SONDE_TRY(input_.dump(SONDE_TRY(chosen_inputs(input_.paths, console)), !dumps_unsorted_, console));
+      return 0;
+    }
     if (!starter_language_.empty()) return write_starter_script(invocation);
     if (python_script_.empty() && !invocation.operands.empty()) SONDE_TRY(take_script_from(invocation.operands));
     if (!python_script_.empty()) return run_python(invocation);
+    if (names_perfs_view(invocation.operands)) return run_perfs_view(invocation, input_.paths);
     if (!invocation.operands.empty()) return run_analysis(invocation, input_);
     input_.replay.wait_reasons = false;  // perf's text has no such frames; the misc field tells them apart
     return print_inputs(SONDE_TRY(chosen_inputs(input_.paths, console)), console);
@@ -132,9 +147,9 @@ class Script : public Command {
     for (const std::string& file : files) {
       const bool is_first = !recording;
       recording = SONDE_TRY(input_.open(file));
-      SONDE_TRY(style_.fields.check(recording->metadata()));
+      SONDE_TRY(style_.fields.check(recording->metadata(), console.as_perf));
       if (is_first) console.start_pager();
-      if (header_ || header_only_) report::print_header(*recording, console.out());
+      if (header_ || header_only_) report::print_header(*recording, console.out(), topology_);
       if (header_only_) continue;
       style_.inlined = input_.wants_inlined(*recording);
       const script::Printed printed =
@@ -160,6 +175,7 @@ class Script : public Command {
   std::vector<Notice> overridden_fields_;
   std::string python_script_, starter_language_;
   bool header_ = false, header_only_ = false, list_ = false;
+  bool dumps_ = false, dumps_unsorted_ = false, topology_ = false;
 };
 
 }  // namespace

@@ -7,6 +7,30 @@
 namespace sonde::cmd {
 namespace {
 
+void declare_rows(OptionTable& options, counting::RowOptions& rows) {
+  using enum counting::Aggregation;
+  const auto divide = [&](const OptionName& name, counting::Aggregation by) {
+    options.action(name, [&rows, by] { rows.aggregation = by; });
+  };
+  options.action({'A', "no-aggr", "", "give each CPU's counts apart"}, [&rows] { rows.aggregation = kCpu; });
+  options.negation([&rows] { rows.aggregation = kGlobal; });
+  divide({0, "per-thread", "", "give each thread's"}, kThread);
+  divide({0, "per-core", "", "give each core's"}, kCore);
+  options.attached_value({0, "per-cache", "LEVEL", "give each cache's, of a level such as L2 (default: the last)"},
+                         [&rows](std::optional<std::string_view> level) -> Status {
+                           rows.aggregation = kCache;
+                           if (level && lower_case(*level).starts_with('l'))
+                             rows.cache_level = parse_integer<int>(level->substr(1));
+                           return !level || rows.cache_level ? Status() : fail("a level is L1, L2, L3 or the like");
+                         });
+  divide({0, "per-cluster", "", "give each cluster's"}, kCluster);
+  divide({0, "per-die", "", "give each die's"}, kDie);
+  divide({0, "per-socket", "", "give each socket's"}, kSocket);
+  divide({0, "per-node", "", "give each NUMA node's"}, kNode);
+  options.flag({0, "no-merge", "", "give each box of an uncore PMU apart"}, rows.keeps_boxes_apart);
+  options.flag({0, "hybrid-merge", "", "add up the types of core of a hybrid CPU"}, rows.merges_core_types);
+}
+
 class Stat : public Command {
  public:
   void declare(OptionTable& options) override {
@@ -21,11 +45,21 @@ class Stat : public Command {
                    parse_milliseconds);
     options.number({0, "interval-count", "N", "stop after N intervals"}, counts.most_intervals);
     options.flag({0, "summary", "", "print the totals after the intervals"}, stat_.summary);
-    options.parsed({'D', "delay", "MS", "start counting this long after the start"}, counts.delay_nanos,
-                   parse_milliseconds);
+    options.flag({0, "no-csv-summary", "", "do not start separated totals with the field 'summary'"},
+                 stat_.hides_summary_mark);
+    options.flag({0, "interval-clear", "", "clear the screen before each interval"}, stat_.clears_screen);
+    options.flag({0, "table", "", "with -r, also list each run's time"}, stat_.lists_runs);
+    options.text({0, "pre", "COMMAND", "a shell command to run before each run"}, stat_.before);
+    options.text({0, "post", "COMMAND", "and one after it"}, stat_.after);
+    options.flag({'S', "sync", "", "write out the disks' caches before each run"}, stat_.syncs);
+    declare_control(options, counts.delay_nanos, counts.starts_disabled, counts.control);
+    options.list({0, "for-each-cgroup", "NAME,...", "count every event in each of these; a name may be a pattern"},
+                 counts.each_cgroup, ',');
+    options.text({0, "cputype", "TYPE", "on a hybrid CPU, count only on these cores, such as atom"},
+                 counts.sources.core_type);
     options.parsed({0, "timeout", "MS", "stop after counting this long"}, counts.timeout_nanos, parse_milliseconds);
-    options.flag({'A', "no-aggr", "", "give each CPU's counts apart"}, counts.per_cpu);
-    options.flag({0, "scale", "", "scale counts that had to share a counter (the default)"}, counts.scale);
+    declare_rows(options, counts.rows);
+    options.flag({0, "scale", "", "scale counts that had to share a counter (the default)"}, counts.rows.scale);
     options.flag({'B', "big-num", "", "separate thousands (the default outside the C locale)"}, stat_.group_digits);
     options.text({'x', "field-separator", "SEP", "print separated values"}, stat_.separator);
     options.flag({'j', "json-output", "", "print a JSON object for each count"}, stat_.json);
@@ -33,10 +67,19 @@ class Stat : public Command {
     options.flag({0, "append", "", "add to that file"}, stat_.append);
     options.number({0, "log-fd", "FD", "write to this descriptor"}, stat_.log_fd);
     options.lacks(
-        "-g --group -M --metrics -S --sync -T --transaction --control --cputype --for-each-cgroup --hybrid-merge "
-        "--interval-clear --iostat --metric-no-group --metric-no-merge --metric-only --no-csv-summary --no-merge "
-        "--per-core --per-die --per-node --per-socket --per-thread --per-cache --percore-show-thread --post --pre "
-        "--smi-cost --table --td-level --topdown -b --bpf-prog --bpf-counters --pfm-events");
+        "-g --group -M --metrics -T --transaction --iostat --metric-no-group --metric-no-merge --metric-no-threshold "
+        "--metric-only "
+        "--percore-show-thread --record-tpebs --smi-cost --td-level --topdown -b --bpf-prog --bpf-counters "
+        "--bpf-attr-map --pfm-events");
+  }
+
+  void declare_settings(SettingTable& settings) override {
+    settings.value("stat.big-num", [this](std::string_view text) -> Status {
+      if (!SONDE_TRY(SettingTable::parse_truth(text))) stat_.group_digits = false;
+      return {};
+    });
+    settings.flag("stat.no-csv-summary", stat_.hides_summary_mark);
+    settings.lacks("stat.bpf-counter-events");
   }
 
   Result<int> run(Invocation& invocation) override {

@@ -3,6 +3,7 @@
 #include "support/browse.h"
 #include "support/input.h"
 #include "support/record_options.h"
+#include "support/table_options.h"
 
 namespace sonde::cmd {
 namespace {
@@ -24,15 +25,10 @@ class Top : public Command {
     options.flag({0, "tui", "", "open the browser (the default on a terminal)"}, tui_);
     options.number({'E', "entries", "N", "with --stdio, rows in each table (default: 20)"}, top_.entries);
     options.number({0, "iterations", "N", "stop after this many updates"}, top_.iterations);
-    options.parsed({'s', "sort", "KEYS", "group by comm, pid, tid, tgid, dso, symbol, cpu, srcline or srcfile"},
-                   top_.browser.histogram.keys, profile::parse_sort_keys);
-    options.flag({0, "children", "", "with -g, add up each function's callees (the default)"},
-                 top_.browser.histogram.children);
-    options.flag({0, "group-unnamed", "", "a row per function of stripped code (the default)"}, top_.group_unnamed);
-    options.flag({'n', "show-nr-samples", "", "add a column of sample counts"}, top_.browser.show_samples);
-    options.flag({0, "show-total-period", "", "add a column of periods"}, top_.browser.show_periods);
-    options.real({0, "percent-limit", "PERCENT", "leave out rows below this share"}, top_.browser.row_limit);
-    replay::Filter& filter = top_.browser.histogram.filter;
+    declare_table(options, 0, top_.table);
+    replay::Filter& filter = top_.table.filter;
+    options.flag({'K', "hide_kernel_symbols", "", "leave out the kernel's functions"}, filter.hides_kernel);
+    options.flag({'U', "hide_user_symbols", "", "leave out those of user space"}, filter.hides_user);
     options.list({0, "comms", "LIST", "only these commands"}, filter.comms, ',');
     options.list({0, "dsos", "LIST", "only these programs and libraries"}, filter.objects, ',');
     options.list({0, "symbols", "LIST", "only these functions"}, filter.symbols, ',');
@@ -40,12 +36,18 @@ class Top : public Command {
     input_.declare_runtime_frames(options);
     options.parsed({'k', "", "FILE", "the same as --vmlinux"}, input_.replay.search.vmlinux, existing_elf);
     declare_annotation(options, top_.browser.annotation);
+    input_.declare_switches(options);
+    options.needless({0, "force", "", "for perf's sake; sonde reads any file that it may"});
     options.lacks(
-        "-b --branch-any -j --branch-filter -D --dump-symtab -f --count-filter -K --hide_kernel_symbols -U "
-        "--hide_user_symbols -r --realtime -w --column-widths --all-cgroups --demangle-kernel --fields --force --group "
-        "--group-sort-idx --hierarchy --ignore-callees --ignore-vmlinux --namespaces --num-thread-synthesize --objdump "
-        "--overwrite --percentage --prefix --prefix-strip --proc-map-timeout --raw-trace --stitch-lbr --switch-off "
-        "--switch-on --sym-annotate");
+        "-D --dump-symtab -f --count-filter --addr2line --branch-history --group --group-sort-idx --overwrite "
+        "--raw-trace --stitch-lbr --sym-annotate");
+  }
+
+  void declare_settings(SettingTable& settings) override {
+    declare_sampling_settings(settings, "top", top_.recorder);
+    declare_table_settings(settings, "top", top_.table);
+    declare_annotation_settings(settings, top_.browser.annotation);
+    settings.flag("tui.top", may_browse_);
   }
 
   Result<int> run(Invocation& invocation) override {
@@ -55,7 +57,7 @@ class Top : public Command {
     if (input_.inlined.value_or(false))
       return usage_error("top cannot show inlined calls")
           .with_hint("use 'sonde record -g' and 'sonde report --inline'");
-    top_.interactive = !stdio_ && (tui_ || tui::terminal_is_usable());
+    top_.interactive = !stdio_ && (tui_ || (may_browse_ && !top_.table.needs_text() && tui::terminal_is_usable()));
     top_.replay = input_.replay;
     sign_recording(invocation, top_.recorder);
     SONDE_TRY(top::run_top(top_, invocation.console.out(), invocation.console));
@@ -67,6 +69,7 @@ class Top : public Command {
   InputOptions input_;
   bool stdio_ = false;
   bool tui_ = false;
+  bool may_browse_ = true;
 };
 
 }  // namespace

@@ -33,7 +33,7 @@ Result<CommandInfo> find_command(std::string_view name) {
     names.emplace_back(info.name);
   }
   const auto perf_only = split(
-      "bench buildid-cache buildid-list c2c check daemon data evlist inject iostat kallsyms kmem kvm kwork lock mem "
+      "bench c2c check daemon data iostat kallsyms kmem kvm kwork lock mem "
       "probe sched test timechart trace",
       ' ');
   if (std::find(perf_only.begin(), perf_only.end(), name) != perf_only.end())
@@ -63,10 +63,40 @@ Result<OptionTable::Parsed> parse_options(const OptionTable& options, std::span<
   return parsed;
 }
 
+SettingTable::Handler only_as(bool value) {
+  return [value](std::string_view text) -> Status {
+    return SONDE_TRY(SettingTable::parse_truth(text)) == value ? Status() : fail("in sonde it is always {}", value);
+  };
+}
+
+Result<int> run_command(const CommandInfo& info, std::span<const std::string> arguments, Console& console,
+                        const std::vector<std::string>& command_line) {
+  Result<Config> config = load_config();
+  // As in perf, the variable has the last word. A command looks at it as it is created.
+  if (config && config->contains(kCacheFolderKey))
+    ::setenv("PERF_BUILDID_DIR", config->find(kCacheFolderKey)->second.value.c_str(), /*replace=*/0);
+  const std::unique_ptr<Command> command = info.create();
+  SettingTable settings;
+  command->declare_settings(settings);
+  std::vector<Notice> warnings;
+  if (config) warnings = settings.apply(*config);
+  if (!config && !settings.empty())
+    warnings = {{"no settings are used: " + config.error().message, config.error().hint}};
+  const OptionTable options = options_of(*command, console);
+  OptionTable::Parsed parsed = SONDE_TRY(parse_options(options, arguments, console));
+  if (parsed.wants_help) {
+    print_help(info, options, console.out());
+    return console.as_perf && std::ranges::count(arguments, "--help") == 0 ? kPerfsUsageStatus : 0;
+  }
+  console.show(warnings);
+  Invocation invocation{console, std::move(parsed.operands), parsed.separator, command_line};
+  return command->run(invocation);
+}
+
 void print_overview(Output& out) {
   out.write("usage: sonde [--version] [--no-pager] COMMAND [ARGS]\n\nCommands:\n");
   for (const CommandInfo& info : all_commands())
-    if (!info.summary.empty()) out.print("  {:<12}{}\n", info.name, info.summary);
+    if (!info.summary.empty()) out.print("  {:<15}{}\n", info.name, info.summary);
   out.write("\nStart with 'sonde record -g -- ./app', then 'sonde report'. 'sonde help COMMAND' lists its options.\n");
 }
 

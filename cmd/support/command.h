@@ -11,6 +11,7 @@
 #include "sonde/base/console.h"
 #include "sonde/base/options.h"
 #include "sonde/base/result.h"
+#include "sonde/base/settings.h"
 
 namespace sonde::cmd {
 
@@ -29,6 +30,8 @@ class Command {
   virtual ~Command() = default;
   // Binds options to members. The dispatcher adds -h, -q, -v and --no-pager where the command leaves them free.
   virtual void declare(OptionTable& options) = 0;
+  // Binds keys of the config files to members, as defaults for the options.
+  virtual void declare_settings(SettingTable& /*settings*/) {}
   // Returns the exit status.
   virtual Result<int> run(Invocation& invocation) = 0;
 };
@@ -45,6 +48,10 @@ std::unique_ptr<Command> create() {
   return std::make_unique<T>();
 }
 
+constexpr std::string_view kCacheFolderKey = "buildid.dir";
+// perf's exit statuses, for its help and its usage errors, and for any other failure.
+constexpr int kPerfsUsageStatus = 129, kPerfsFailureStatus = 255;
+
 std::string_view version();
 std::vector<CommandInfo> all_commands();
 // Suggests near names, and says so where the name is one of perf's that sonde lacks.
@@ -53,6 +60,11 @@ OptionTable options_of(Command& command, Console& console);
 // Shows the parser's warnings.
 Result<OptionTable::Parsed> parse_options(const OptionTable& options, std::span<const std::string> arguments,
                                           const Console& console);
+// Reads the settings and the arguments, and runs it.
+Result<int> run_command(const CommandInfo& info, std::span<const std::string> arguments, Console& console,
+                        const std::vector<std::string>& command_line);
+// For a key of perf's that is true or false, where sonde has only one way.
+SettingTable::Handler only_as(bool value);
 void print_overview(Output& out);
 void print_help(const CommandInfo& info, const OptionTable& options, Output& out);
 

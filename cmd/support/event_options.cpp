@@ -30,6 +30,17 @@ void declare_events(OptionTable& options, capture::EventChoice& events) {
   options.flag({0, "all-kernel", "", "observe the kernel only"}, events.all_kernel);
 }
 
+void declare_control(OptionTable& options, uint64_t& delay_nanos, bool& starts_disabled, std::string& control) {
+  options.value({'D', "delay", "MS", "begin this long after the start; with -1, when --control says so"},
+                [&delay_nanos, &starts_disabled](std::string_view text) -> Status {
+                  starts_disabled = text == "-1";
+                  delay_nanos = starts_disabled ? 0 : SONDE_TRY(parse_milliseconds(text));
+                  return {};
+                });
+  options.text({0, "control", "fd:IN[,ACK]|fifo:IN[,ACK]", "take commands such as enable, disable and stop from there"},
+               control);
+}
+
 void declare_target(OptionTable& options, capture::TargetChoice& choice) {
   capture::Target& target = choice.target;
   options.flag({'a', "all-cpus", "", "everything on every CPU (the default without a command)"}, choice.all_cpus);

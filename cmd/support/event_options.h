@@ -11,6 +11,9 @@ void declare_events(OptionTable& options, capture::EventChoice& events);
 // -a, -C, -p, -t, -u and -i.
 void declare_target(OptionTable& options, capture::TargetChoice& choice);
 
+// -D, whose -1 waits for --control, and that.
+void declare_control(OptionTable& options, uint64_t& delay_nanos, bool& starts_disabled, std::string& control);
+
 // The handler of -G.
 OptionTable::Handler appending_cgroups(std::vector<std::string>& cgroups);
 // A time whose bare number is of milliseconds.

@@ -6,8 +6,11 @@
 
 #include "sonde/base/captured_file.h"
 #include "sonde/base/replaced_file.h"
+#include "sonde/base/settings.h"
 #include "sonde/base/text_input.h"
 #include "sonde/profile/filter_check.h"
+#include "sonde/report/header.h"
+#include "sonde/script/dump.h"
 #include "sonde/symbols/build_id_cache.h"
 #include "sonde/symbols/elf_file.h"
 
@@ -59,6 +62,22 @@ Status refuse_to_overwrite(const std::string& input, const std::string& output) 
       .with_hint("give -o another name");
 }
 
+void declare_colour(OptionTable& options, std::optional<bool>& colour) {
+  options.optional_value({0, "stdio-color", "always|never|auto", "whether to colour text (default: on a terminal)"},
+                         [&colour](std::optional<std::string_view> text) -> Status {
+                           colour.reset();
+                           if (text != "auto")
+                             colour = text != "never" && (text.value_or("always") == "always" ||
+                                                          SONDE_TRY(SettingTable::parse_truth(*text)));
+                           return {};
+                         });
+}
+
+void declare_needless_for_reading(OptionTable& options) {
+  options.needless({0, "no-itrace", "", "decode no processor trace (sonde never does)"});
+  options.lacks("--itrace --addr2line");
+}
+
 InputOptions::InputOptions() { replay.search.cache = symbols::default_cache_directory(); }
 
 void InputOptions::declare_path(OptionTable& options, std::string_view what) {
@@ -85,6 +104,8 @@ void InputOptions::declare_symbols(OptionTable& options) {
       });
   options.flag({0, "demangle", "", "show C++, Rust and OCaml names as in the source (the default)"}, search.demangle);
   options.flag({0, "inline", "", "show inlined calls (the default for dwarf recordings)"}, inlined);
+  options.needless({0, "demangle-kernel", "", "the same for the kernel's (always, unless --no-demangle)"});
+  options.needless({0, "ignore-vmlinux", "", "look for no vmlinux (sonde reads one only with --vmlinux)"});
   options.number({0, "max-stack", "N", "keep the innermost N frames of each stack"}, replay.max_stack);
 }
 
@@ -119,8 +140,25 @@ void InputOptions::declare_filters(OptionTable& options, std::string_view letter
   options.repeatable();
 }
 
+void InputOptions::declare_switches(OptionTable& options) {
+  options.text({0, "switch-on", "EVENT", "take samples only from one of this event onwards"}, replay.switch_on);
+  options.text({0, "switch-off", "EVENT", "and only up to one of this"}, replay.switch_off);
+  options.flag({0, "show-on-off-events", "", "keep those two's own samples"}, replay.shows_switches);
+}
+
 void InputOptions::declare_wall(OptionTable& options) {
   options.flag({0, "wall", "", "put CPU and off-CPU time on one scale (needs record --off-cpu)"}, replay.wall_clock);
+}
+
+Status InputOptions::dump(const std::vector<std::string>& files, bool is_sorted, Console& console) const {
+  console.start_pager();
+  for (const std::string& file : files) {
+    const auto recording = SONDE_TRY(open(file));
+    SONDE_TRY((is_sorted ? script::dump_records : script::dump_unsorted_records)(*recording, file, console.out()));
+    report::print_record_counts(recording->reader().facts(), console.out());
+    replay::print_notices(console, recording->reader().notices());
+  }
+  return {};
 }
 
 bool InputOptions::names_symbol_files() const {

@@ -25,6 +25,10 @@ struct InputOptions {
   void declare_filters(OptionTable& options, std::string_view letters = "cdSC");
   void declare_wall(OptionTable& options);  // --wall
 
+  void declare_switches(OptionTable& options);  // --switch-on, --switch-off
+
+  // perf's -D.
+  Status dump(const std::vector<std::string>& files, bool is_sorted, Console& console) const;
   bool has_filters() const { return replay.filter.selects_any() || !time_ranges.empty(); }
   bool names_symbol_files() const;
 
@@ -43,6 +47,8 @@ struct InputOptions {
   replay::ReplayOptions replay;
 };
 
+void declare_colour(OptionTable& options, std::optional<bool>& colour);
+void declare_needless_for_reading(OptionTable& options);
 // Warns where filters let no sample through to the replay's consumer.
 void explain_empty_replay(const replay::Replay& replay, const Console& console);
 // Fails where the two paths are one file.

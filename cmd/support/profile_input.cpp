@@ -20,7 +20,8 @@ ProfileLoader graph_loader(const ProfileInput& input, const profile::ProfileOpti
           .takes = ProfileLoader::Takes::kFoldedText,
           .keep = [keep](replay::Replay*) { return keep; },
           .for_graphs = true,
-          .compares = input.compares};
+          .compares = input.compares,
+          .unites_core_types = !names_core_type(input.events)};
 }
 
 Result<profile::Profile> checked_profile(profile::Profile profile, const InputOptions& options,

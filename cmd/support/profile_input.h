@@ -22,7 +22,8 @@ struct ProfileInput {
                                       const Console& console) const;
 
   InputOptions options;
-  bool compares = false;  // see ProfileLoader
+  std::vector<std::string> events;  // of -e
+  bool compares = false;            // see ProfileLoader
 };
 
 // Fails where `path` cannot be made, or would replace an input or any recording. Call it before the work.

@@ -82,6 +82,8 @@ class Loading {
   Status add_script(const Input& input) {
     if (options_.replay.wall_clock) return usage_error("{} is text, and --wall needs a recording", input.name);
     profile::ProfileOptions keep = loader_.keep(nullptr);
+    if (keep.shaping.is_needed() || !options_.replay.switch_on.empty() || !options_.replay.switch_off.empty())
+      return usage_error("{} is text, and those sort keys or options need a recording", input.name);
     keep.inlined = keep.stacks && options_.inlined.value_or(true);
     importers::ScriptProfile script =
         SONDE_TRY(importers::count_script(input.bytes, input.name, keep, options_.replay, options_.time_ranges));
@@ -107,6 +109,7 @@ class Loading {
   }
 
   Status merge(profile::Profile profile) {
+    if (loader_.unites_core_types) profile.unite_core_types();
     if (is_sole_ && !loader_.for_graphs) {
       merged_ = std::move(profile);
       return {};
@@ -125,6 +128,11 @@ class Loading {
 };
 
 }  // namespace
+
+bool names_core_type(const std::vector<std::string>& events) {
+  return std::ranges::any_of(events,
+                             [](const std::string& name) { return profile::Event{name}.on_core().has_value(); });
+}
 
 Result<profile::Profile> ProfileLoader::load(const std::vector<std::string>& files) const {
   Loading loading(*this, files.size());

@@ -27,9 +27,13 @@ struct ProfileLoader {
   bool for_graphs = false;
   // Folded text with two counts gives two sources, if it is the only input.
   bool compares = false;
+  bool unites_core_types = false;
   // Each is told of an input that has been read.
   std::function<void(std::unique_ptr<replay::Recording>)> on_recording;
   std::function<void(const importers::ScriptProfile&)> on_script;
 };
+
+// Whether any of these names of events is that of one type of core, which is then to stay apart.
+bool names_core_type(const std::vector<std::string>& events);
 
 }  // namespace sonde::cmd

@@ -124,6 +124,13 @@ class Lister {
   }
 
  private:
+  std::string relocated(std::string_view path) const {
+    if (options_.source_prefix.empty() || !path.starts_with('/')) return std::string(path);
+    for (size_t folder = 0; folder <= options_.stripped_folders && path.find('/') != std::string_view::npos; ++folder)
+      take_until(path, '/');
+    return fmt::format("{}/{}", options_.source_prefix, path);
+  }
+
   // Starts a new run in the listing where the source line is not the last instruction's.
   void add_to_source_line(symbols::SourceLocation where, const Line& instruction, std::vector<Line>& listing) {
     const bool is_new_run = where.file != last_place_.file || where.line != last_place_.line;
@@ -131,9 +138,9 @@ class Lister {
     if (where.file.empty()) return;
     if (is_new_run) {
       Line source{.is_source = true,
-                  .place = fmt::format("{}:{}", base_name(where.file), where.line),
+                  .place = fmt::format("{}:{}", options_.full_paths ? where.file : base_name(where.file), where.line),
                   .address = instruction.address};
-      if (std::optional<std::string> text = sources_.text(where)) {
+      if (std::optional<std::string> text = sources_.text({relocated(where.file), where.line})) {
         source.text = std::move(*text);
         found_any_source_ = true;
       }
@@ -184,6 +191,21 @@ class Lister {
 
 }  // namespace
 
+Result<PercentType> PercentType::parse(std::string_view text) {
+  const std::string_view scope = take_until(text, '-');
+  if ((scope != "local" && scope != "global") || (text != "period" && text != "hits"))
+    return fail("it is local-period, local-hits, global-period or global-hits");
+  return PercentType{scope == "global", text == "hits"};
+}
+
+double Annotation::percent(const Line& line) const {
+  const auto amount = [this](const profile::Totals& totals) {
+    return static_cast<double>(percent_type.by_samples ? totals.samples : totals.period);
+  };
+  const double whole = amount(percent_type.is_global ? event_total : total);
+  return whole > 0 ? 100 * amount(line.weight) / whole : 0;
+}
+
 std::string Annotation::figures() const {
   return fmt::format(" in {}: {} samples, {:.2f}% of {}", object, format_count(total.samples),
                      event_total.period ? 100.0 * total.period / event_total.period : 0, event);
@@ -198,7 +220,10 @@ Result<Annotation> annotate(const profile::Profile& profile, uint32_t event, con
       SONDE_TRY(disassemble(code.machine, code.bytes, code.address, options.intel_syntax));
 
   Lister lister(*function.object, *hottest.symbol, code.address, profile, options);
-  Annotation annotation{lister.name_of(*hottest.symbol), function.object->name(), profile.events()[event].name};
+  Annotation annotation{lister.name_of(*hottest.symbol),
+                        options.full_paths ? function.object->path() : function.object->name(),
+                        profile.events()[event].name};
+  annotation.percent_type = options.percent_type;
   annotation.event_total = profile.totals()[event];
   annotation.total = hottest.total;
   lister.list(instructions, hottest.samples, annotation);

@@ -18,6 +18,8 @@ Result<uint32_t> choose_event(const profile::Profile& profile, const std::string
     names.push_back(profile.events()[event].name);
     if (names.back() == wanted || names.back().starts_with(wanted + ':')) return event;
   }
+  if (const Result<uint32_t> found = profile.find_event(wanted); found && profile.totals()[*found].samples)
+    return *found;
   return fail("there are no samples of an event named '{}'", wanted).with_hint("choose from: " + join(names, ", "));
 }
 

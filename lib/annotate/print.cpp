@@ -27,9 +27,37 @@ void print_line(const Annotation& annotation, const Line& line, const PrintOptio
     out.print("  {:>10}:  {}\n", line.place, printable(line.text));
 }
 
+// One figure for each instruction, as in perf: the period or the samples where either is asked for.
+void print_as_perf(const Annotation& annotation, const PrintOptions& options, Output& out) {
+  const size_t width = options.periods ? 12 : 8;
+  const std::string_view unless_periods = options.samples ? " Samples" : " Percent";
+  const std::string heading = fmt::format(
+      "{:<{}} |\tSource code & Disassembly of {} for {} ({} samples, percent: {} {})",
+      options.periods ? " Period" : unless_periods, width, printable(annotation.object), printable(annotation.event),
+      annotation.total.samples, annotation.percent_type.is_global ? "global" : "local",
+      annotation.percent_type.by_samples ? "hits" : "period");
+  out.print("{}\n{}\n", heading, std::string(heading.size(), '-'));
+  const auto print_text = [&](std::string_view number, const std::string& text) {
+    out.print("{:{}} : {:<4} {}\n", "", width, number, printable(text));
+  };
+  if (!annotation.listing.empty())
+    print_text("", fmt::format("{:016x} <{}>:", annotation.listing.front().address, annotation.function));
+  for (const Line& line : annotation.listing) {
+    if (line.is_source) {
+      print_text(std::string_view(line.place).substr(line.place.rfind(':') + 1), line.text);
+      continue;
+    }
+    std::string figure = fmt::format("{:.2f}", annotation.percent(line));
+    if (options.samples || options.periods)
+      figure = std::to_string(options.periods ? line.weight.period : line.weight.samples);
+    out.print("{:>{}} :   {}:   {}\n", figure, width, line.place, printable(line.text));
+  }
+}
+
 }  // namespace
 
 void print_annotation(const Annotation& annotation, const PrintOptions& options, Output& out) {
+  if (options.as_perf) return print_as_perf(annotation, options, out);
   out.print("# {}\n", printable(annotation.function + annotation.figures()));
   for (const std::string& note : annotation.notes) out.print("# {}\n", printable(note));
   const auto print_heading = [&](std::string_view what) {

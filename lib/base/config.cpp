@@ -145,8 +145,10 @@ std::string own_config_path() {
 Result<Config> load_config() {
   std::string perf_path = environment("PERF_CONFIG");
   if (perf_path.empty() && !environment("HOME").empty()) perf_path = environment("HOME") + "/.perfconfig";
+  const std::string system_path =
+      environment("PERF_CONFIG").empty() && environment("PERF_CONFIG_NOSYSTEM").empty() ? "/etc/perfconfig" : "";
   Config config;
-  for (const std::string& path : {perf_path, own_config_path()}) {
+  for (const std::string& path : {system_path, perf_path, own_config_path()}) {
     if (!path_exists(path)) continue;
     const std::string text = SONDE_TRY(read_file(path));
     for (const ConfigEntry& entry : SONDE_TRY(parse_config(text, path))) config[entry.key] = entry;

@@ -75,8 +75,11 @@ void Console::say(std::string_view label, std::string_view message, std::string_
   std::fputs(text.c_str(), stderr);
 }
 
-void Console::note(std::string_view message) const {
-  if (!quiet) say("", message, "");
+void Console::note(std::string_view message) const { show({std::string(message), "", false}); }
+
+void Console::note_as_perf(std::string_view line) const {
+  if (!as_perf) return note(line);
+  if (!quiet) std::fputs(printable_lines(line).c_str(), stderr);
 }
 
 void Console::debug(std::string_view message) const {
@@ -85,11 +88,13 @@ void Console::debug(std::string_view message) const {
 
 void Console::warn(std::string_view message, std::string_view hint) const { say("warning: ", message, hint); }
 
+bool Console::shows(const Notice& notice) const {
+  if (as_perf && verbosity == 0) return notice.is_warning && !notice.is_beyond_perf;
+  return notice.is_warning || (!quiet && (!notice.is_minor || verbosity > 0));
+}
+
 void Console::show(const Notice& notice) const {
-  if (notice.is_warning)
-    warn(notice.message, notice.hint);
-  else if (!quiet && (!notice.is_minor || verbosity > 0))
-    say("", notice.message, notice.hint);
+  if (shows(notice)) say(notice.is_warning ? "warning: " : "", notice.message, notice.hint);
 }
 
 void Console::show(std::span<const Notice> notices) const {

@@ -145,6 +145,19 @@ void end_if_out_of_memory() {
   if (errno == ENOMEM) end_out_of_memory();
 }
 
+void die_of_signal(int signal) {
+  constexpr int kShellsSignalBase = 128;
+  const rlimit no_core{};  // it was the command that crashed
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  sigset_t only{};
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  ::signal(signal, SIG_DFL);
+  ::sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  ::raise(signal);
+  ::_exit(kShellsSignalBase + signal);
+}
+
 void prepare_for_sudden_endings(std::string_view program) {
   grow_stack_ahead();
   program.copy(sudden_ending.program, kLongestProgramName - 1);

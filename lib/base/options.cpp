@@ -78,6 +78,10 @@ void OptionTable::action(OptionName name, std::function<void()> run) {
   options_.push_back({std::move(name), Option::Value::kNone, handler});
 }
 
+void OptionTable::attempt(OptionName name, std::function<Status()> run) {
+  options_.push_back({std::move(name), Option::Value::kNone, [run = std::move(run)](auto) { return run(); }});
+}
+
 void OptionTable::text(OptionName name, std::string& target) {
   value(std::move(name), [&target](std::string_view text) {
     target = text;
@@ -137,6 +141,11 @@ void OptionTable::optional_value(OptionName name, OptionalHandler handler) {
   options_.push_back({std::move(name), Option::Value::kNextUnlessOption, std::move(handler)});
 }
 
+void OptionTable::needless(const OptionName& name) {
+  if (name.value_name.empty()) return action(name, [] {});
+  value(name, [](std::string_view) { return Status(); });
+}
+
 void OptionTable::lacks(std::string_view spellings) {
   for (const std::string_view spelling : split(spellings, ' ')) {
     const bool is_word = spelling.starts_with("--");
@@ -154,23 +163,24 @@ Status OptionTable::parse_word(std::string_view word, Cursor& cursor) const {
     const Option* option;
     std::string spelling;
     bool negated;
+    bool works() const { return negated ? option->negate != nullptr : option->apply != nullptr; }
   };
   std::vector<Match> all, matches;
   for (const Option& option : options_)
     if (!option.name.word.empty()) all.push_back({&option, option.name.word, false});
   for (const Option& option : options_)
-    if (!option.name.word.empty() && (option.negate || !option.apply))
-      all.push_back({&option, opposite_word(option.name.word), true});
+    if (!option.name.word.empty()) all.push_back({&option, opposite_word(option.name.word), true});
 
   const auto exact = std::find_if(all.begin(), all.end(), [&](const Match& m) { return m.spelling == word; });
   if (exact != all.end()) matches.push_back(*exact);
   std::vector<std::string> known, candidates;
   for (const Match& match : all) {
-    if (!match.option->apply) continue;
-    known.push_back("--" + match.spelling);
-    if (exact != all.end() || word.empty() || !match.spelling.starts_with(word)) continue;
+    if (match.works()) known.push_back("--" + match.spelling);
+    // Those of perf's that we lack count too, or an abbreviation of one would be taken for another.
+    const bool can_be_meant = match.works() || !match.negated;
+    if (exact != all.end() || word.empty() || !can_be_meant || !match.spelling.starts_with(word)) continue;
     matches.push_back(match);
-    candidates.push_back(known.back());
+    candidates.push_back("--" + match.spelling);
   }
   const std::string spelling = fmt::format("--{}", word);
   if (matches.empty())
@@ -179,7 +189,7 @@ Status OptionTable::parse_word(std::string_view word, Cursor& cursor) const {
     return usage_error("{} is ambiguous", spelling).with_hint("it could be " + join(candidates, " or "));
 
   const Option& option = *matches[0].option;
-  if (!option.apply) return lacking(spelling);
+  if (!matches[0].works()) return lacking("--" + matches[0].spelling);
   if (value && option.value == Option::Value::kNone) return usage_error("{} takes no value", spelling);
   if (matches[0].negated) {
     option.negate();
@@ -201,6 +211,7 @@ Status OptionTable::parse_letters(std::string_view letters, Cursor& cursor) cons
     } else if (option->value == Option::Value::kNone) {
       SONDE_TRY(cursor.apply(*option, spelling, std::nullopt));
     } else {
+      if (option->value == Option::Value::kAttached && letters.starts_with('=')) letters.remove_prefix(1);
       return cursor.apply(*option, spelling, letters.empty() ? std::nullopt : std::optional(letters));
     }
   }

@@ -58,6 +58,7 @@ Status RunLoop::prepare_next(const std::vector<std::string>& command) {
   condition_due_ = kForever;
   deadline_ = kForever;
   end_requested_ = false;
+  has_stopped_command_ = false;
   if (command.empty()) return {};
   const auto prepare = [this] {
     if (options_.diverts_command_output) ::dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -201,11 +202,17 @@ bool RunLoop::command_exits_within(uint64_t nanos) {
   return true;
 }
 
+int RunLoop::fatal_signal() const {
+  if (ending_signal_ != 0) return ending_signal_;
+  return command_ && !has_stopped_command_ ? command_->fatal_signal() : 0;
+}
+
 int RunLoop::finish(const Console& console) {
   if (!command_) return 0;
   const bool by_user = interrupted();
   if (command_exits_within(by_user ? kTimeToActOnCtrlC : 0)) return command_->wait();
   const bool forwards = by_user && options_.forwards_signal;
+  has_stopped_command_ = true;
   command_->send(forwards ? ending_signal_ : SIGTERM);
   if (!command_exits_within(options_.grace_nanos)) {
     console.warn(fmt::format("the command did not end on {}, so it was killed", forwards ? "that signal" : "SIGTERM"));

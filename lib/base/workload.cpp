@@ -39,6 +39,21 @@ int execution_problem(const std::string& path) {
   return S_ISREG(info.st_mode) && ::access(path.c_str(), X_OK) == 0 ? 0 : EACCES;
 }
 
+[[noreturn]] void hold_then_exec(const char* path, char* const* argv, int release, int exec_error) {
+  sigset_t none;
+  sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  ::signal(SIGPIPE, SIG_DFL);
+  ::signal(SIGXFSZ, SIG_DFL);
+  char go = 0;
+  if (::read(release, &go, 1) != 1) ::_exit(0);  // the parent gave up, or died
+  ::execvp(path, argv);
+  const int code = errno;
+  ::_exit(::write(exec_error, &code, sizeof code) < 0 ? kNotExecutable : kNotFound);
+}
+
+}  // namespace
+
 Result<std::string> find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
     if (const int problem = execution_problem(name)) return cannot_run(name, problem);
@@ -54,21 +69,6 @@ Result<std::string> find_program(const std::string& name) {
   }
   return cannot_run(name, problem);
 }
-
-[[noreturn]] void hold_then_exec(const char* path, char* const* argv, int release, int exec_error) {
-  sigset_t none;
-  sigemptyset(&none);
-  ::sigprocmask(SIG_SETMASK, &none, nullptr);
-  ::signal(SIGPIPE, SIG_DFL);
-  ::signal(SIGXFSZ, SIG_DFL);
-  char go = 0;
-  if (::read(release, &go, 1) != 1) ::_exit(0);  // the parent gave up, or died
-  ::execvp(path, argv);
-  const int code = errno;
-  ::_exit(::write(exec_error, &code, sizeof code) < 0 ? kNotExecutable : kNotFound);
-}
-
-}  // namespace
 
 Result<Workload> Workload::spawn(const std::vector<std::string>& arguments, const std::function<void()>& prepare) {
   const std::string path = SONDE_TRY(find_program(arguments.at(0)));
@@ -101,6 +101,7 @@ Workload::Workload(Workload&& other) noexcept
       release_(std::move(other.release_)),
       exec_error_(std::move(other.exec_error_)),
       status_(other.status_),
+      fatal_signal_(other.fatal_signal_),
       usage_(other.usage_) {}
 
 Workload::~Workload() {
@@ -124,6 +125,7 @@ std::optional<int> Workload::reap(int flags) {
     int raw = 0;
     const pid_t reaped = ::wait4(pid_, &raw, flags, &usage_);
     if (reaped == 0) break;
+    if (reaped > 0 && WIFSIGNALED(raw)) fatal_signal_ = WTERMSIG(raw);
     if (reaped > 0)
       status_ = WIFSIGNALED(raw) ? kSignalBase + WTERMSIG(raw) : WEXITSTATUS(raw);
     else if (errno != EINTR)

@@ -19,6 +19,7 @@ struct EventKindName {
 constexpr EventKindName kEventKinds[] = {
     {EventKind::kHardware, "hw", "hardware", "Hardware event"},
     {EventKind::kSoftware, "sw", "software", "Software event"},
+    {EventKind::kTool, "tool", "tool", "Tool event"},
     {EventKind::kCache, "cache", "hwcache", "Hardware cache event"},
     {EventKind::kPmu, "pmu", "pmu", "Kernel PMU event"},
     {EventKind::kVendor, "vendor", "pfm", "Vendor event"},
@@ -94,6 +95,8 @@ void print_catalog(const Catalog& catalog, const CatalogStyle& style, Output& ou
     }
     out.print("  {:<50} [{}]\n", printable(event.alias.empty() ? event.name : event.name + " OR " + event.alias), kind);
     if (style.describes && !event.description.empty()) out.print("       [{}]\n", printable(event.description));
+    if (style.details && !event.encoding.empty())
+      out.print("        {}/{}/\n", printable(event.pmu), printable(event.encoding));
   }
 }
 

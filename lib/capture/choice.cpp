@@ -2,12 +2,13 @@
 
 #include <memory>
 
+#include "groups.h"
 #include "sonde/tracefs/mount.h"
 
 namespace sonde::capture {
 
 EventSources host_event_sources() {
-  EventSources sources;
+  EventSources sources{.kernel = Kernel()};
   sources.tracefs_root = [mount = std::make_shared<std::optional<tracefs::Tracefs>>()]() -> Result<std::string> {
     if (!*mount) *mount = SONDE_TRY(tracefs::Tracefs::open());
     return (*mount)->root();
@@ -34,6 +35,8 @@ Result<std::vector<Event>> EventChoice::resolve(const EventSources& sources, std
       all.push_back(std::move(event));
     }
   }
+  SONDE_TRY(lead_topdown_with_slots(all, sources));
+  choose_group_samplers(all);
   return all;
 }
 

@@ -14,7 +14,7 @@ Result<std::vector<EventListing>> list_builtin(uint32_t type, const EventSources
   for (const BuiltinEvent& builtin : builtin_events()) {
     if (builtin.type != type) continue;
     const std::vector<Event> events = SONDE_TRY(parse_events(builtin.name, sources));
-    const auto is_here = [](const Event& event) { return is_supported(event); };
+    const auto is_here = [&](const Event& event) { return is_supported(event, sources.kernel.value_or(Kernel())); };
     if (type == PERF_TYPE_SOFTWARE || std::any_of(events.begin(), events.end(), is_here))
       listed.push_back({builtin.name, builtin.alias});
   }
@@ -28,11 +28,17 @@ Result<std::vector<EventListing>> list_unsorted(EventKind kind, const EventSourc
       return list_builtin(PERF_TYPE_HARDWARE, sources);
     case EventKind::kSoftware:
       return list_builtin(PERF_TYPE_SOFTWARE, sources);
+    case EventKind::kTool:
+      for (const auto& [name, tool] : kToolEvents) listed.push_back({std::string(name)});
+      break;
     case EventKind::kCache:
       return list_builtin(PERF_TYPE_HW_CACHE, sources);
     case EventKind::kPmu:
       for (const Pmu& pmu : Pmu::load_all(sources.pmu_root))
-        for (const std::string& name : pmu.event_names()) listed.push_back({fmt::format("{}/{}/", pmu.name(), name)});
+        for (const std::string& name : pmu.event_names())
+          listed.push_back({.name = fmt::format("{}/{}/", pmu.name(), name),
+                            .pmu = pmu.name(),
+                            .encoding = SONDE_TRY(pmu.encoding_of(name))});
       break;
     case EventKind::kTracepoint: {
       const std::string folder = SONDE_TRY(tracepoint_folder(sources));

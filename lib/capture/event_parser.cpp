@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include <cerrno>
 #include "builtin_events.h"
+#include "event_terms.h"
+#include "groups.h"
 #include "pmu.h"
 #include "sonde/base/text.h"
 #include "tracepoints.h"
@@ -13,15 +16,7 @@ namespace {
 
 using Events = std::vector<Event>;
 constexpr size_t kAbsent = std::string_view::npos;
-constexpr std::string_view kModifierLetters = "ukhpPGHIDe";
-// With those that only perf has, so that they are refused as modifiers and not as unknown events.
-constexpr std::string_view kPerfModifierLetters = "ukhpPGHIDeSWb";
 constexpr std::string_view kBreakpointPrefix = "mem:";
-constexpr size_t kGreatestPrecision = 3;
-
-bool is_modifiers(std::string_view text) {
-  return !text.empty() && text.find_first_not_of(kPerfModifierLetters) == kAbsent;
-}
 
 // Splits at the commas that are outside {groups} and /terms/.
 Result<std::vector<std::string_view>> split_event_list(std::string_view text) {
@@ -47,55 +42,6 @@ Result<std::vector<std::string_view>> split_event_list(std::string_view text) {
   if (in_terms) return usage_error("'{}' lacks a closing '/'", text).with_hint("write pmu/term=value,.../");
   if (in_group) return usage_error("'{}' lacks a closing '}}'", text);
   return items;
-}
-
-Status apply_modifiers(std::string_view modifiers, Event& event) {
-  if (const size_t unknown = modifiers.find_first_not_of(kModifierLetters); unknown != kAbsent)
-    return usage_error("sonde has no event modifier '{}'", modifiers[unknown])
-        .with_hint("the modifiers are u, k, h, p, P, G, H, I, D and e");
-  const auto has = [&](char letter) { return modifiers.find(letter) != kAbsent; };
-  perf_event_attr& attr = event.attr;
-  if (has('u') || has('k') || has('h')) {
-    // A group's levels add to those of its members.
-    attr.exclude_user = !has('u') && (attr.exclude_user || !event.levels_chosen);
-    attr.exclude_kernel = !has('k') && (attr.exclude_kernel || !event.levels_chosen);
-    attr.exclude_hv = !has('h') && (attr.exclude_hv || !event.levels_chosen);
-    event.levels_chosen = true;
-  }
-  const size_t precision = attr.precise_ip + std::count(modifiers.begin(), modifiers.end(), 'p');
-  if (precision > kGreatestPrecision) return usage_error("the greatest precision is :ppp");
-  attr.precise_ip = has('P') ? kGreatestPrecision : precision;
-  event.most_precise |= has('P');
-  if (has('G') || has('H')) {
-    attr.exclude_guest = !has('G');
-    attr.exclude_host = !has('H');
-  }
-  attr.exclude_idle |= has('I');
-  attr.pinned |= has('D') && !event.follows_leader;
-  attr.exclusive |= has('e') && !event.follows_leader;
-  return {};
-}
-
-// The terms that every event takes. False where `term` is not one of them.
-Result<bool> apply_common_term(std::string_view term, Event& event) {
-  const std::string_view key = take_until(term, '=');
-  if (key == "name") {
-    if (term.size() >= 2 && term.front() == '\'' && term.back() == '\'') term = term.substr(1, term.size() - 2);
-    if (term.empty()) return usage_error("'name' needs a value");
-    event.name = term;
-    return true;
-  }
-  if (key != "period" && key != "freq") return false;
-  const auto rate = parse_term_value(term);
-  if (!rate || *rate == 0) return usage_error("'{}' needs a number above 0", key);
-  event.attr.freq = key == "freq";
-  event.attr.sample_period = *rate;
-  return true;
-}
-
-void place_on_core(const BuiltinEvent& builtin, const Pmu& pmu, bool hybrid, Event& event) {
-  event.attr.type = builtin.type;
-  event.attr.config = builtin.config | (hybrid ? uint64_t{pmu.type()} << PERF_PMU_TYPE_SHIFT : 0);
 }
 
 Result<Events> parse_breakpoint(std::string_view text) {
@@ -144,23 +90,8 @@ class EventParser {
     for (const std::string_view item : SONDE_TRY(split_event_list(text.substr(open + 1, close - open - 1))))
       for (Event& event : SONDE_TRY(parse_event(item))) members.push_back(std::move(event));
 
-    // The kernel groups only events of one PMU, so there is a group for each set of CPUs.
-    std::vector<std::vector<int>> cpu_sets;
-    for (const Event& member : members)
-      if (!member.cpus.empty() && std::find(cpu_sets.begin(), cpu_sets.end(), member.cpus) == cpu_sets.end())
-        cpu_sets.push_back(member.cpus);
-    if (cpu_sets.empty()) cpu_sets.emplace_back();
-    Events events;
-    for (const std::vector<int>& cpus : cpu_sets) {
-      const size_t leader = events.size();
-      for (Event member : members) {
-        if (!member.cpus.empty() && member.cpus != cpus) continue;
-        member.cpus = cpus;
-        member.follows_leader = events.size() > leader;
-        SONDE_TRY(apply_modifiers(modifiers, member));
-        events.push_back(std::move(member));
-      }
-    }
+    Events events = group_by_pmu(members);
+    for (Event& member : events) SONDE_TRY(apply_modifiers(modifiers, member));
     return events;
   }
 
@@ -190,10 +121,17 @@ class EventParser {
         event.name += event.name.ends_with('/') ? modifiers : text.substr(name.size());
         for (const std::string_view term : split(terms, ','))
           if (!SONDE_TRY(apply_common_term(trim(term), event)))
-            return usage_error("'{}' takes no term '{}'", name, term).with_hint("its terms are name, period and freq");
+            return usage_error("'{}' takes no term '{}'", name, term)
+                .with_hint(fmt::format("its terms are {}", kCommonTerms));
       }
     }
-    for (Event& event : events) SONDE_TRY(apply_modifiers(modifiers, event));
+    for (Event& event : events) {
+      SONDE_TRY(apply_modifiers(modifiers, event));
+      if (!event.cpus.empty() && !event.per_cpu_only) event.core_type = core_type_with(event.cpus);
+      // One that the user has named goes by that.
+      const bool is_renamed = terms.starts_with("name=") || terms.find(",name=") != kAbsent;
+      if (events.size() > 1 && !event.is_tracepoint()) event.family = is_renamed ? std::string_view(event.name) : text;
+    }
     return events;
   }
 
@@ -211,7 +149,7 @@ class EventParser {
         if (SONDE_TRY(apply_common_term(term, event))) continue;
         const auto builtin = pmu.is_core() && !pmu.has_event(term) ? find_builtin_event(term) : std::nullopt;
         if (builtin && builtin->type != PERF_TYPE_SOFTWARE)
-          place_on_core(*builtin, pmu, !hybrid().empty(), event);
+          place_on_core(*builtin, pmu, event);
         else
           SONDE_TRY(pmu.apply(term, event));
       }
@@ -222,6 +160,11 @@ class EventParser {
 
   Result<Events> by_name(std::string_view name, bool may_be_pmu) {
     if (const auto builtin = find_builtin_event(name)) return on_each_core_type(name, *builtin);
+    if (const Tool tool = find_tool_event(name); tool != Tool::kNone)
+      return Events{{.name = std::string(name),
+                     .attr = software_event("", PERF_COUNT_SW_DUMMY).attr,
+                     .unit = "ns",
+                     .tool = tool}};
     if (name.starts_with('r'))
       if (const auto code = parse_integer<uint64_t>(name.substr(1), 16))
         return on_each_core_type(name, {"", "", PERF_TYPE_RAW, *code});
@@ -229,33 +172,84 @@ class EventParser {
     const size_t colon = name.find(':');
     if (colon != kAbsent && colon == name.rfind(':')) {
       auto tracepoints = find_tracepoints(sources_, name.substr(0, colon), name.substr(colon + 1));
-      if (!tracepoints && sources_.vendor_names)
-        if (auto event = find_vendor_event(name)) return Events{std::move(*event)};
+      if (!tracepoints)
+        if (auto event = from_vendor(name)) return Events{std::move(*event)};
       return tracepoints;
     }
 
     Events events;
     for (const Pmu& pmu : Pmu::load_all(sources_.pmu_root)) {
-      if (!pmu.has_event(name)) continue;
+      if (!pmu.has_event(name) || !is_wanted(pmu)) continue;
       Event& event = events.emplace_back(pmu.blank_event());
       event.name = fmt::format("{}/{}/", pmu.name(), name);
       SONDE_TRY(pmu.apply(name, event));
     }
     if (events.size() == 1) events[0].name = name;
-    if (events.empty() && sources_.vendor_names)
-      if (auto event = find_vendor_event(name)) events.push_back(std::move(*event));
+    if (events.empty())
+      if (auto event = from_vendor(name)) events.push_back(std::move(*event));
     if (events.empty()) return unknown(name, may_be_pmu);
     return events;
+  }
+
+  // libpfm4 knows an event's PMU, but not that PMU's CPUs.
+  std::optional<Event> from_vendor(std::string_view name) const {
+    std::optional<Event> event;
+    if (sources_.find_vendor_event)
+      event = sources_.find_vendor_event(name);
+    else if (sources_.vendor_names)
+      event = find_vendor_event(name);
+    if (!event) return event;
+    for (const Pmu& pmu : Pmu::load_all(sources_.pmu_root)) {
+      if (pmu.type() != event->attr.type) continue;
+      const Event blank = pmu.blank_event();
+      event->cpus = blank.cpus;
+      event->per_cpu_only = blank.per_cpu_only;
+    }
+    return event;
+  }
+
+  bool is_wanted(const Pmu& pmu) const {
+    return sources_.core_type.empty() || !pmu.is_core() || pmu.is_core_type(sources_.core_type);
+  }
+
+  std::string core_type_with(const std::vector<int>& cpus) {
+    for (const Pmu& pmu : hybrid())
+      if (pmu.cpus() == cpus) return pmu.name();
+    return "";
+  }
+
+  // Whether a generic event can name its PMU in the upper half of its config. On Arm it cannot before Linux 6.6.
+  bool takes_extended_type() {
+    if (!sources_.kernel) return true;
+    if (takes_extended_type_) return *takes_extended_type_;
+    perf_event_attr attr{.type = PERF_TYPE_HARDWARE, .size = sizeof attr};
+    attr.config = uint64_t{hybrid().front().type()} << PERF_PMU_TYPE_SHIFT | PERF_COUNT_HW_CPU_CYCLES;
+    attr.disabled = true;
+    attr.exclude_kernel = true;
+    attr.exclude_hv = true;
+    takes_extended_type_ = sources_.kernel->open_event(attr, {}) || (errno != ENOENT && errno != EINVAL);
+    return *takes_extended_type_;
+  }
+
+  void place_on_core(const BuiltinEvent& builtin, const Pmu& pmu, Event& event) {
+    event.attr.type = builtin.type;
+    event.attr.config = builtin.config;
+    if (hybrid().empty()) return;
+    if (takes_extended_type())
+      event.attr.config |= uint64_t{pmu.type()} << PERF_PMU_TYPE_SHIFT;
+    else
+      event.needs_cpu = true;
   }
 
   Events on_each_core_type(std::string_view name, const BuiltinEvent& builtin) {
     if (builtin.type == PERF_TYPE_SOFTWARE) return {software_event(std::string(name), builtin.config)};
     Events events;
     for (const Pmu& pmu : hybrid()) {
+      if (!is_wanted(pmu)) continue;
       Event& event = events.emplace_back(pmu.blank_event());
       event.name = fmt::format("{}/{}/", pmu.name(), name);
       event.attr.config = builtin.config;
-      if (builtin.type != PERF_TYPE_RAW) place_on_core(builtin, pmu, true, event);
+      if (builtin.type != PERF_TYPE_RAW) place_on_core(builtin, pmu, event);
     }
     if (events.empty()) {
       Event& event = events.emplace_back(Event{std::string(name)});
@@ -287,11 +281,16 @@ class EventParser {
 
   const EventSources& sources_;
   std::optional<std::vector<Pmu>> hybrid_;
+  std::optional<bool> takes_extended_type_;
 };
 
 }  // namespace
 
 Result<std::vector<Event>> parse_events(std::string_view text, const EventSources& sources) {
+  const auto is_named = [&](const Pmu& pmu) { return pmu.is_core_type(sources.core_type); };
+  if (!sources.core_type.empty() && std::ranges::none_of(Pmu::load_all(sources.pmu_root), is_named))
+    return usage_error("this machine has no cores of the type '{}'", sources.core_type)
+        .with_hint("name one of the CPU's PMUs, such as core or atom");
   return EventParser(sources).parse_list(text);
 }
 

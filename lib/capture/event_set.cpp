@@ -10,6 +10,8 @@
 #include <span>
 #include <thread>
 
+#include "groups.h"
+#include "negotiation.h"
 #include "sonde/base/bytes.h"
 #include "sonde/capture/limits.h"
 
@@ -41,10 +43,11 @@ bool is_supported(const Event& event, const Kernel& kernel) {
   attr.disabled = true;
   attr.exclude_kernel = true;
   attr.exclude_hv = true;
-  if (kernel.open_event(attr, {})) return true;
+  const Place place{.cpu = event.needs_cpu ? event.cpus.front() : kAnyCpu};
+  if (kernel.open_event(attr, place)) return true;
   if (errno != EINVAL) return false;
   attr.exclude_guest = false;  // some PMUs cannot tell guests apart
-  return static_cast<bool>(kernel.open_event(attr, {}));
+  return static_cast<bool>(kernel.open_event(attr, place));
 }
 
 Result<EventSet> EventSet::open(std::vector<Event> events, const Target& target, Purpose purpose, bool start_on_exec,
@@ -80,8 +83,11 @@ Status EventSet::open_all() {
   if (target_.system_wide()) return {};
   // A task's counters can be opened on an offline CPU, ready for its return.
   if (purpose_ == Purpose::kSample) return open_threads(SONDE_TRY(kernel_.present_cpus()));
-  return open_threads(target_.cpus.empty() ? std::vector<int>{kAnyCpu} : target_.cpus);
+  if (!target_.cpus.empty()) return open_threads(target_.cpus);
+  return open_threads(is_opened_by_cpu() ? online : std::vector<int>{kAnyCpu});
 }
+
+bool EventSet::is_opened_by_cpu() const { return std::ranges::any_of(events_, &Event::needs_cpu); }
 
 // A thread that is being created misses a request to enable its counters, as they are copied before the kernel lists
 // them. To save time in a context switch, the kernel may then swap them with its creator's, and all later threads
@@ -124,7 +130,7 @@ Status EventSet::open_threads(const std::vector<int>& cpus) {
       }
       const bool has_exited = opened.error().code == ESRCH;
       // Some of a user's processes, such as agents that hold keys, forbid tracing.
-      const bool is_guarded = opened.error().code == EACCES && target_.uid && attached_any;
+      const bool is_guarded = opened.error().code == EACCES && (target_.uid || target_.every_thread) && attached_any;
       if (!has_exited && !is_guarded) return opened;
     }
     if (!attached_any) return fail("the target exited before sonde could attach to it");
@@ -150,6 +156,7 @@ bool EventSet::belongs(const Event& event, int tid, int cpu) const {
 }
 
 Status EventSet::open_place(int tid, int cpu) {
+  const size_t earlier = counters_.size();
   int group = kNoGroup;
   for (size_t index = 0; index < events_.size(); ++index) {
     Event& event = events_[index];
@@ -162,6 +169,10 @@ Status EventSet::open_place(int tid, int cpu) {
     auto fd = open_one(index, tid, cpu, group);
     if (!fd) {
       const int code = fd.error().code;
+      if (code == EINVAL && split_weak_group(index)) {
+        counters_.resize(earlier);
+        return open_place(tid, cpu);
+      }
       const bool cgroup_at_fault = code == ENOENT && cgroups_[index] && is_supported(event, kernel_);
       if (purpose_ == Purpose::kCount && means_unsupported(code) && !cgroup_at_fault) continue;
       if (cpu != kAnyCpu && means_unsupported(code) && !includes(SONDE_TRY(kernel_.online_cpus()), cpu)) return {};
@@ -180,18 +191,22 @@ Status EventSet::open_place(int tid, int cpu) {
     if (purpose_ == Purpose::kSample && !control(PERF_EVENT_IOC_ID, &id))
       return system_error(errno, "cannot identify '{}'", event.name);
     if (group == kNoGroup) group = fd->get();
-    counters_.push_back({fd.take(), index, cpu, id});
+    counters_.push_back({fd.take(), index, cpu, id, tid});
   }
   return {};
 }
 
 Result<UniqueFd> EventSet::open_one(size_t index, int tid, int cpu, int group) {
+  Event& event = events_[index];
   const UniqueFd& cgroup = cgroups_[index];
   const Place place{cgroup ? cgroup.get() : tid, cpu, group, static_cast<bool>(cgroup)};
+  const auto open = [&](const perf_event_attr& attr) { return kernel_.open_event(attr, place); };
   for (;;) {
-    UniqueFd fd = kernel_.open_event(events_[index].attr, place);
+    const perf_event_attr wanted = event.attr;
+    UniqueFd fd = settled_[index] ? open(wanted) : open_what_is_allowed(event, open);
     if (fd) {
       settled_[index] = true;
+      note_concessions(event, wanted);
       return fd;
     }
     const int code = errno;
@@ -201,35 +216,45 @@ Result<UniqueFd> EventSet::open_one(size_t index, int tid, int cpu, int group) {
       needs_anchors_ = false;
       continue;
     }
-    if (!settled_[index] && fall_back(index, code)) continue;
-    return explain_refusal(code, events_[index], target_, kernel_);
+    const bool may_leave_kernel =
+        !settled_[index] && !wanted.exclude_kernel && !event.levels_chosen && !event.is_tracepoint();
+    if ((code != EACCES && code != EPERM) || !may_leave_kernel) return explain_refusal(code, event, target_, kernel_);
+    restrict_to_user_space(event);
+    fell_back_ = true;
   }
 }
 
-// Gives up one thing that we can do without. False where nothing is left to give up.
-bool EventSet::fall_back(size_t index, int code) {
-  Event& event = events_[index];
-  perf_event_attr& attr = event.attr;
-  if (code == EACCES || code == EPERM) {
-    if (attr.exclude_kernel || event.levels_chosen || event.is_tracepoint()) return false;
-    restrict_to_user_space(event);
-    fell_back_ = true;
-    return true;
+void EventSet::note_concessions(const Event& event, const perf_event_attr& wanted) {
+  if (wanted.precise_ip > 0 && event.attr.precise_ip == 0 && purpose_ == Purpose::kSample)
+    concessions_.push_back(
+        {fmt::format("'{}' cannot be precise here, so its samples fall a little after their cause", event.name), "",
+         false});
+  if (wanted.inherit && !event.attr.inherit && !event.follows_leader && !target_.system_wide())
+    concessions_.push_back(
+        {fmt::format("before Linux 6.12, '{}' with :S cannot follow new threads and processes", event.name),
+         "use -a, or attach with -p once they have started"});
+}
+
+// False where the member is in no group that may be split. Topdown events stay with their leader.
+bool EventSet::split_weak_group(size_t member) {
+  if (!events_[member].follows_leader || !events_[member].in_weak_group || settled_[member]) return false;
+  size_t leader = member;
+  while (events_[leader].follows_leader) --leader;
+  const size_t end = end_of_group(events_, leader);
+  bool stays = is_topdown(events_[leader]);
+  for (size_t index = leader; index < end; ++index) {
+    Event& event = events_[index];
+    event.in_weak_group = false;
+    stays &= is_topdown(event);
+    if (index == leader || stays) continue;
+    event.follows_leader = false;
+    event.attr.disabled = true;
+    event.attr.enable_on_exec = events_[leader].attr.enable_on_exec;
+    if (event.only_read) {  // it has to sample for itself now
+      event.attr.freq = events_[leader].attr.freq;
+      event.attr.sample_period = events_[leader].attr.sample_period;
+    }
   }
-  if (code != EINVAL && code != EOPNOTSUPP) return false;
-  // Precision first; then what older kernels lack, newest first; then what some PMUs cannot tell apart.
-  if (event.most_precise && attr.precise_ip > 0)
-    attr.precise_ip = attr.precise_ip - 1;
-  else if (attr.read_format & PERF_FORMAT_LOST)
-    attr.read_format &= ~uint64_t{PERF_FORMAT_LOST};
-  else if (attr.build_id)
-    attr.build_id = false;
-  else if (attr.ksymbol)
-    attr.ksymbol = false;
-  else if (attr.exclude_guest)
-    attr.exclude_guest = false;
-  else
-    return false;
   return true;
 }
 
@@ -252,13 +277,12 @@ Status EventSet::enable(const Counter& counter) const {
 }
 
 // The request is repeated for the threads that a creator without an anchor() was making.
-Status EventSet::enable_where(bool (*is_wanted)(const Event&)) const {
+Status EventSet::enable_where(const std::function<bool(const Event&)>& is_wanted) const {
   constexpr std::chrono::milliseconds kTimeToCreateThread{1};
   const bool can_miss = target_.inherit && !target_.system_wide();
   std::vector<const Counter*> wanted;
   for (const Counter& counter : counters_)
-    if (const Event& event = events_[counter.event]; is_wanted(event) && !event.attr.enable_on_exec)
-      wanted.push_back(&counter);
+    if (is_wanted(events_[counter.event])) wanted.push_back(&counter);
   for (const Counter* counter : wanted) SONDE_TRY(enable(*counter));
   if (!can_miss || wanted.empty()) return {};
   std::this_thread::sleep_for(kTimeToCreateThread);
@@ -267,17 +291,31 @@ Status EventSet::enable_where(bool (*is_wanted)(const Event&)) const {
 }
 
 Status EventSet::enable_tracking() {
-  return enable_where([](const Event& event) { return event.tracking; });
+  return enable_where([](const Event& event) { return event.tracking && !event.attr.enable_on_exec; });
 }
 
 Status EventSet::enable() {
-  return enable_where([](const Event& event) { return event.attr.disabled != 0; });
+  return enable_where([](const Event& event) { return event.attr.disabled && !event.attr.enable_on_exec; });
 }
 
+// The others stop with their leader.
 Status EventSet::disable() {
+  return disable_where([](const Event& event) { return event.attr.disabled != 0; });
+}
+
+Status EventSet::set_running(bool is_on, std::string_view name) {
+  const auto is_wanted = [&](const Event& event) {
+    if (!name.empty()) return event.name == name || event.family == name;
+    return event.attr.disabled && !event.tracking;
+  };
+  if (!name.empty() && std::ranges::none_of(events_, is_wanted)) return fail("there is no event '{}'", name);
+  return is_on ? enable_where(is_wanted) : disable_where(is_wanted);
+}
+
+Status EventSet::disable_where(const std::function<bool(const Event&)>& is_wanted) const {
   for (const Counter& counter : counters_) {
-    const bool leads = events_[counter.event].attr.disabled;  // the others stop with their leader
-    if (counter.fd && leads && !kernel_.control_event(counter.fd.get(), PERF_EVENT_IOC_DISABLE, 0))
+    if (counter.fd && is_wanted(events_[counter.event]) &&
+        !kernel_.control_event(counter.fd.get(), PERF_EVENT_IOC_DISABLE, 0))
       return system_error(errno, "cannot disable '{}'", events_[counter.event].name);
   }
   return {};
@@ -300,19 +338,24 @@ Result<EventSet::LostCounts> EventSet::read_lost() const {
 
 Result<Reading> EventSet::read(const Counter& counter) const {
   const Event& event = events_[counter.event];
-  constexpr size_t kMostFields = 5;
-  char bytes[kMostFields * sizeof(uint64_t)];
-  const ssize_t size = ::read(counter.fd.get(), bytes, sizeof bytes);
+  constexpr size_t kMostFields = 5, kFieldsOfMember = 3;
+  const bool is_group = event.attr.read_format & PERF_FORMAT_GROUP;
+  std::string bytes((kMostFields + (is_group ? kFieldsOfMember * events_.size() : 0)) * sizeof(uint64_t), '\0');
+  const ssize_t size = ::read(counter.fd.get(), bytes.data(), bytes.size());
   if (size < 0) return system_error(errno, "cannot read '{}'", event.name);
   // A pinned event that found no counter reads as empty, and so as never having run.
-  ByteReader fields(std::string_view(bytes, size));
+  ByteReader fields(std::string_view(bytes).substr(0, size));
   const auto field = [&](uint64_t format) { return event.attr.read_format & format ? fields.u64() : 0; };
   Reading reading;
-  reading.value = fields.u64();
+  reading.value = fields.u64();  // of a group, how many members follow
   reading.enabled = field(PERF_FORMAT_TOTAL_TIME_ENABLED);
   reading.running = field(PERF_FORMAT_TOTAL_TIME_RUNNING);
-  field(PERF_FORMAT_ID);
-  reading.lost = field(PERF_FORMAT_LOST);
+  uint64_t id = 0;
+  do {
+    if (is_group) reading.value = fields.u64();
+    id = field(PERF_FORMAT_ID);
+    reading.lost = field(PERF_FORMAT_LOST);
+  } while (is_group && id != counter.id && fields.ok());
   return reading;
 }
 

@@ -92,6 +92,10 @@ bool Pmu::has_event(std::string_view name) const {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
+Result<std::string> Pmu::encoding_of(std::string_view event) const {
+  return read_trimmed(fmt::format("{}/events/{}", folder_, event));
+}
+
 Event Pmu::blank_event() const {
   Event event;
   event.attr.type = type_;
@@ -106,7 +110,7 @@ Status Pmu::apply(std::string_view term, Event& event) const {
 
 Status Pmu::apply_named_event(std::string_view name, Event& event) const {
   const std::string path = fmt::format("{}/events/{}", folder_, name);
-  const std::string terms = SONDE_TRY(read_trimmed(path));
+  const std::string terms = SONDE_TRY(encoding_of(name));
   for (const std::string_view term : split(terms, ','))
     if (!term.ends_with("=?")) SONDE_TRY(set_field(trim(term), event));
   // Most events have neither file.

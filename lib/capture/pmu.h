@@ -18,6 +18,13 @@ class Pmu {
   const std::string& name() const { return name_; }
   uint32_t type() const { return type_; }
   bool is_core() const { return is_core_; }
+  // By "cpu_atom" or just "atom".
+  bool is_core_type(std::string_view type) const {
+    return is_core_ && (name_ == type || name_ == "cpu_" + std::string(type));
+  }
+  const std::vector<int>& cpus() const { return cpus_; }
+  // The terms that an event's name stands for.
+  Result<std::string> encoding_of(std::string_view event) const;
   std::vector<std::string> event_names() const;
   bool has_event(std::string_view name) const;
 

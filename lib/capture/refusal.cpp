@@ -52,11 +52,19 @@ Error explain_code(int code, const Event& event, const Target& target, const Ker
   if (code == ENOENT || code == ENXIO || code == ENODEV)
     return fail("this machine has no counter for '{}'", event.name)
         .with_hint("virtual machines often have no hardware counters: try -e cpu-clock, or see 'sonde list'");
+  if (attr.branch_sample_type && (code == EOPNOTSUPP || code == EINVAL))
+    return fail("this machine cannot record those branches with '{}'", event.name)
+        .with_hint(
+            "that needs a hardware event on a CPU that keeps them (Intel's LBR, AMD's since Zen 3), which "
+            "virtual machines often hide; -g gives stacks without");
+  if (code == EOVERFLOW && attr.sample_max_stack)
+    return fail("max-stack={} is above kernel.perf_event_max_stack", attr.sample_max_stack)
+        .with_hint("lower it, or raise that setting with sysctl");
   Error error = system_error(code, "cannot open '{}'", event.name);
   if (attr.precise_ip)
     error.hint = "this precision may not be available: use fewer p's, or :P";
   else if (event.follows_leader)
-    error.hint = "the group may need more counters than the CPU has: split it";
+    error.hint = "the group may need more counters than the CPU has: split it, or add :W";
   else if (attr.sample_period)
     error.hint = "some events can be counted but not sampled: try 'sonde stat'";
   else

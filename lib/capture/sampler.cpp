@@ -127,6 +127,11 @@ Status Sampler::enable() {
   return set_.enable();
 }
 
+Status Sampler::set_running(bool is_on, std::string_view name) {
+  if (name.empty()) enabled_ = is_on;
+  return set_.set_running(is_on, name);
+}
+
 std::vector<int> Sampler::descriptors() const {
   std::vector<int> fds;
   fds.reserve(rings_.size());

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <bit>
 
+#include <ctime>
+#include "groups.h"
 #include "sonde/capture/sampler.h"
 
 namespace sonde::capture {
@@ -41,22 +43,64 @@ void set_rate(Event& event, const SamplingOptions& options) {
   }
 }
 
-void set_call_graph(perf_event_attr& attr, const SamplingOptions& options) {
-  if (options.call_graph == CallGraph::kNone) return;
+CallGraph call_graph_of(const Event& event, const SamplingOptions& options) {
+  const bool implies_one = event.max_frames != 0 && options.call_graph == CallGraph::kNone;
+  return event.call_graph.value_or(implies_one ? CallGraph::kFramePointers : options.call_graph);
+}
+
+void set_call_graph(Event& event, const SamplingOptions& options) {
+  constexpr uint32_t kUsualCopy = 8192;  // as in perf
+  perf_event_attr& attr = event.attr;
+  const CallGraph call_graph = call_graph_of(event, options);
+  if (call_graph == CallGraph::kNone) return;
   attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
-  attr.exclude_callchain_kernel = attr.exclude_kernel;
-  attr.sample_max_stack = options.max_frames;
-  if (!options.copies_stacks()) return;
+  attr.exclude_callchain_kernel = attr.exclude_kernel || options.only_user_frames;
+  attr.exclude_callchain_user = options.only_kernel_frames || call_graph == CallGraph::kStackCopy;
+  attr.sample_max_stack = event.max_frames ? event.max_frames : options.max_frames;
+  if (options.only_kernel_frames) return;
+  if (call_graph == CallGraph::kBranchStack && !event.is_auxiliary)
+    attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_NO_CYCLES |
+                              PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_HW_INDEX;
+  if (call_graph != CallGraph::kStackCopy && call_graph != CallGraph::kBoth) return;
   attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-  attr.exclude_callchain_user = options.call_graph == CallGraph::kStackCopy;
   attr.sample_regs_user = options.user_registers;
-  attr.sample_stack_user = options.stack_bytes;
+  attr.sample_stack_user = options.stack_bytes ? options.stack_bytes : kUsualCopy;
+  if (event.stack_bytes) attr.sample_stack_user = event.stack_bytes;
+}
+
+void set_further_fields(Event& event, const SamplingOptions& options) {
+  perf_event_attr& attr = event.attr;
+  attr.sample_type |= options.more_fields;
+  if (options.addresses) attr.sample_type |= PERF_SAMPLE_DATA_SRC;
+  if (options.cgroups) attr.sample_type |= PERF_SAMPLE_CGROUP;
+  attr.sample_regs_user |= options.asked_user_registers;
+  if (attr.sample_regs_user) attr.sample_type |= PERF_SAMPLE_REGS_USER;
+  attr.sample_regs_intr = options.interrupt_registers;
+  if (attr.sample_regs_intr) attr.sample_type |= PERF_SAMPLE_REGS_INTR;
+  if (!attr.branch_sample_type) attr.branch_sample_type = options.branch_filter;
+  if (attr.branch_sample_type) attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+}
+
+void set_counts(Event& event, bool is_in_group, const SamplingOptions& options) {
+  perf_event_attr& attr = event.attr;
+  if (event.reads_counts) attr.sample_type |= PERF_SAMPLE_READ;
+  if (event.reads_counts && is_in_group) attr.read_format |= PERF_FORMAT_GROUP;
+  if (options.thread_counts || options.running_times)
+    attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+  attr.inherit_stat = options.thread_counts;
+  if (!event.only_read && !options.no_samples) return;
+  attr.freq = false;
+  attr.sample_period = 0;
+  // The kernel takes these only of an event that samples.
+  attr.precise_ip = 0;
+  attr.branch_sample_type = 0;
+  attr.sample_type &= ~uint64_t{PERF_SAMPLE_BRANCH_STACK};
 }
 
 // Tasks and maps must be followed wherever the target runs, and from before sampling starts.
 bool can_track(const Event& event, const Target& target, const SamplingOptions& options) {
   return !options.tracks_apart && !options.delayed && !target.system_wide() && target.cpus.empty() &&
-         event.cpus.empty() && event.cgroup.empty() && !event.per_cpu_only;
+         event.cpus.empty() && event.cgroup.empty() && !event.per_cpu_only && !event.reads_counts;
 }
 
 // Most reports are small, and so is a copy that takes only the room that it fills. The ring still has to last while
@@ -127,6 +171,11 @@ uint32_t stack_window_in_flood(uint64_t ring_bytes) {
   return std::min<uint64_t>(stack_window(ring_bytes), std::max(ring_bytes / kSamplesInRing, kLeastWindow));
 }
 
+bool can_use_clock(const Event& event, int clock) {
+  const bool needs_lock = clock == CLOCK_BOOTTIME || clock == CLOCK_REALTIME || clock == CLOCK_TAI;
+  return !needs_lock || event.attr.type == PERF_TYPE_SOFTWARE;
+}
+
 void copy_tracking(const perf_event_attr& from, perf_event_attr& to) {
   to.mmap = from.mmap;
   to.mmap2 = from.mmap2;
@@ -136,11 +185,13 @@ void copy_tracking(const perf_event_attr& from, perf_event_attr& to) {
   to.comm_exec = from.comm_exec;
   to.task = from.task;
   to.ksymbol = from.ksymbol;
+  to.cgroup = from.cgroup;
+  to.namespaces = from.namespaces;
 }
 
 void configure_sampling(std::vector<Event>& events, const Target& target, const SamplingOptions& options) {
   uint64_t shared = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
-  if (events.size() > 1) shared |= PERF_SAMPLE_IDENTIFIER;
+  if (events.size() > 1 || options.identifier) shared |= PERF_SAMPLE_IDENTIFIER;
   if (options.addresses) shared |= PERF_SAMPLE_ADDR;
   if (options.cpu || options.raw || target.system_wide() || !target.cpus.empty() ||
       std::any_of(events.begin(), events.end(), [](const Event& event) { return event.is_tracepoint(); }))
@@ -151,7 +202,8 @@ void configure_sampling(std::vector<Event>& events, const Target& target, const 
     tracker = events.size();
     events.push_back(tracking_event());
   }
-  for (Event& event : events) {
+  for (size_t index = 0; index < events.size(); ++index) {
+    Event& event = events[index];
     perf_event_attr& attr = event.attr;
     attr.sample_type |= shared | (event.is_tracepoint() || options.raw ? PERF_SAMPLE_RAW : 0);
     // The kernel gives a BPF program's samples a period of 0. Without the field, readers take the fixed period.
@@ -161,7 +213,11 @@ void configure_sampling(std::vector<Event>& events, const Target& target, const 
     attr.use_clockid = options.clock.has_value();
     attr.clockid = options.clock.value_or(0);
     set_rate(event, options);
-    if (!event.hidden) set_call_graph(attr, options);
+    if (event.hidden) continue;
+    set_call_graph(event, options);
+    if (event.is_auxiliary || event.is_software(PERF_COUNT_SW_BPF_OUTPUT)) continue;
+    set_further_fields(event, options);
+    set_counts(event, event.follows_leader || end_of_group(events, index) > index + 1, options);
   }
   perf_event_attr& attr = events[tracker].attr;
   attr.mmap = true;
@@ -172,7 +228,10 @@ void configure_sampling(std::vector<Event>& events, const Target& target, const 
   attr.task = true;
   attr.ksymbol = true;
   // perf's unwinder finds .eh_frame through the data maps.
-  attr.mmap_data = options.addresses || options.call_graph == CallGraph::kStackCopy;
+  const auto stores_stacks = [&](const Event& event) { return call_graph_of(event, options) == CallGraph::kStackCopy; };
+  attr.mmap_data = options.addresses || std::ranges::any_of(events, stores_stacks);
+  attr.cgroup = options.cgroups;
+  attr.namespaces = options.namespaces;
   attr.context_switch = options.switch_events;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include <sys/stat.h>
 #include "moved_text.h"
 #include "sonde/base/file.h"
 #include "sonde/base/kallsyms.h"
@@ -100,7 +101,7 @@ std::string Synthesizer::name(Thread thread, std::string_view comm) const {
   return record;
 }
 
-std::string Synthesizer::process(std::span<const Thread> threads, bool data) const {
+std::string Synthesizer::process(std::span<const Thread> threads, bool data, bool with_maps) const {
   const int pid = threads.front().pid;
   std::string records;
   std::string map_text;
@@ -112,13 +113,34 @@ std::string Synthesizer::process(std::span<const Thread> threads, bool data) con
     comm->pop_back();  // the newline
     records += name({pid, tid}, *comm);
     // A main thread that has exited shows no maps, so any thread may have to supply them.
-    if (!map_text.empty()) return;
+    if (!map_text.empty() || !with_maps) return;
     if (auto text = read_file(folder + "/maps")) map_text = text.take();
   };
   add(pid);
   for (const Thread& thread : threads)
     if (thread.tid != pid) add(thread.tid);
   return records + maps(pid, map_text, data);
+}
+
+std::string Synthesizer::namespaces(Thread thread) const {
+  std::vector<uint64_t> links;
+  for (const std::string_view name : perfdata::kNamespaceNames) {
+    struct stat info {};  // 0 for a kind that this kernel lacks
+    ::stat(fmt::format("/proc/{}/task/{}/ns/{}", thread.pid, thread.tid, name).c_str(), &info);
+    links.insert(links.end(), {info.st_dev, info.st_ino});
+  }
+  std::string record;
+  perfdata::append_namespaces(record, layout_, {thread.pid, thread.tid, perfdata::Words::of(links)},
+                              {.pid = thread.pid, .tid = thread.tid, .id = id_});
+  return record;
+}
+
+std::string Synthesizer::cgroups() const {
+  const Result<std::map<std::string, uint64_t>> all = list_cgroups();
+  std::string records;
+  if (!all) return records;
+  for (const auto& [path, id] : *all) perfdata::append_cgroup(records, layout_, {id, path}, {.id = id_});
+  return records;
 }
 
 std::string Synthesizer::maps(int pid, std::string_view text, bool data) const {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include <sys/stat.h>
 #include "sonde/base/file.h"
 #include "sonde/base/text.h"
 
@@ -64,7 +65,7 @@ Result<std::vector<Thread>> list_threads(const Target& target) {
   if (target.descendants)
     for (const int pid : with_descendants(target.pids)) add_threads_of(pid, threads);
   for (const int tid : target.tids) threads.push_back({SONDE_TRY(process_of(tid, "thread")), tid});
-  if (target.uid || target.system_wide()) {
+  if (target.uid || target.every_thread || target.system_wide()) {
     const std::string owner = fmt::format("{}\t", target.uid.value_or(0));
     for (const int pid : numbered_entries("/proc"))
       if (!target.uid || status_field(pid, "Uid").starts_with(owner)) add_threads_of(pid, threads);
@@ -117,6 +118,23 @@ Result<std::string> cgroup_folder(const std::string& name) {
   if (!path_exists(folder + "/cgroup.procs"))
     return fail("there is no cgroup '{}'", name).with_hint(fmt::format("give a folder below {}", root));
   return folder;
+}
+
+Result<std::map<std::string, uint64_t>> list_cgroups() {
+  const std::string root = SONDE_TRY(cgroup_folder(""));
+  std::map<std::string, uint64_t> ids;
+  std::vector<std::string> waiting = {""};
+  while (!waiting.empty()) {
+    const std::string path = std::move(waiting.back());
+    waiting.pop_back();
+    struct stat info {};
+    if (::stat((root + path).c_str(), &info) != 0 || !S_ISDIR(info.st_mode)) continue;
+    ids[path.empty() ? "/" : path] = info.st_ino;
+    // One that has just been removed has no children.
+    for (const std::string& name : list_directory(root + path).value_or({}))
+      waiting.push_back(fmt::format("{}/{}", path, name));
+  }
+  return ids;
 }
 
 }  // namespace sonde::capture

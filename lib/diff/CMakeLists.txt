@@ -1,1 +1,1 @@
-sonde_library(diff USES base replay profile flamegraph)
+sonde_library(diff USES base replay profile flamegraph report)

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "feature_body.h"
 #include "record_fields.h"
 #include "simpleperf.h"
 #include "sonde/perfdata/metadata.h"
@@ -8,15 +9,6 @@ namespace sonde::perfdata {
 namespace {
 
 constexpr uint32_t kClockDataVersion = 1;
-
-std::string read_text(ByteReader& body) { return std::string(until_nul(body.bytes(body.u32()))); }
-
-template <typename Item, typename Read>
-void read_list(ByteReader& body, std::vector<Item>& items, Read read) {
-  items.clear();
-  for (uint32_t count = body.u32(); count > 0 && body.ok(); --count) items.push_back(read());
-  if (!body.ok()) items.clear();
-}
 
 bool decode_build_ids(ByteReader body, Metadata& metadata) {
   // The id stands in a field of 24 bytes. Newer recorders give its length in the byte after the longest.

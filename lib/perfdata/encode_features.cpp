@@ -1,33 +1,15 @@
+#include "feature_body.h"
 #include "record_fields.h"
 #include "sonde/perfdata/metadata.h"
 
 namespace sonde::perfdata {
 namespace {
 
-constexpr size_t kStringAlignment = 64;
 constexpr size_t kLongestStoredPath = 4096;
 constexpr int32_t kHostMachine = -1;  // as opposed to a guest's pid
 constexpr uint32_t kWrittenClockDataVersion = 1;
 constexpr uint32_t kCompressionVersion = 0;
 constexpr uint32_t kZstdCompression = 1;
-
-struct FeatureBody {
-  std::string bytes;
-
-  FeatureBody& u32(uint32_t value) {
-    append_bytes(bytes, value);
-    return *this;
-  }
-  FeatureBody& u64(uint64_t value) {
-    append_bytes(bytes, value);
-    return *this;
-  }
-  FeatureBody& text(std::string_view value) {
-    const size_t padded = align_up(value.size() + 1, kStringAlignment);
-    u32(padded).bytes.append(value).append(padded - value.size(), '\0');
-    return *this;
-  }
-};
 
 std::string encode_event_descriptions(const std::vector<Event>& events) {
   FeatureBody body;
@@ -37,15 +19,6 @@ std::string encode_event_descriptions(const std::vector<Event>& events) {
     body.u32(event.ids.size()).text(event.name);
     for (const uint64_t id : event.ids) body.u64(id);
   }
-  return body.bytes;
-}
-
-template <typename Item, typename Encode>
-std::string encode_list(const std::vector<Item>& items, Encode encode) {
-  if (items.empty()) return "";
-  FeatureBody body;
-  body.u32(items.size());
-  for (const Item& item : items) encode(body, item);
   return body.bytes;
 }
 

@@ -123,6 +123,8 @@ void SampleLayout::append_variable_fields(std::string& out, const Sample& sample
   if (type & PERF_SAMPLE_REGS_INTR) append_bytes(out, uint64_t{PERF_SAMPLE_REGS_ABI_NONE});
   if (type & PERF_SAMPLE_PHYS_ADDR) append_bytes(out, sample.physical_address);
   if (type & PERF_SAMPLE_CGROUP) append_bytes(out, sample.cgroup);
+  if (type & PERF_SAMPLE_DATA_PAGE_SIZE) out.append(kWord, '\0');
+  if (type & PERF_SAMPLE_CODE_PAGE_SIZE) out.append(kWord, '\0');
 }
 
 void SampleLayout::append_record(std::string& out, uint32_t type, uint16_t misc, std::string_view body,
@@ -242,6 +244,22 @@ void append_kernel_symbol(std::string& out, const SampleLayout& layout, const Ke
   body.append(symbol.name);
   body.push_back('\0');
   layout.append_record(out, PERF_RECORD_KSYMBOL, 0, body, origin);
+}
+
+void append_cgroup(std::string& out, const SampleLayout& layout, const CgroupRecord& cgroup, const Origin& origin) {
+  std::string body(bytes_of(cgroup.id));
+  body.append(cgroup.path);
+  body.push_back('\0');
+  layout.append_record(out, PERF_RECORD_CGROUP, 0, body, origin);
+}
+
+void append_namespaces(std::string& out, const SampleLayout& layout, const NamespacesRecord& spaces,
+                       const Origin& origin) {
+  std::string body;
+  append_task_ids(body, spaces.pid, spaces.tid);
+  append_bytes(body, uint64_t{spaces.links.size() / 2});
+  body.append(spaces.links.bytes);
+  layout.append_record(out, PERF_RECORD_NAMESPACES, 0, body, origin);
 }
 
 void append_loss(std::string& out, const SampleLayout& layout, LossKind kind, uint64_t count, const Origin& origin) {

@@ -92,6 +92,11 @@ class Reader::State {
 
   uint64_t position() const { return file_.offset(); }
 
+  uint64_t offset_of(Record record) const {
+    const uint64_t offset = reinterpret_cast<uintptr_t>(record.data) - reinterpret_cast<uintptr_t>(input_.bytes.data());
+    return offset < input_.bytes.size() ? offset : 0;
+  }
+
   std::vector<Notice> notices() const {
     std::vector<Notice> all = contents.notices;
     if (aux_bytes_)
@@ -336,6 +341,7 @@ void Reader::release_pages(const char* oldest_unused) { state_->release_pages(ol
 void Reader::release_all_pages() { state_->release_all_pages(); }
 std::string_view Reader::take_upcoming() { return state_->take_upcoming(); }
 uint64_t Reader::position() const { return state_->position(); }
+uint64_t Reader::offset_of(Record record) const { return state_->offset_of(record); }
 const FileFacts& Reader::facts() const { return state_->contents.facts; }
 std::vector<Notice> Reader::notices() const { return state_->notices(); }
 

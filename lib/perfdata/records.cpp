@@ -112,6 +112,7 @@ bool SampleLayout::decode_variable_fields(ByteReader reader, Sample& sample) con
     if (!window.empty()) sample.stack = window.substr(0, reader.u64());
   }
   sample.user_state_fields = between(mark, reader.rest());
+  sample.late_fields = reader.rest();
   sample.weight = 0;
   sample.data_source = 0;
   sample.transaction = 0;
@@ -128,6 +129,26 @@ bool SampleLayout::decode_variable_fields(ByteReader reader, Sample& sample) con
   if (type & PERF_SAMPLE_PHYS_ADDR) sample.physical_address = reader.u64();
   if (type & PERF_SAMPLE_CGROUP) sample.cgroup = reader.u64();
   return reader.ok();
+}
+
+RareFields SampleLayout::rare_fields(const Sample& sample) const {
+  constexpr unsigned kLatencyShift = 32, kStageShift = 48;
+  ByteReader reader(sample.late_fields);
+  const auto field = [&](uint64_t flags) { return attr_.sample_type & flags ? reader.u64() : 0; };
+  RareFields rare;
+  field(PERF_SAMPLE_WEIGHT);
+  const uint64_t weights = field(PERF_SAMPLE_WEIGHT_STRUCT);
+  rare.instruction_latency = weights >> kLatencyShift;
+  rare.stage_cycles = weights >> kStageShift;
+  field(PERF_SAMPLE_DATA_SRC);
+  field(PERF_SAMPLE_TRANSACTION);
+  rare.registers_abi = field(PERF_SAMPLE_REGS_INTR);
+  if (rare.registers_abi) rare.registers = {reader.array(std::popcount<uint64_t>(attr_.sample_regs_intr), kWord)};
+  field(PERF_SAMPLE_PHYS_ADDR);
+  field(PERF_SAMPLE_CGROUP);
+  rare.data_page_size = field(PERF_SAMPLE_DATA_PAGE_SIZE);
+  rare.code_page_size = field(PERF_SAMPLE_CODE_PAGE_SIZE);
+  return rare;
 }
 
 void SampleLayout::decode_trailer(Record record, Sample& sample) const {
@@ -247,6 +268,26 @@ std::optional<KernelSymbolRecord> decode_kernel_symbol(Record record) {
   symbol.removed = body.u16() & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
   symbol.name = until_nul(body.rest());
   return body.ok() ? std::optional(symbol) : std::nullopt;
+}
+
+std::optional<CgroupRecord> decode_cgroup(Record record) {
+  ByteReader body(record.body());
+  const CgroupRecord cgroup{body.u64(), until_nul(body.rest())};
+  return body.ok() ? std::optional(cgroup) : std::nullopt;
+}
+
+std::optional<NamespacesRecord> decode_namespaces(Record record) {
+  ByteReader body(record.body());
+  const NamespacesRecord spaces{body.read<int32_t>(), body.read<int32_t>(), {body.array(body.u64(), 2 * kWord)}};
+  return body.ok() ? std::optional(spaces) : std::nullopt;
+}
+
+std::optional<ReadRecord> decode_read(Record record, const perf_event_attr& attr) {
+  ByteReader body(record.body());
+  ReadRecord read{body.read<int32_t>(), body.read<int32_t>()};
+  if (const ReadShape shape(attr.read_format); shape.grouped) body.skip((1 + shape.times) * kWord);
+  read.value = body.u64();
+  return body.ok() ? std::optional(read) : std::nullopt;
 }
 
 uint64_t lost_count(Record record) {

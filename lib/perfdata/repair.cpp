@@ -15,10 +15,15 @@ void drop_unknown_flags(perf_event_attr& attr) {
   attr.__reserved_3 = 0;
 }
 
-Metadata repaired_metadata(Metadata metadata) {
+Metadata repaired_metadata(Metadata metadata, bool is_sound) {
   metadata.compression.reset();
   // Features that we do not decode may be cut, foreign, or about data that is left out, as AUX data is.
-  metadata.other_features.clear();
+  std::erase_if(metadata.other_features, [&](const auto& feature) {
+    const unsigned number = feature.first;
+    const bool describes_machine = number == kFeatureCpuTopology || number == kFeatureNumaTopology ||
+                                   number == kFeatureCaches || number == kFeatureHybridTopology;
+    return number != kFeatureBranchStack && !(is_sound && describes_machine);
+  });
   for (Event& event : metadata.events) {
     drop_unknown_flags(event.attr);
     // perf cannot open tracepoints without their formats. As raw events they keep their names, times and stacks.
@@ -29,11 +34,12 @@ Metadata repaired_metadata(Metadata metadata) {
 
 }  // namespace
 
-Result<uint64_t> rewrite_recording(Reader& reader, const ReplacedFile& file) {
+Result<uint64_t> rewrite_recording(Reader& reader, const ReplacedFile& file, const Rewriting* rewriting) {
   if (reader.facts().swapped && !reader.metadata().tracing_data.empty())
     return fail("tracepoints from a machine of the other byte order cannot be rewritten")
         .with_hint("sonde reads the file as it is");
-  Writer writer = SONDE_TRY(Writer::create(file, repaired_metadata(reader.metadata())));
+  Writer writer =
+      SONDE_TRY(Writer::create(file, repaired_metadata(reader.metadata(), rewriting && !reader.facts().swapped)));
   const EventTable events(reader.metadata().events);
   const bool rounds_hold = !reader.metadata().other_features.contains(kFeatureDirectory);
   Progress progress("Repairing", reader.facts().size);
@@ -56,7 +62,11 @@ Result<uint64_t> rewrite_recording(Reader& reader, const ReplacedFile& file) {
     if (chunk.records.empty()) break;
     std::string kept;
     for_each_record(chunk.records, [&](Record record) {
-      if (belongs(record)) kept += record.bytes();
+      if (!belongs(record)) return;
+      if (rewriting)
+        rewriting->edit(record, kept);
+      else
+        kept += record.bytes();
     });
     SONDE_TRY(writer.write(kept));
     reader.release_pages();
@@ -65,6 +75,7 @@ Result<uint64_t> rewrite_recording(Reader& reader, const ReplacedFile& file) {
   writer.metadata().build_ids = reader.metadata().build_ids;
   writer.metadata().first_sample_time = first_time;
   writer.metadata().last_sample_time = last_time;
+  if (rewriting) rewriting->finish(writer.metadata());
   SONDE_TRY(writer.finish());
   return samples;
 }

@@ -33,6 +33,7 @@ record::RecorderOptions recorder_options_for(const PerfConfig& config) {
   options.sampling.period = config.period;
   options.sampling.ring_bytes = config.ring_pages * ::getpagesize();
   options.sampling.clock = CLOCK_BOOTTIME;
+  options.may_change_clock = true;
   options.sampling.cpu = true;
   options.round_nanos = config.read_period_ms * kNanosPerMilli;
   options.stacks = stacks_for(config);
@@ -73,6 +74,7 @@ PerfSource::PerfSource(PerfConfig config, std::unique_ptr<record::Recorder> reco
       recorder_(std::move(recorder)) {}
 
 Status PerfSource::start(RunLoop& loop) {
+  measure_suspension();
   // Now, because there may be no time for it at the end.
   if (config_.kernel_frames) sink_.replay().machine().objects().prefetch_kernel_symbols();
   thread_ = SONDE_TRY(record::RecorderThread::start(*recorder_, sink_, loop));
@@ -96,19 +98,34 @@ bool PerfSource::in_scope(const replay::Sample& sample) {
   return known->second;
 }
 
+// The two clocks differ by the time that the machine has been suspended.
+void PerfSource::measure_suspension() {
+  constexpr uint64_t kLeastSuspension = 10 * kNanosPerMilli;  // less is the error of measuring
+  const int clock = static_cast<int>(sink_.replay().metadata().clock->clock_id);
+  const uint64_t boot = capture::clock_nanos(CLOCK_BOOTTIME);
+  const uint64_t difference = boot - std::min(boot, capture::clock_nanos(clock));
+  if (difference > suspended_nanos_ + kLeastSuspension) suspended_nanos_ = difference;
+}
+
+replay::Sample PerfSource::on_boot_clock(replay::Sample sample) const {
+  sample.time += suspended_nanos_;
+  return sample;
+}
+
 void PerfSource::on_sample(const replay::Sample& sample) {
   if (sample.thread && !in_scope(sample)) return;
   ++samples_;
-  encoder_.add(sample);
+  encoder_.add(on_boot_clock(sample));
 }
 
 void PerfSource::on_record(perfdata::Record record, const replay::Sample& when) {
-  if (record.type() == PERF_RECORD_LOST) encoder_.add_loss(when, perfdata::lost_count(record));
+  if (record.type() == PERF_RECORD_LOST) encoder_.add_loss(on_boot_clock(when), perfdata::lost_count(record));
 }
 
 // Slow sampling would take long to fill a chunk, and the file should not lag far behind.
 void PerfSource::on_pause() {
   constexpr uint64_t kFlushPeriod = 5 * kNanosPerSecond;
+  measure_suspension();
   if (monotonic_nanos() - flushed_at_ < kFlushPeriod) return;
   encoder_.flush();
   flushed_at_ = monotonic_nanos();

@@ -34,11 +34,14 @@ class PerfSource : replay::Consumer {
   void on_sample(const replay::Sample& sample) override;
   void on_record(perfdata::Record record, const replay::Sample& when) override;
   void on_pause() override;
+  void measure_suspension();
+  replay::Sample on_boot_clock(replay::Sample sample) const;
   bool in_scope(const replay::Sample& sample);
 
   PerfConfig config_;
   absl::flat_hash_map<std::pair<int32_t, replay::CommId>, bool> scope_;  // by process and name, which exec changes
   uint64_t samples_ = 0;
+  uint64_t suspended_nanos_ = 0;
   uint64_t flushed_at_ = 0;
   record::Losses recorder_losses_;
   record::ReplaySink sink_;

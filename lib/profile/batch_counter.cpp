@@ -21,7 +21,9 @@ void BatchCounts::clear() {
 // bounds are looked up at once. Leaves alone are few either way, and counting them waits for no symbols to load.
 // Inlined calls are found by address, so with them the addresses stay until they have been named.
 BatchCounter::BatchCounter(const ProfileOptions& options)
-    : options_(options), stacks_by_function_(!options.stack_addresses && !options.inlined) {}
+    : options_(options),
+      stacks_by_function_(!options.stack_addresses && !options.inlined),
+      shaper_(options.shaping, options.stacks) {}
 
 inline uint64_t BatchCounter::address_key(const replay::Place& place, BatchCounts& counts) {
   given_addresses_.get(place.key, [&] {
@@ -57,7 +59,8 @@ uint64_t BatchCounter::add_stack(std::span<const replay::Place> stack, uint64_t 
   return hash;
 }
 
-inline void BatchCounter::count_sample(const replay::Sample& sample, replay::BatchReader& reader, BatchCounts& counts) {
+[[gnu::always_inline]] inline void BatchCounter::count_sample(const replay::Sample& sample, const ShapedSample& shaped,
+                                                              replay::BatchReader& reader, BatchCounts& counts) {
   const int32_t pid = options_.threads ? sample.pid : -1;
   const int32_t tid = options_.threads ? sample.tid : -1;
   const int32_t cpu = options_.cpus ? sample.cpu : -1;
@@ -65,18 +68,18 @@ inline void BatchCounter::count_sample(const replay::Sample& sample, replay::Bat
   context_hash = extend_hash(context_hash, pack(sample.event, sample.thread->comm));
   context_hash = extend_hash(context_hash, cpu);
   const size_t payload_begin = counts.payloads.size();
-  if (options_.payloads && !sample.raw.empty()) {
-    reader.print_payload(sample, counts.payloads);
-    context_hash = absl::HashOf(context_hash, std::string_view(counts.payloads).substr(payload_begin));
-  }
+  if (!shaped.details.empty()) counts.payloads += shaped.details;
+  if (options_.payloads && !sample.raw.empty()) reader.print_payload(sample, counts.payloads);
+  const bool has_payload = counts.payloads.size() > payload_begin;
+  if (has_payload) context_hash = absl::HashOf(context_hash, std::string_view(counts.payloads).substr(payload_begin));
 
-  const replay::Place leaf_place = reader.leaf(sample);
+  const replay::Place& leaf_place = shaped.leaf;
   const size_t stack_begin = counts.keys.size();
   uint64_t leaf = leaf_place.key;
   uint64_t hash = context_hash;
   if (options_.stacks) {
     leaf = options_.leaf_addresses ? address_key(leaf_place, counts) : function_key(leaf_place, counts);
-    hash = add_stack(reader.stack(sample), hash, counts);
+    hash = add_stack(shaped.stack, hash, counts);
   }
   hash = extend_hash(hash, leaf);
 
@@ -97,18 +100,28 @@ inline void BatchCounter::count_sample(const replay::Sample& sample, replay::Bat
                               .payload_size = static_cast<uint32_t>(counts.payloads.size() - payload_begin)});
   } else {
     counts.keys.resize(stack_begin);
-    if (options_.payloads) counts.payloads.resize(payload_begin);
+    if (has_payload) counts.payloads.resize(payload_begin);
   }
-  counts.entries[id].weight += {sample.period, 1};
-  if (options_.timeline) counts.moments.push_back({sample.time, sample.period, id});
+  counts.entries[id].weight += {shaped.period, 1};
+  if (options_.timeline) counts.moments.push_back({sample.time, shaped.period, id});
 }
 
 void BatchCounter::count(const replay::Batch& batch, replay::BatchReader& reader, BatchCounts& counts) {
   counts.clear();
   entry_ids_.clear();
-  reader.read(
-      batch, [&](const replay::Sample& sample) { count_sample(sample, reader, counts); },
-      [](perfdata::Record, const replay::Sample&) {});
+  const auto ignore = [](perfdata::Record, const replay::Sample&) {};
+  const auto count_shaped = [&](const replay::Sample& sample) {
+    shaper_.shape(sample, reader, [&](const ShapedSample& shaped) { count_sample(sample, shaped, reader, counts); });
+  };
+  const auto count_as_it_is = [&](const replay::Sample& sample) {
+    ShapedSample plain{.leaf = reader.leaf(sample), .period = sample.period};
+    if (options_.stacks) plain.stack = reader.stack(sample);
+    count_sample(sample, plain, reader, counts);
+  };
+  if (options_.shaping.is_needed())
+    reader.read(batch, count_shaped, ignore);
+  else
+    reader.read(batch, count_as_it_is, ignore);
 }
 
 }  // namespace sonde::profile

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "sample_shaper.h"
 #include "sonde/profile/profile.h"
 #include "sonde/replay/batch_reader.h"
 
@@ -44,7 +45,8 @@ class BatchCounter {
  private:
   static constexpr unsigned kPlaceCacheBits = 15;
 
-  void count_sample(const replay::Sample& sample, replay::BatchReader& reader, BatchCounts& counts);
+  void count_sample(const replay::Sample& sample, const ShapedSample& shaped, replay::BatchReader& reader,
+                    BatchCounts& counts);
   uint64_t add_stack(std::span<const replay::Place> stack, uint64_t hash, BatchCounts& counts);
   uint64_t address_key(const replay::Place& place, BatchCounts& counts);
   uint64_t function_key(const replay::Place& place, BatchCounts& counts);
@@ -54,6 +56,7 @@ class BatchCounter {
   HashCache<bool> given_addresses_{kPlaceCacheBits};
   HashCache<uint64_t> function_keys_{kPlaceCacheBits};  // by place
   HashIndex entry_ids_;
+  SampleShaper shaper_;
 };
 
 }  // namespace sonde::profile

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include "sonde/base/text.h"
 
 namespace sonde::profile {
 namespace {
@@ -24,6 +25,18 @@ std::string Event::key() const {
   for (const char mode : {'u', 'k', 'h'})
     if (name.find(mode, colon) != std::string::npos) modes += mode;
   return name.substr(0, colon) + (modes.empty() ? "" : ":" + modes);
+}
+
+std::optional<Event::OnCore> Event::on_core() const {
+  std::string_view modifiers = name;
+  const std::string_view pmu = take_until(modifiers, '/');
+  std::string_view terms = take_until(modifiers, '/');
+  const std::string_view event = take_until(terms, ',');
+  const bool is_core = pmu.starts_with("cpu_") || pmu.starts_with("armv") || pmu.starts_with("apple_");
+  // One number may mean different things on each.
+  if (!is_core || event.empty() || event.find('=') != std::string_view::npos) return std::nullopt;
+  const std::string_view colon = modifiers.empty() || modifiers.starts_with(':') ? "" : ":";
+  return OnCore{std::string(pmu), fmt::format("{}{}{}", event, colon, modifiers)};
 }
 
 std::string Event::format(double weight) const {

@@ -23,6 +23,7 @@ void note_unmatched(std::string_view option, const std::vector<std::string>& wan
   const bool is_number = parse_integer<int>(missing[0]).has_value();
   notices.push_back({fmt::format("nothing in the result matches {} '{}'{}", option, join(missing, "', '"), more),
                      is_number ? "" : suggest(missing[0], {present.begin(), present.end()})});
+  notices.back().is_beyond_perf = true;
 }
 
 std::vector<std::string> ids_as_names(const std::vector<int>& ids) {
@@ -77,7 +78,9 @@ std::vector<bool> check_functions(const Profile& profile, const replay::Filter& 
 }  // namespace
 
 Notice no_sample_passes() {
-  return {"no sample passes the filters", "'sonde report' without them shows what there is"};
+  return {.message = "no sample passes the filters",
+          .hint = "'sonde report' without them shows what there is",
+          .is_beyond_perf = true};
 }
 
 std::vector<Notice> unmatched_filters(const Profile& profile, const replay::Filter& filter, bool with_callers) {

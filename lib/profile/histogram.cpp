@@ -106,6 +106,23 @@ class Histogram::Builder {
     return a < b;
   }
 
+  // Figures go down, and keys up.
+  bool is_ordered_before(const Row& a, const Row& b) const {
+    for (const Field& field : options_.order) {
+      if (const Figure* figure = std::get_if<Figure>(&field)) {
+        if (a.figure(*figure) != b.figure(*figure)) return a.figure(*figure) > b.figure(*figure);
+        continue;
+      }
+      const SortKey key = std::get<SortKey>(field);
+      const size_t index = std::ranges::find(options_.keys, key) - options_.keys.begin();
+      const std::string_view first = a.cells[index], second = b.cells[index];
+      const bool is_number = key == SortKey::kTime || key == SortKey::kCycles;
+      if (is_number && first.size() != second.size()) return first.size() < second.size();
+      if (first != second) return first < second;
+    }
+    return false;
+  }
+
   void make_rows(RowTally tally) {
     const std::vector<RowTally::Entry>& entries = tally.entries;
     histogram_.cells_.reserve(entries.size() * options_.keys.size());
@@ -126,12 +143,25 @@ class Histogram::Builder {
       if (a.depth != b.depth) return a.depth > b.depth;  // callers come first
       return a.self != b.self ? a.self > b.self : has_earlier_cells(a.row, b.row);
     });
+    const auto row_at = [&](const Rank& rank) {
+      const RowTally::Entry& entry = entries[rank.row];
+      return Row{cells_of(rank.row), entry.context,      entry.frame,    entry.self.period,
+                 entry.children,     entry.self.samples, entry.in_kernel};
+    };
+    if (options_.relative) {
+      histogram_.total_ = {};
+      for (const RowTally::Entry& entry : entries) histogram_.total_ += entry.self;
+    }
+    if (!options_.order.empty()) {
+      const double least = options_.order_limit * static_cast<double>(histogram_.total_.period) / 100;
+      std::erase_if(ranks, [&](const Rank& rank) { return static_cast<double>(rank.children) < least; });
+      std::ranges::stable_sort(ranks,
+                               [&](const Rank& a, const Rank& b) { return is_ordered_before(row_at(a), row_at(b)); });
+    }
     histogram_.rows_.reserve(ranks.size());
     histogram_.spans_.reserve(tally.spans.size());
     for (const Rank& rank : ranks) {
-      const RowTally::Entry& entry = entries[rank.row];
-      histogram_.rows_.push_back(
-          {cells_of(rank.row), entry.context, entry.frame, entry.self.period, entry.children, entry.self.samples});
+      histogram_.rows_.push_back(row_at(rank));
       if (!tally.spans.empty()) histogram_.spans_.push_back(std::move(tally.spans[rank.row]));
     }
   }
@@ -141,6 +171,23 @@ class Histogram::Builder {
   const HistogramOptions& options_;
   RowClasses classes_;
 };
+
+uint64_t Row::figure(Figure which) const {
+  switch (which) {
+    case Figure::kChildren:
+      return children;
+    case Figure::kSamples:
+      return samples;
+    case Figure::kInKernel:
+      return in_kernel;
+    case Figure::kInUser:
+      return self - in_kernel;
+    case Figure::kSelf:
+    case Figure::kPeriod:
+      break;
+  }
+  return self;
+}
 
 Histogram::Histogram(const Profile& profile, HistogramOptions options)
     : profile_(profile), options_(std::move(options)) {

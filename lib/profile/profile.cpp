@@ -68,6 +68,11 @@ Result<uint32_t> Profile::find_event(std::string_view name) const {
   // "cycles" finds "cycles:u", which is what an ordinary user gets on asking for it.
   for (uint32_t id = 0; id < events_.size(); ++id)
     if (events_[id].key() == key + ":u") return id;
+  const std::optional<Event::OnCore> wanted = Event{std::string(name)}.on_core();
+  for (uint32_t id = 0; wanted && id < events_.size(); ++id) {
+    const std::optional<Event::OnCore> own = events_[id].on_core();
+    if (own && own->core_type == wanted->core_type && Event{own->name}.key() == Event{wanted->name}.key()) return id;
+  }
   return fail("there are no samples of an event named '{}'", name).with_hint("choose from: " + join(names, ", "));
 }
 
@@ -145,6 +150,30 @@ void Profile::unite_sources(const std::vector<uint32_t>& new_sources, const std:
     context.source = new_sources[context.source];
     bucket.context = intern_context(context);
   }
+}
+
+void Profile::unite_core_types() {
+  std::vector<uint32_t> kept, new_events(events_.size());
+  absl::flat_hash_map<std::string, std::vector<std::pair<uint32_t, std::string>>> siblings;  // with their types of core
+  for (uint32_t event = 0; event < events_.size(); ++event) {
+    new_events[event] = event;
+    if (const std::optional<Event::OnCore> own = events_[event].on_core()) {
+      auto& earlier = siblings[Event{own->name}.key()];
+      const bool is_repeat =
+          std::ranges::any_of(earlier, [&](const auto& other) { return other.second == own->core_type; });
+      if (!earlier.empty() && !is_repeat) {
+        new_events[event] = earlier.front().first;
+        events_[new_events[event]].name = own->name;
+      }
+      earlier.emplace_back(event, own->core_type);
+    }
+    if (new_events[event] == event) kept.push_back(event);
+  }
+  if (kept.size() == events_.size()) return;
+  for (uint32_t event = 0; event < events_.size(); ++event)
+    if (new_events[event] != event) totals_[new_events[event]] += totals_[event];
+  for (Context& context : contexts_) context.event = new_events[context.event];
+  keep_only(kept);  // which also makes one of the contexts that are now alike
 }
 
 void Profile::rescale(uint32_t event, uint64_t factor, std::string name) {

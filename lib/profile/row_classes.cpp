@@ -65,11 +65,22 @@ std::string_view RowClasses::keep(std::string text) {
 
 std::string RowClasses::source_cell(SortKey key, replay::FrameId frame) const {
   const symbols::SourceLocation where = frames_.location(frame);
-  if (key == SortKey::kSourceFile) return where.file.empty() ? "??" : std::string(base_name(where.file));
-  if (!where.file.empty()) return fmt::format("{}:{}", base_name(where.file), where.line);
+  const std::string_view file = options_.full_source_paths ? where.file : base_name(where.file);
+  if (key == SortKey::kSourceFile) return where.file.empty() ? "??" : std::string(file);
+  if (!where.file.empty()) return fmt::format("{}:{}", file, where.line);
   const replay::Function& function = frames_.function_of(frame);
   if (!function.symbol) return "??:0";
   return fmt::format("{}+{}", function.name, frames_[frame].address - function.symbol->address);
+}
+
+// A tracepoint's fields are what is left after all of them.
+std::string_view RowClasses::detail(SortKey key, const Context& context) const {
+  std::string_view rest = profile_.text(context.payload);
+  for (const SortKey kept : profile_.options().shaping.details) {
+    const std::string_view cell = take_until(rest, '\0');
+    if (kept == key) return cell;
+  }
+  return rest;
 }
 
 std::string_view RowClasses::cell(SortKey key, ContextId id, replay::FrameId frame) {
@@ -85,17 +96,16 @@ std::string_view RowClasses::cell(SortKey key, ContextId id, replay::FrameId fra
       return thread(context.pid);
     case SortKey::kCpu:
       return context.cpu < 0 ? "-001" : keep(fmt::format("{:03}", context.cpu));
-    case SortKey::kTrace:
-      return profile_.text(context.payload);
     case SortKey::kObject:
       return frames_[frame].object->name();
     case SortKey::kSymbol:
       return frames_.function_of(frame).name;
     case SortKey::kSourceLine:
     case SortKey::kSourceFile:
-      break;
+      return keep(source_cell(key, frame));
+    default:
+      return detail(key, context);
   }
-  return keep(source_cell(key, frame));
 }
 
 std::string RowClasses::identity(bool of_frame, ContextId context, replay::FrameId frame) {
@@ -117,6 +127,7 @@ uint32_t RowClasses::classify_context(ContextId id) {
   if (context.event != options_.event ||
       !options_.filter.admits_thread(context.pid, context.tid, profile_.text(context.comm)))
     return kFilteredOut;
+  if (options_.needs_parent && detail(SortKey::kParent, context) == kNoParent) return kFilteredOut;
   return context_identities_.try_emplace(identity(false, id, 0), context_identities_.size()).first->second;
 }
 

@@ -36,6 +36,7 @@ class RowClasses {
   bool has_key(SortKey key) const;
   std::string_view keep(std::string text);
   std::string identity(bool of_frame, ContextId context, replay::FrameId frame);
+  std::string_view detail(SortKey key, const Context& context) const;
   std::string source_cell(SortKey key, replay::FrameId frame) const;
 
   const Profile& profile_;

@@ -51,6 +51,7 @@ void Histogram::RowTally::add_chain(uint32_t index) {
   if (own_row != kNone) {
     entries[own_row].self += {bucket.period, bucket.samples};
     entries[own_row].children += bucket.period;
+    if (histogram_.profile_.frames()[bucket.leaf].kernel) entries[own_row].in_kernel += bucket.period;
     if (leaf != kRoot) add_to_spans(own_row, {index, index + 1, kRoot, leaf});
   }
   if (!histogram_.options_.children) return;
@@ -83,6 +84,7 @@ void Histogram::RowTally::append(RowTally later) {
     const uint32_t row = row_of(more.context_class, more.context, more.frame);
     entries[row].self += more.self;
     entries[row].children += more.children;
+    entries[row].in_kernel += more.in_kernel;
     entries[row].depth = std::max(entries[row].depth, more.depth);
     if (!has_stacks_) continue;
     std::vector<Span> more_spans = std::move(later.spans[index]);

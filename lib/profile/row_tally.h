@@ -18,7 +18,7 @@ class Histogram::RowTally {
     replay::FrameId frame;
     uint32_t depth = 0;  // the furthest that it has been from a leaf
     Totals self;
-    uint64_t children = 0;
+    uint64_t children = 0, in_kernel = 0;
     uint32_t last_chain = kNone;
     uint32_t outermost = 0, innermost = 0;  // its nodes in that chain
   };

@@ -22,15 +22,35 @@ constexpr KeyNames kKeyNames[] = {{SortKey::kComm, "comm", "Command"},
                                   {SortKey::kCpu, "cpu", "CPU"},
                                   {SortKey::kSourceLine, "srcline", "Source:Line"},
                                   {SortKey::kSourceFile, "srcfile", "Source File"},
-                                  {SortKey::kTrace, "trace", "Trace output"}};
+                                  {SortKey::kTrace, "trace", "Trace output"},
+                                  {SortKey::kParent, "parent", "Parent symbol"},
+                                  {SortKey::kTime, "time", "Time"},
+                                  {SortKey::kCgroup, "cgroup", "Cgroup"},
+                                  {SortKey::kObjectFrom, "dso_from", "Source Shared Object"},
+                                  {SortKey::kObjectTo, "dso_to", "Target Shared Object"},
+                                  {SortKey::kSymbolFrom, "symbol_from", "Source Symbol"},
+                                  {SortKey::kSymbolTo, "symbol_to", "Target Symbol"},
+                                  {SortKey::kMispredicted, "mispredict", "Branch Mispredicted"},
+                                  {SortKey::kAborted, "abort", "Transaction abort"},
+                                  {SortKey::kInTransaction, "in_tx", "Branch in transaction"},
+                                  {SortKey::kCycles, "cycles", "Basic Block Cycles"}};
+
+constexpr std::pair<std::string_view, Figure> kFigureNames[] = {
+    {"overhead", Figure::kSelf},         {"overhead_children", Figure::kChildren},
+    {"overhead_sys", Figure::kInKernel}, {"overhead_us", Figure::kInUser},
+    {"sample", Figure::kSamples},        {"period", Figure::kPeriod}};
 
 const KeyNames& names_of(SortKey key) { return *std::ranges::find(kKeyNames, key, &KeyNames::key); }
 
-Result<SortKey> key_named(std::string_view word) {
+Result<Field> field_named(std::string_view word) {
   std::vector<std::string> names;
   for (const KeyNames& known : kKeyNames) {
     if (!word.empty() && known.name.starts_with(word)) return known.key;
     names.emplace_back(known.name);
+  }
+  for (const auto& [name, figure] : kFigureNames) {
+    if (!word.empty() && name.starts_with(word)) return figure;
+    names.emplace_back(name);
   }
   return fail("sonde has no sort key '{}'", word).with_hint(suggest(word, names, "choose from " + join(names, ", ")));
 }
@@ -41,24 +61,28 @@ std::vector<SortKey> default_sort_keys() { return {SortKey::kComm, SortKey::kObj
 std::string_view sort_key_name(SortKey key) { return names_of(key).name; }
 std::string_view sort_key_heading(SortKey key) { return names_of(key).heading; }
 
+Result<FieldList> parse_fields(std::string_view text) {
+  FieldList list{.adds = text.starts_with('+')};
+  for (const std::string_view word : split(text.substr(list.adds ? 1 : 0), ','))
+    list.fields.push_back(SONDE_TRY(field_named(trim(word))));
+  return list;
+}
+
 Result<std::vector<SortKey>> parse_sort_keys(std::string_view text) {
+  const FieldList list = SONDE_TRY(parse_fields(text));
   std::vector<SortKey> keys;
-  if (text.starts_with('+')) {
-    keys = default_sort_keys();
-    text.remove_prefix(1);
-  }
-  for (const std::string_view piece : split(text, ',')) {
-    const std::string_view word = trim(piece);
-    if (word == "overhead" || word == "overhead_children") continue;  // rows are always in that order
-    const SortKey key = SONDE_TRY(key_named(word));
-    if (std::find(keys.begin(), keys.end(), key) == keys.end()) keys.push_back(key);
-  }
+  if (list.adds) keys = default_sort_keys();
+  for (const Field& field : list.fields)
+    if (const SortKey* key = std::get_if<SortKey>(&field); key && std::ranges::find(keys, *key) == keys.end())
+      keys.push_back(*key);
   return keys.empty() ? default_sort_keys() : keys;
 }
 
 void keep_for_keys(std::span<const SortKey> keys, ProfileOptions& options) {
   for (const SortKey key : keys) {
     options.payloads |= key == SortKey::kTrace;
+    std::vector<SortKey>& details = options.shaping.details;
+    if (is_detail(key) && std::ranges::find(details, key) == details.end()) details.push_back(key);
     options.cpus |= key == SortKey::kCpu;
     options.threads |= key == SortKey::kPid || key == SortKey::kTid || key == SortKey::kTgid;
     const bool by_line = key == SortKey::kSourceLine || key == SortKey::kSourceFile;

@@ -226,6 +226,13 @@ Status FileSink::finish() {
   return ring ? ring->remove() : Status();
 }
 
+std::string FileSink::perfs_summary() const {
+  constexpr double kMegabyte = 1 << 20;
+  const std::string name = options_.switching.enabled() ? options_.path + ".<timestamp>" : kept_paths_.back();
+  return fmt::format("[ perf record: Captured and wrote {:.3f} MB {} ({} samples) ]",
+                     static_cast<double>(bytes_) / kMegabyte, name, samples_);
+}
+
 std::string FileSink::summary() const {
   const std::string last = kept_paths_.back() == "-" ? "standard output" : kept_paths_.back();
   return fmt::format("wrote {} sample{} ({}) to {}", format_count(samples_), samples_ == 1 ? "" : "s",

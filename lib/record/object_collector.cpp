@@ -132,7 +132,7 @@ std::shared_ptr<ObjectCollector::Candidate> ObjectCollector::candidate_for(const
   fresh.own_key = symbols::cache_key_by_change_time(map);
   // Stacks that are stored as they are may lead through any object, and a jitdump is mapped only as a marker.
   const bool holds_code = fresh.kind == Kind::kFile || fresh.kind == Kind::kVdso;
-  fresh.sampled = (holds_code && stacks_are_copied_) || fresh.kind == Kind::kJitDump;
+  fresh.sampled = (holds_code && (stacks_are_copied_ || options_.takes_all)) || fresh.kind == Kind::kJitDump;
 
   const Identity identity = fresh.kind == Kind::kPerfMap
                                 ? Identity{fresh.path, "", 0, 0, 0}

@@ -68,6 +68,7 @@ std::vector<uint64_t> registers_at(const SleepingPlace& place, uint64_t mask) {
 capture::Event off_cpu_event() {
   capture::Event event = capture::software_event(std::string(kOffCpuEventName), PERF_COUNT_SW_CONTEXT_SWITCHES);
   event.attr.sample_period = 1;
+  event.is_auxiliary = true;
   event.levels_chosen = true;  // switches happen in the kernel, so user space alone would see none
   return event;
 }

@@ -74,7 +74,6 @@ Result<int> parse_clock(std::string_view text) {
 }
 
 Status parse_call_graph(std::string_view text, RecorderOptions& options) {
-  constexpr uint32_t kDwarfWindow = 8192;  // as in perf
   const std::string_view mode = take_until(text, ',');
   options.sampling.stack_bytes = 0;
   options.sampling.max_frames = 0;
@@ -86,16 +85,33 @@ Status parse_call_graph(std::string_view text, RecorderOptions& options) {
     options.stacks = Stacks::kFramePointers;
     return parse_frame_limit(text, options.sampling);
   }
+  if (mode == "lbr") {
+    options.stacks = Stacks::kBranchStack;
+    return text.empty() ? Status() : usage_error("nothing follows 'lbr'");
+  }
   if (mode == "auto") {
     options.stacks = Stacks::kAuto;
     return parse_stack_window(text, options.sampling);
   }
   if (mode == "dwarf") {
     options.stacks = Stacks::kDwarf;
-    options.sampling.stack_bytes = kDwarfWindow;
+    options.sampling.stack_bytes = options.usual_dwarf_window;
     return parse_stack_window(text, options.sampling);
   }
-  return usage_error("sonde has no call-graph mode '{}'", mode).with_hint("use auto[,SIZE], fp or dwarf[,SIZE]");
+  return usage_error("sonde has no call-graph mode '{}'", mode).with_hint("use auto[,SIZE], fp, dwarf[,SIZE] or lbr");
+}
+
+Result<Synthesis> parse_synthesis(std::string_view text) {
+  Synthesis wanted{false, false, false};
+  for (const std::string_view word : split(text, ',')) {
+    if (word == "all") return Synthesis();
+    if (word != "no" && word != "none" && word != "task" && word != "mmap" && word != "cgroup")
+      return usage_error("'{}' is none of no, all, task, mmap and cgroup", word);
+    wanted.tasks |= word == "task" || word == "mmap";
+    wanted.maps |= word == "mmap";
+    wanted.cgroups |= word == "cgroup";
+  }
+  return wanted;
 }
 
 Result<Unwinder> parse_unwinder(std::string_view text) {

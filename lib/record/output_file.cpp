@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sonde/base/progress.h"
+#include "sonde/capture/topology.h"
 #include "sonde/record/object_collector.h"
 #include "sonde/symbols/object_store.h"
 
@@ -28,9 +29,12 @@ Result<std::unique_ptr<OutputFile>> OutputFile::create(const FileOptions& option
   ReplacedFile file =
       SONDE_TRY(ReplacedFile::open(options.path, ReplacedFile::Previous::kKeepAsOld, perfdata::kRecordingMode));
   std::unique_ptr<OutputFile> output(new OutputFile(std::move(file), metadata.events.front().attr));
+  output->flush_period_ = options.unbuffered ? 0 : kFlushPeriod;
   if (!options.no_build_ids) {
-    output->objects_ =
-        std::make_unique<ObjectCollector>(metadata.events, CollectorOptions{.fills_cache = !options.no_build_id_cache});
+    // As in perf, that folder turns the cache off.
+    const bool fills_cache = !options.no_build_id_cache && symbols::default_cache_directory() != "/dev/null";
+    output->objects_ = std::make_unique<ObjectCollector>(
+        metadata.events, CollectorOptions{.fills_cache = fills_cache, .takes_all = options.all_build_ids});
     add_kernel_build_id(metadata);
   }
   if (options.compression_level) metadata.compression = {static_cast<uint32_t>(options.compression_level)};
@@ -52,7 +56,7 @@ Status OutputFile::write(std::string_view records) {
 
 Status OutputFile::end_round() {
   SONDE_TRY(writer_->end_round());
-  if (const uint64_t now = monotonic_nanos(); now - flushed_at_ >= kFlushPeriod) {
+  if (const uint64_t now = monotonic_nanos(); now - flushed_at_ >= flush_period_) {
     flushed_at_ = now;
     SONDE_TRY(writer_->flush());
   }
@@ -75,6 +79,8 @@ Status OutputFile::finish(const Console& console) {
       console.note(fmt::format("the sampled programs were not cached, so report before rebuilding them ({})",
                                collected.cached.error().message));
   }
+  // Only now, as on a large machine it takes thousands of files to learn.
+  perfdata::add_topology(capture::read_topology({}, {}, metadata.cpus_available), metadata);
   SONDE_TRY(writer_->finish());
   return file_.finish(console);
 }

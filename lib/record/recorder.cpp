@@ -106,7 +106,7 @@ Status Recorder::start(capture::RecordSink& sink, const std::function<Status()>&
   // A command need not wait for that, unless it would fill the rings meanwhile.
   const bool releases_first = targets_command && !expects_bursts();
   if (!releases_first) synthesize_kernel();
-  if (tracks_apart && options_.delay_nanos == 0) SONDE_TRY(enable());
+  if (tracks_apart && !options_.sampling.delayed) SONDE_TRY(enable());
   if (release_command) SONDE_TRY(release_command());
   if (releases_first) synthesize_kernel();
   if (options_.delay_nanos) enable_at_ = monotonic_nanos() + options_.delay_nanos;
@@ -130,16 +130,21 @@ void Recorder::synthesize_kernel() {
 
 Status Recorder::synthesize_tasks() {
   const capture::EventSet& set = sampler_->event_set();
+  const Synthesis& wanted = options_.synthesis;
+  if (options_.sampling.cgroups && wanted.cgroups) synthesized_ += synthesizer().cgroups();
   if (const pid_t child = set.target().child; child > 0) {
+    if (options_.sampling.namespaces) synthesized_ += synthesizer().namespaces({child, child});
     synthesized_ += synthesizer().name({child, child}, base_name(command_.program).substr(0, kLongestComm));
     return {};
   }
+  if (!wanted.tasks) return {};
   const std::vector<capture::Thread> threads =
       set.target().system_wide() ? SONDE_TRY(capture::list_threads(set.target())) : set.threads();
   std::string records;
   for (auto first = threads.begin(); first != threads.end();) {
     const auto last = std::find_if(first, threads.end(), [&](const auto& thread) { return thread.pid != first->pid; });
-    records += synthesizer().process({first, last}, metadata_.events.front().attr.mmap_data);
+    records += synthesizer().process({first, last}, metadata_.events.front().attr.mmap_data, wanted.maps);
+    if (options_.sampling.namespaces) records += synthesizer().namespaces(*first);
     first = last;
   }
   // This opens every mapped file. Left to the first round, it would keep us from the rings while they fill.
@@ -182,6 +187,12 @@ Status Recorder::enable() {
   if (options_.duration_nanos) stop_at_ = monotonic_nanos() + options_.duration_nanos;
   if (sleepers) synthesize_sleepers(*sleepers, kallsyms);
   return {};
+}
+
+Status Recorder::set_running(bool is_on, std::string_view event) {
+  enable_at_ = kNever;
+  if (is_on && options_.duration_nanos && stop_at_ == kNever) stop_at_ = monotonic_nanos() + options_.duration_nanos;
+  return sampler_->set_running(is_on, event);
 }
 
 Status Recorder::drain_programs() {
@@ -298,7 +309,8 @@ std::vector<Notice> Recorder::loss_notices() const {
         {fmt::format("{} could not keep up, so sonde dropped {}",
                      options_.stacks == Stacks::kAuto ? "unwinding" : "the output", describe_shed(lost.shed)),
          less});
-  if (runtimes_) std::ranges::move(runtimes_->notices(), std::back_inserter(notices));
+  if (!runtimes_) return notices;
+  for (Notice& notice : runtimes_->notices()) notices.emplace_back(std::move(notice)).is_beyond_perf = true;
   return notices;
 }
 

@@ -20,6 +20,8 @@ constexpr uint64_t kUnwindingFrequency = 999;
 bool can_sample(capture::Event event, const capture::Kernel& kernel) {
   event.attr.freq = true;
   event.attr.sample_freq = 1;
+  event.attr.precise_ip = 0;
+  event.attr.branch_sample_type = 0;
   return capture::is_supported(event, kernel);
 }
 
@@ -31,6 +33,8 @@ capture::CallGraph call_graph_for(Stacks stacks) {
       return capture::CallGraph::kFramePointers;
     case Stacks::kDwarf:
       return capture::CallGraph::kStackCopy;
+    case Stacks::kBranchStack:
+      return capture::CallGraph::kBranchStack;
     case Stacks::kNone:
       break;
   }
@@ -71,6 +75,22 @@ Status check_kernel_unwinder_suits(const std::vector<capture::Event>& events,
   return {};
 }
 
+// Unwinding while recording treats all events alike, and uses up the user's registers. Empty where nothing prevents it.
+std::string_view obstacle_to_unwinding(const std::vector<capture::Event>& events,
+                                       const capture::SamplingOptions& sampling) {
+  if (sampling.only_kernel_frames) return "--kernel-callchains";
+  if (sampling.asked_user_registers) return "--user-regs";
+  const auto has_own_stacks = [](const capture::Event& event) { return event.call_graph || event.max_frames; };
+  return std::ranges::any_of(events, has_own_stacks) ? "an event's own call-graph or max-stack" : "";
+}
+
+// With the modifiers and terms that the user gave, as in "cpu-clock:u".
+std::string name_as_clock(const std::string& name) {
+  for (const std::string_view word : {"cpu-cycles", "cycles"})
+    if (name.starts_with(word)) return "cpu-clock" + name.substr(word.size());
+  return "cpu-clock";
+}
+
 void describe_groups(const std::vector<capture::Event>& events, perfdata::Metadata& metadata) {
   for (uint32_t index = 1; index < events.size(); ++index) {
     if (!events[index].follows_leader) continue;
@@ -92,11 +112,15 @@ uint64_t off_beat_frequency(uint64_t nominal, uint64_t most, uint64_t chance) {
 }
 
 Result<std::unique_ptr<Recorder>> Recorder::open(RecorderOptions options, const Console& console, HeldCommand command) {
+  if (!options.control.empty() && (options.off_cpu || options.feed))
+    return usage_error("--control cannot pause off-CPU time or an analysis").with_hint("use -D and --duration");
   const capture::Target target = SONDE_TRY(options.target.resolve(command.pid, !options.events.cgroups.empty()));
   std::unique_ptr<Recorder> recorder(new Recorder(std::move(options), console, std::move(command)));
-  SONDE_TRY(recorder->choose_stacks());
+  std::vector<capture::Event> events = SONDE_TRY(recorder->choose_events());
+  SONDE_TRY(recorder->choose_stacks(events));
+  SONDE_TRY(recorder->choose_clock(events));
   SONDE_TRY(recorder->choose_rate());
-  SONDE_TRY(recorder->open_events(target));
+  SONDE_TRY(recorder->open_events(std::move(events), target));
   SONDE_TRY(recorder->describe());
   recorder->explain_fallbacks();
   return recorder;
@@ -115,9 +139,23 @@ Environment Recorder::environment_for(const RecorderOptions& options, const std:
   return runtimes::environment_for({join(command, " "), has_stacks, wants_kernel && bpf::check_requirements().ok()});
 }
 
-Status Recorder::choose_stacks() {
+Status Recorder::choose_stacks(const std::vector<capture::Event>& events) {
   Stacks& stacks = options_.stacks;
   if (options_.off_cpu && stacks == Stacks::kNone) stacks = Stacks::kAuto;
+  const std::string_view obstacle = obstacle_to_unwinding(events, options_.sampling);
+  if (stacks == Stacks::kAuto && !obstacle.empty()) {
+    if (!options_.sampling.only_kernel_frames)
+      console_.show({.message = fmt::format("with {}, stacks follow frame pointers, as in perf", obstacle),
+                     .hint = "--call-graph dwarf needs none",
+                     .is_beyond_perf = true});
+    stacks = Stacks::kFramePointers;
+  }
+  if (stacks == Stacks::kBranchStack && options_.sampling.branch_filter)
+    return usage_error("--call-graph lbr takes the records that -b and -j need").with_hint("use -g with those");
+  constexpr uint64_t kRingForCopies = uint64_t{4} << 20;
+  const auto copies = [](const capture::Event& event) { return event.call_graph == capture::CallGraph::kStackCopy; };
+  if (std::ranges::any_of(events, copies))
+    options_.sampling.desired_ring_bytes = std::max(options_.sampling.desired_ring_bytes, kRingForCopies);
   if (options_.unwinder != Unwinder::kAuto && stacks != Stacks::kAuto)
     return usage_error("--unwinder is for stacks that are unwound while recording")
         .with_hint("drop it, or use -g in place of --call-graph");
@@ -135,7 +173,7 @@ Status Recorder::choose_stacks() {
 Status Recorder::choose_rate() {
   capture::SamplingOptions& sampling = options_.sampling;
   if (sampling.frequency && sampling.period) return usage_error("-F and -c exclude each other");
-  sampling.delayed = options_.delay_nanos > 0;
+  sampling.delayed = options_.delay_nanos > 0 || options_.starts_disabled;
   if (options_.stacks == Stacks::kAuto) sampling.default_frequency = kUnwindingFrequency;
   if (sampling.period) return {};
 
@@ -164,6 +202,10 @@ Result<std::vector<capture::Event>> Recorder::choose_events() {
     events = {capture::software_event("cpu-clock", PERF_COUNT_SW_CPU_CLOCK)};
     lacks_cycles_ = true;
   }
+  replace_missing_cycles(events);
+  for (const capture::Event& event : events)
+    if (event.tool != capture::Tool::kNone)
+      return usage_error("'{}' cannot be sampled", event.name).with_hint("use 'sonde stat'");
   if (options_.feed) {
     const std::vector<capture::Event>& fed = options_.feed->program.events;
     events.insert(events.begin(), fed.begin(), fed.end());
@@ -175,6 +217,38 @@ Result<std::vector<capture::Event>> Recorder::choose_events() {
   }
   SONDE_TRY(options_.events.confine(events));
   return events;
+}
+
+void Recorder::replace_missing_cycles(std::vector<capture::Event>& events) {
+  if (options_.events.requests.empty()) return;
+  for (capture::Event& event : events) {
+    // Where a clock is refused too, the fault is not in the counter.
+    capture::Event clock = event;
+    clock.attr.type = PERF_TYPE_SOFTWARE;
+    clock.attr.config = PERF_COUNT_SW_CPU_CLOCK;
+    if (!event.is_cycles() || can_sample(event, options_.kernel) || !can_sample(clock, options_.kernel)) continue;
+    clock.name = name_as_clock(event.name);
+    console_.show(
+        {.message = fmt::format("this machine cannot sample '{}', so '{}' takes its place", event.name, clock.name),
+         .hint = "its periods are nanoseconds; virtual machines often have no hardware counters",
+         .is_beyond_perf = true});
+    event = std::move(clock);
+  }
+}
+
+Status Recorder::choose_clock(const std::vector<capture::Event>& events) {
+  std::optional<int>& clock = options_.sampling.clock;
+  for (const capture::Event& event : events) {
+    if (!clock || capture::can_use_clock(event, *clock)) continue;
+    if (!options_.may_change_clock)
+      return usage_error(
+                 "the kernel cannot stamp '{}' with that clock: boottime, realtime and tai are for software events "
+                 "only",
+                 event.name)
+          .with_hint("use -k monotonic or monotonic_raw, or -e cpu-clock");
+    clock = CLOCK_MONOTONIC;
+  }
+  return {};
 }
 
 void Recorder::add_wakeups(const capture::Target& target, std::vector<capture::Event>& events) {
@@ -189,8 +263,7 @@ void Recorder::add_wakeups(const capture::Target& target, std::vector<capture::E
   events.push_back(program->events.front());
 }
 
-Status Recorder::open_events(const capture::Target& target) {
-  std::vector<capture::Event> events = SONDE_TRY(choose_events());
+Status Recorder::open_events(std::vector<capture::Event> events, const capture::Target& target) {
   if (options_.off_cpu) {
     if (!capture::may_observe_everything() && capture::paranoid_level() > 1)
       return fail("--off-cpu needs to see context switches, and kernel.perf_event_paranoid is above 1")
@@ -219,7 +292,7 @@ Status Recorder::open_with_kernel_unwinder(std::vector<capture::Event> events, c
   for (capture::Event& event : std::span(events).subspan(fed_events)) {
     if (event.is_tracepoint())
       tracepoints.push_back(event);
-    else if (!event.hidden)
+    else if (!event.hidden && !event.only_read)
       event.program = kernel_unwinder_->sample_program();
   }
   if (!tracepoints.empty()) {
@@ -239,7 +312,7 @@ Status Recorder::open_sampler(std::vector<capture::Event> events, const capture:
   }
   capture::SamplingOptions sampling = options_.sampling;
   sampling.switch_events |= options_.off_cpu;
-  sampling.tracks_apart = can_afford_tracking_apart(target, options_.kernel);
+  sampling.tracks_apart = !options_.control.empty() || can_afford_tracking_apart(target, options_.kernel);
   sampling.bursts = capture::is_burst(events, sampling);
   sampling.floods = capture::is_flood(events, sampling);
   options_.sampling.bursts = sampling.bursts;
@@ -257,6 +330,7 @@ void Recorder::explain_fallbacks() const {
   if (set.fell_back_to_user_space())
     console_.note(
         fmt::format("sampling user space only, as kernel.perf_event_paranoid is {}", capture::paranoid_level()));
+  console_.show(set.concessions());
   if (options_.sampling.ring_bytes > sampler_->ring_bytes())
     console_.warn(fmt::format("each ring is {}: no more memory can be locked", format_size(sampler_->ring_bytes())),
                   "raise 'ulimit -l' or kernel.perf_event_mlock_kb");
@@ -316,6 +390,9 @@ Status Recorder::describe() {
   }
   listed.front().attr.context_switch = options_.sampling.switch_events;
   describe_groups(opened, metadata_);
+  for (const perfdata::Event& event : listed)
+    if (event.attr.branch_sample_type && !(event.attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+      metadata_.other_features[perfdata::kFeatureBranchStack] = "";
 
   capture::TracingData tracing = SONDE_TRY(capture::read_tracing_data(opened, options_.sources));
   if (options_.feed) options_.feed->describe(metadata_, tracing);

@@ -21,7 +21,7 @@ void TaskLedger::observe(std::string_view records) {
     const uint32_t type = record.type();
     const uint64_t time = layout_.time_of(record);
     latest_ = std::max(latest_, time);
-    if (perfdata::decode_runtime_function(record)) functions_ += record.bytes();
+    if (perfdata::decode_runtime_function(record) || type == PERF_RECORD_CGROUP) definitions_ += record.bytes();
     if (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM || type == PERF_RECORD_FORK ||
         type == PERF_RECORD_EXIT || type == PERF_RECORD_KSYMBOL)
       recent_.push_back({time, std::string(record.bytes())});
@@ -95,7 +95,7 @@ void TaskLedger::apply_fork(const perfdata::TaskRecord& task) {
 }
 
 std::string TaskLedger::summary() const {
-  std::string records = functions_;
+  std::string records = definitions_;
   for (const auto& [pid, process] : processes_) {
     for (const auto& [tid, name] : process.names) records += name;
     for (const Map& map : process.maps) records += map.record;

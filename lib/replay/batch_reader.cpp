@@ -61,6 +61,7 @@ bool BatchReader::decode(const Batch& batch, const Batch::Item& item) {
   }
   const bool has_edits = (item.record.misc() & perfdata::kMiscStackEdits) && applies_edits_;
   sample_.edits = has_edits ? perfdata::stack_edits_in(item.record) : perfdata::Words();
+  sample_.record = item.record;
   sample_.event = item.event;
   sample_.recorded_event = item.event;
   sample_.thread = &batch.tasks[item.task];
@@ -154,6 +155,18 @@ void BatchReader::edit_places(size_t user_frames, const Sample& sample) {
     std::tie(places_[first + index], address_store_[first + index]) = edited_[index];
 }
 
+// The kernel's frames, the place where the thread was, and then each call that the CPU has kept.
+void BatchReader::take_calls_from_branches(const Sample& sample) {
+  constexpr size_t kWordsPerBranch = sizeof(perf_branch_entry) / sizeof(uint64_t);
+  const perfdata::Words user_frames = sample.user_frames();
+  unwound_.clear();
+  sample.callchain.first(sample.callchain.find(PERF_CONTEXT_USER)).append_to(unwound_);
+  unwound_.push_back(PERF_CONTEXT_USER);
+  unwound_.push_back(user_frames.empty() ? sample.branches[1] : user_frames[0]);
+  for (size_t word = 0; word < sample.branches.size(); word += kWordsPerBranch)
+    unwound_.push_back(sample.branches[word]);
+}
+
 std::span<const Place> BatchReader::stack(const Sample& sample) {
   const EventFacts& event = setting_->events[sample.recorded_event];
   const perf_event_attr& attr = event.layout.attr();
@@ -165,8 +178,14 @@ std::span<const Place> BatchReader::stack(const Sample& sample) {
     chain = perfdata::Words::of(unwound_);
   }
 
-  // The unwinder gives addresses inside the calls; the kernel gives the ones after them.
-  const size_t user_frames = find_places(chain, end == StackEnd::kUnknown || end == StackEnd::kNot64Bit, sample);
+  const bool has_calls = (attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) && !sample.branches.empty();
+  if (has_calls) [[unlikely]] {
+    take_calls_from_branches(sample);
+    chain = perfdata::Words::of(unwound_);
+  }
+  // The unwinder and the CPU give addresses inside the calls; the kernel gives the ones after them.
+  const bool after_calls = !has_calls && (end == StackEnd::kUnknown || end == StackEnd::kNot64Bit);
+  const size_t user_frames = find_places(chain, after_calls, sample);
   if (end != StackEnd::kRoot)
     end = judge_.judge(std::span(places_).subspan(kRoomForWaitReason, depth_), user_frames, attr, end,
                        sample.pid == sample.tid);
@@ -176,9 +195,10 @@ std::span<const Place> BatchReader::stack(const Sample& sample) {
     edit_places(user_frames, sample);
   }
 
-  size_t first = kRoomForWaitReason;
-  const size_t last = first + std::min(depth_, options_.max_stack);
-  if (options_.wait_reasons && event.off_cpu) {
+  const size_t kept = std::min(depth_, options_.max_stack);
+  size_t first = kRoomForWaitReason + (options_.keeps_outermost ? depth_ - kept : 0);
+  const size_t last = first + kept;
+  if (options_.wait_reasons && event.off_cpu && first == kRoomForWaitReason) {
     const bool runnable = sample.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
     first = 0;
     places_[first] = Place(runnable ? *setting_->waiting_for_cpu : *setting_->sleeping, 0, true);
@@ -189,6 +209,7 @@ std::span<const Place> BatchReader::stack(const Sample& sample) {
 
 void BatchReader::print_payload(const Sample& sample, std::string& out) {
   const EventFacts& event = setting_->events[sample.event];
+  if (event.format && options_.raw_payloads) return event.format->print_fields(sample.raw, out);
   if (event.format) {
     event.format->print(sample.raw, print_context_, out);
     return;

@@ -60,6 +60,16 @@ CutCause as_unwound_by(std::string_view unwinder, CutCause cause) {
   return cause;
 }
 
+CutCause as_kept_by_cpu(const perfdata::Metadata& metadata, CutCause cause) {
+  const auto has_calls = [](const perfdata::Event& event) {
+    return event.attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+  };
+  if (cause.end != perfdata::StackEnd::kFramePointer || std::ranges::none_of(metadata.events, has_calls)) return cause;
+  cause.why = "the CPU keeps only the last few calls";
+  cause.hint = "'sonde record -g' has no such limit";
+  return cause;
+}
+
 // No flag of a C compiler helps a program in Python or Java.
 CutCause in_runtime(std::string_view unwinder, CutCause cause) {
   using enum perfdata::StackEnd;
@@ -92,7 +102,7 @@ void add_cut_stacks(const Losses& losses, const perfdata::Metadata& metadata, st
   const bool has_many_events = std::ranges::count_if(losses.stack_weights, sum_of_ends) > 1;
   double minor_share = 0;
   for (const CutCause& usual : kCutCauses) {
-    CutCause cause = as_unwound_by(metadata.unwinder, usual);
+    CutCause cause = as_kept_by_cpu(metadata, as_unwound_by(metadata.unwinder, usual));
     const auto end = static_cast<size_t>(cause.end);
     if (losses.stack_ends[end] == 0) continue;
     if (2 * losses.ends_in_runtimes[end] > losses.stack_ends[end]) cause = in_runtime(metadata.unwinder, cause);
@@ -101,7 +111,7 @@ void add_cut_stacks(const Losses& losses, const perfdata::Metadata& metadata, st
         {fmt::format("{} of stacks by {} ({} of {}) are cut short and do not reach their root: {}", format_share(share),
                      has_many_events ? metadata.events[event].name : "weight", format_count(losses.stack_ends[end]),
                      format_count(sum_of_ends(losses.stack_ends)), cause.why),
-         cause.hint, share >= kWarningShare, share < kMinorShare});
+         cause.hint, share >= kWarningShare, share < kMinorShare, /*is_beyond_perf=*/true});
     if (share < kMinorShare) minor_share += share;
   }
   if (minor_share >= kMinorShare)

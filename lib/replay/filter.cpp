@@ -72,6 +72,11 @@ bool Filter::admits_moment(int cpu, uint64_t time) const {
   return admits(cpus, cpu) && (times.empty() || std::any_of(times.begin(), times.end(), holds));
 }
 
+bool Filter::admits_function(const Function& function) const {
+  if (function.kind == FrameKind::kKernel ? hides_kernel : hides_user) return false;
+  return function.name.find(symbol_part) != std::string::npos && admits_code(*function.object, function.name);
+}
+
 bool Filter::admits_thread(int pid, int tid, std::string_view comm) const {
   return admits(pids, pid) && admits(tids, tid) && admits(comms, comm);
 }

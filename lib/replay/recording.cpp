@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sonde/base/progress.h"
+#include "sonde/base/text.h"
 #include "sonde/replay/bundle.h"
 
 namespace sonde::replay {
@@ -62,6 +63,18 @@ bool every_event_has(const perfdata::Metadata& metadata, uint64_t field) {
                      [&](auto& event) { return event.attr.sample_type & field; });
 }
 
+Status check_switches(Replay& replay) {
+  for (const std::string& wanted : {replay.options().switch_on, replay.options().switch_off}) {
+    if (wanted.empty()) continue;
+    std::vector<std::string> names;
+    for (const EventFacts& event : replay.setting().events) names.push_back(event.name);
+    if (std::ranges::find(names, wanted) == names.end())
+      return fail("the recording has no event '{}' to switch on or off at", wanted)
+          .with_hint("choose from: " + join(names, ", "));
+  }
+  return {};
+}
+
 Status resolve_filters(const perfdata::Metadata& metadata, std::string_view time_ranges, Filter& filter) {
   if (!filter.cpus.empty() && !every_event_has(metadata, PERF_SAMPLE_CPU))
     return fail("this recording does not say which CPU each sample is from")
@@ -107,7 +120,9 @@ Result<std::unique_ptr<Recording>> Recording::over(perfdata::Reader reader, Repl
   if (options.wall_clock) SONDE_TRY(check_wall_clock(reader.metadata()));
   options.search.recorded_before = reader.facts().modified_at;
   options.streamed = reader.facts().size == 0;
-  return std::unique_ptr<Recording>(new Recording(std::move(reader), std::move(options)));
+  std::unique_ptr<Recording> recording(new Recording(std::move(reader), std::move(options)));
+  SONDE_TRY(check_switches(recording->replay()));
+  return recording;
 }
 
 template <typename AnyConsumer>

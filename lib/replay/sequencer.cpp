@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sonde/base/text.h"
+#include "sonde/perfdata/registers.h"
 #include "sonde/replay/sample_unwinder.h"
 
 namespace sonde::replay {
@@ -85,6 +86,8 @@ Setting Sequencer::describe() {
                   .sleeping = objects.kernel_program("[sleeping]", 0, 1)->shared_from_this(),
                   .waiting_for_cpu = objects.kernel_program("[waiting for a CPU]", 0, 1)->shared_from_this(),
                   .runtime_functions = runtime_functions_,
+                  .cgroups = cgroups_,
+                  .register_names = perfdata::register_names(metadata_.arch),
                   .jit_revision = jit_revision_};
   for (uint32_t index = 0; index < metadata_.events.size(); ++index) {
     const perfdata::Event& event = metadata_.events[index];
@@ -165,6 +168,13 @@ bool Sequencer::fill(Batch& batch, uint64_t size) {
   return true;
 }
 
+bool Sequencer::passes_switches(uint32_t event) {
+  const std::string& name = setting()->events[event].name;
+  if (name != (is_switched_on_ ? options_.switch_off : options_.switch_on)) return is_switched_on_;
+  is_switched_on_ = !is_switched_on_;
+  return options_.shows_switches;
+}
+
 void Sequencer::add_sample(perfdata::Record record, Batch& batch) {
   const uint32_t event = events_.event_of(record);
   if (event == perfdata::EventTable::kNoEvent) {
@@ -172,6 +182,8 @@ void Sequencer::add_sample(perfdata::Record record, Batch& batch) {
     return;
   }
   const perfdata::SampleLayout& layout = events_.layout(event);
+  const bool has_switches = !options_.switch_on.empty() || !options_.switch_off.empty();
+  if (has_switches && !passes_switches(event)) return;
   const auto [pid, tid] = layout.task_of(record);
   batch.items.push_back({record, task_of(pid, tid, batch), event});
   if (layout.attr().sample_type & PERF_SAMPLE_READ) add_readings(batch);
@@ -222,6 +234,11 @@ void Sequencer::add_other(perfdata::Record record, Batch& batch) {
 
   const uint32_t event = events_.event_of(record);
   if (event == perfdata::EventTable::kNoEvent) return;
+  if (const auto cgroup = type == PERF_RECORD_CGROUP ? perfdata::decode_cgroup(record) : std::nullopt)
+    cgroups_->add(cgroup->id, cgroup->path);
+  if (const auto read =
+          type == PERF_RECORD_READ ? perfdata::decode_read(record, events_.layout(event).attr()) : std::nullopt)
+    thread_counts_[{read->pid, read->tid}][event] += read->value;
   perfdata::Sample when;
   events_.layout(event).decode_trailer(record, when);
   // A name that the recorder made up has no thread of its own at the end.

@@ -63,7 +63,9 @@ void add_losses(const Losses& losses, uint64_t samples, std::vector<Notice>& not
 void add_unread_debug_info(const symbols::ObjectStore& objects, std::vector<Notice>& notices) {
   for (const symbols::Object* object : objects.with_unread_debug_info())
     for (const Error& problem : object->debug_info()->problems())
-      notices.push_back({fmt::format("{}: {}", object->path(), problem.message), problem.hint});
+      notices.push_back({.message = fmt::format("{}: {}", object->path(), problem.message),
+                         .hint = problem.hint,
+                         .is_beyond_perf = true});
 }
 
 uint64_t sample_records(Recording& recording) {
@@ -92,7 +94,7 @@ void add_unnamed_code(const std::vector<UnnamedCode>& unnamed, std::vector<Notic
     const Error& problem = code.object->problem();
     notices.push_back(
         {fmt::format("{}: no symbols for {}: {}", code.object->path(), join(extent, " and "), problem.message),
-         problem.hint, code.leaf_share >= kWarningShare, code.stack_share < kMinorShare});
+         problem.hint, code.leaf_share >= kWarningShare, code.stack_share < kMinorShare, /*is_beyond_perf=*/true});
     if (notices.back().is_minor) minor_share += code.leaf_share;
   }
   if (minor_share >= kMinorShare)
@@ -124,12 +126,12 @@ void print_notices(const Console& console, const std::vector<Notice>& all) {
   // A system-wide recording from another machine lacks hundreds of objects, all for one reason.
   constexpr size_t kMostShown = 24;
   std::vector<Notice> notices = all;
-  std::erase_if(notices, [&](const Notice& notice) { return notice.is_minor && console.verbosity == 0; });
+  std::erase_if(notices, [&](const Notice& notice) { return !console.shows(notice); });
   const size_t shown = console.verbosity > 0 ? notices.size() : std::min(notices.size(), kMostShown);
   std::vector<std::string_view> hints_given;
   for (const Notice& notice : std::span(notices).first(shown)) {
     const bool fresh = std::find(hints_given.begin(), hints_given.end(), notice.hint) == hints_given.end();
-    if (notice.is_warning || !console.quiet) hints_given.push_back(notice.hint);
+    hints_given.push_back(notice.hint);
     console.show({printable(notice.message), fresh ? notice.hint : "", notice.is_warning});
   }
   if (shown < notices.size()) console.note(fmt::format("and {} more, which -v lists", notices.size() - shown));
@@ -163,7 +165,9 @@ void write_shortcomings_json(const Losses& losses, const std::vector<UnnamedCode
 Status explain_no_samples(Recording& recording, const Console& console) {
   const std::vector<Notice> damage = recording.reader().notices();
   if (sample_records(recording) > 0)
-    console.warn("no sample passes the filters", "'sonde script' without them shows what there is");
+    console.show({.message = "no sample passes the filters",
+                  .hint = "'sonde script' without them shows what there is",
+                  .is_beyond_perf = true});
   else if (std::any_of(damage.begin(), damage.end(), [](const Notice& notice) { return notice.is_warning; }))
     return fail("no whole sample is left in the recording").with_hint("copy it again, or record again");
   else

@@ -28,7 +28,8 @@ class GraphPrinter {
     if (root.children.size() == 1 && root.children[0].total.period == row_period) {
       const CallNode& trunk = root.children[0];
       // Sorted by symbol first, the row has just named the first frame.
-      const bool skips_first = histogram_.options().keys[0] == profile::SortKey::kSymbol;
+      const bool skips_first =
+          !histogram_.options().keys.empty() && histogram_.options().keys[0] == profile::SortKey::kSymbol;
       fork = for_each_in_run(trunk, [&](const CallNode& node) {
         if (skips_first && &node == &trunk) return;
         const bool first = out_.size() == start;

@@ -22,13 +22,7 @@ class RecordCounter : public replay::Consumer {
 };
 
 void RecordCounter::print(replay::Recording& recording, Output& out) const {
-  const auto& counts = recording.reader().facts().record_counts;
-  uint64_t total = 0;
-  for (const auto& [type, count] : counts) total += count;
-  out.print("\nAggregated stats:\n{:>16} events: {:10}\n", "TOTAL", total);
-  for (const auto& [type, count] : counts)
-    out.print("{:>16} events: {:10}  ({:4.1f}%)\n", record_type_label(type), count,
-              100.0 * static_cast<double>(count) / static_cast<double>(total));
+  print_record_counts(recording.reader().facts(), out);
   for (const auto& [event, count] : samples_)
     out.print("{} stats:\n{:>16} events: {:10}\n", printable(recording.replay().event_name(event)), "SAMPLE", count);
 }
@@ -44,6 +38,16 @@ void RecordCounter::write_json(replay::Recording& recording, JsonWriter& json) c
 
 }  // namespace
 
+void print_record_counts(const perfdata::FileFacts& facts, Output& out) {
+  const auto& counts = facts.record_counts;
+  uint64_t total = 0;
+  for (const auto& [type, count] : counts) total += count;
+  out.print("\nAggregated stats:\n{:>16} events: {:10}\n", "TOTAL", total);
+  for (const auto& [type, count] : counts)
+    out.print("{:>16} events: {:10}  ({:4.1f}%)\n", record_type_label(type), count,
+              100.0 * static_cast<double>(count) / static_cast<double>(total));
+}
+
 Status write_facts(replay::Recording& recording, FactsWanted wanted, Output& out) {
   RecordCounter counter;
   if (wanted.stats) SONDE_TRY(recording.play(counter));
@@ -54,7 +58,7 @@ Status write_facts(replay::Recording& recording, FactsWanted wanted, Output& out
     json.end_object();
     out.write("\n");
   } else {
-    if (wanted.header) print_header(recording, out);
+    if (wanted.header) print_header(recording, out, wanted.topology);
     if (wanted.stats) counter.print(recording, out);
   }
   return {};

@@ -2,9 +2,11 @@
 
 #include <ctime>
 
+#include <algorithm>
 #include "sonde/base/escape.h"
 #include "sonde/base/text.h"
 #include "sonde/perfdata/metadata.h"
+#include "sonde/perfdata/topology.h"
 
 namespace sonde::report {
 namespace {
@@ -18,16 +20,16 @@ std::string bit_names(uint64_t bits, std::string_view names) {
   return join(set, "|");
 }
 
-std::string describe_attr(const perf_event_attr& attr) {
+std::string describe_attr(const perf_event_attr& attr, std::string_view equals = " = ") {
   std::string text;
   const auto number = [&](std::string_view name, uint64_t value) {
-    text += value ? fmt::format(", {} = {}", name, value) : "";
+    text += value ? fmt::format(", {}{}{}", name, equals, value) : "";
   };
   const auto hex = [&](std::string_view name, uint64_t value) {
-    text += value ? fmt::format(", {} = {:#x}", name, value) : "";
+    text += value ? fmt::format(", {}{}{:#x}", name, equals, value) : "";
   };
   const auto bits = [&](std::string_view name, uint64_t value, std::string_view names) {
-    text += value ? fmt::format(", {} = {}", name, bit_names(value, names)) : "";
+    text += value ? fmt::format(", {}{}{}", name, equals, bit_names(value, names)) : "";
   };
   number("type", attr.type);
   number("size", attr.size);
@@ -53,11 +55,48 @@ std::string describe_attr(const perf_event_attr& attr) {
   hex("sample_regs_user", attr.sample_regs_user);
   number("sample_stack_user", attr.sample_stack_user);
   number("clockid", attr.clockid);
+  hex("sample_regs_intr", attr.sample_regs_intr);
+  number("sample_max_stack", attr.sample_max_stack);
   return text;
 }
 
 std::string seconds_text(uint64_t nanos) {
   return fmt::format("{}.{:06}", nanos / kNanosPerSecond, nanos % kNanosPerSecond / kNanosPerMicro);
+}
+
+std::string describe_group(const perfdata::EventGroup& group, const perfdata::Metadata& metadata) {
+  std::vector<std::string> names;
+  for (size_t index = group.leader; index < metadata.events.size() && names.size() < group.members; ++index)
+    names.push_back(metadata.events[index].name);
+  return printable((group.name == "{anon_group}" ? "" : group.name) + '{' + join(names, ",") + '}');
+}
+
+std::string describe_fields(const replay::EventFacts& event) {
+  if (!event.format) return "(not a tracepoint)";
+  std::vector<std::string> names;
+  for (const tracefs::Field& field : event.format->own_fields()) names.push_back(field.name);
+  return names.empty() ? "(no trace field)" : "trace_fields: " + printable(join(names, ","));
+}
+
+void print_topology(const perfdata::Topology& topology, Output& out) {
+  for (const auto& [label, lists] :
+       {std::pair{"sockets", &topology.sockets}, {"dies   ", &topology.dies}, {"threads", &topology.cores}})
+    for (const std::string& cpus : *lists) out.print("# sibling {} : {}\n", label, printable(cpus));
+  for (size_t number = 0; number < topology.cpus.size(); ++number) {
+    const perfdata::Topology::Cpu& cpu = topology.cpus[number];
+    const std::string die = topology.dies.empty() ? "" : fmt::format("Die ID {}, ", cpu.die);
+    out.print("# CPU {}: Core ID {}, {}Socket ID {}\n", number, cpu.core, die, cpu.socket);
+  }
+  for (const perfdata::Topology::Node& node : topology.nodes)
+    out.print("# node{0} meminfo  : total = {1} kB, free = {2} kB\n# node{0} cpu list : {3}\n", node.number,
+              node.total_kb, node.free_kb, printable(node.cpus));
+  if (!topology.caches.empty()) out.write("# CPU cache info:\n");
+  for (const perfdata::Topology::Cache& cache : topology.caches)
+    out.print("#  L{} {:<15} {:>8} [{}]\n", cache.level, printable(cache.type), printable(cache.size),
+              printable(cache.cpus));
+  if (!topology.core_types.empty()) out.write("# hybrid cpu system:\n");
+  for (const perfdata::Topology::CoreType& type : topology.core_types)
+    out.print("# {} cpu list : {}\n", printable(type.pmu), printable(type.cpus));
 }
 
 void print_events(replay::Recording& recording, Output& out) {
@@ -70,18 +109,32 @@ void print_events(replay::Recording& recording, Output& out) {
     out.print("# event : name = {}, {}{}\n", printable(event.name),
               ids.empty() ? "" : ", id = { " + join(ids, ", ") + " }", describe_attr(event.attr));
   }
-  for (const perfdata::EventGroup& group : metadata.groups) {
-    std::vector<std::string> names;
-    for (size_t index = group.leader; index < metadata.events.size() && names.size() < group.members; ++index)
-      names.push_back(metadata.events[index].name);
-    out.print("# group: {}\n",
-              printable((group.name == "{anon_group}" ? "" : group.name) + '{' + join(names, ",") + '}'));
-  }
+  for (const perfdata::EventGroup& group : metadata.groups) out.print("# group: {}\n", describe_group(group, metadata));
 }
 
 }  // namespace
 
-void print_header(replay::Recording& recording, Output& out) {
+void print_event_list(replay::Replay& replay, const EventListStyle& style, Output& out) {
+  const perfdata::Metadata& metadata = replay.metadata();
+  for (uint32_t index = 0; index < metadata.events.size(); ++index) {
+    const auto group = std::ranges::find(metadata.groups, index, &perfdata::EventGroup::leader);
+    if (style.groups && group != metadata.groups.end()) {
+      out.print("{}\n", describe_group(*group, metadata));
+      index += std::clamp<size_t>(group->members, 1, metadata.events.size()) - 1;
+      continue;
+    }
+    const perf_event_attr& attr = metadata.events[index].attr;
+    std::string facts;  // each after a comma
+    if (style.attributes) facts = describe_attr(attr, ": ");
+    if (style.rates && !style.attributes)
+      facts = fmt::format(", sample_{}={}", attr.freq ? "freq" : "period", attr.sample_period);
+    if (style.tracepoint_fields) facts += ", " + describe_fields(replay.setting().events[index]);
+    if (!facts.empty()) facts.front() = ':';
+    out.print("{}{}\n", printable(replay.event_name(index)), facts);
+  }
+}
+
+void print_header(replay::Recording& recording, Output& out, bool with_topology) {
   const perfdata::Metadata& metadata = recording.metadata();
   const perfdata::FileFacts& facts = recording.reader().facts();
   const auto text = [&](std::string_view label, const std::string& value) {
@@ -108,6 +161,7 @@ void print_header(replay::Recording& recording, Output& out) {
   number("total memory", metadata.total_memory_kb, " kB");
   if (!metadata.command_line.empty()) text("cmdline", join(metadata.command_line, " ") + ' ');
   print_events(recording, out);
+  if (with_topology) print_topology(perfdata::decode_topology(metadata, facts.swapped), out);
   std::vector<std::string> pmus;
   pmus.reserve(metadata.pmus.size());
   for (const auto& [type, name] : metadata.pmus) pmus.push_back(fmt::format("{} = {}", printable(name), type));

@@ -3,6 +3,7 @@
 #include "sonde/base/escape.h"
 #include "sonde/base/text.h"
 #include "sonde/report/header.h"
+#include "sonde/report/tasks.h"
 
 namespace sonde::report {
 namespace {
@@ -43,26 +44,30 @@ SampleTraits SampleTraits::of(replay::Replay& replay) {
   SampleTraits traits{.only_tracepoints = !metadata.tracing_data.empty()};
   for (uint32_t event = 0; event < metadata.events.size(); ++event) {
     const perf_event_attr& attr = metadata.events[event].attr;
+    const bool has_branches =
+        (attr.sample_type & PERF_SAMPLE_BRANCH_STACK) && !(attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
     const bool dummy = attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_DUMMY;
-    traits += {replay.has_stacks(event), attr.type == PERF_TYPE_TRACEPOINT || dummy};
+    traits += {replay.has_stacks(event), attr.type == PERF_TYPE_TRACEPOINT || dummy, has_branches};
   }
   return traits;
 }
 
 SampleTraits& SampleTraits::operator+=(const SampleTraits& more) {
   has_stacks |= more.has_stacks;
+  has_branches |= more.has_branches;
   only_tracepoints &= more.only_tracepoints;
   return *this;
 }
 
-void Origin::add_recording(replay::Recording& recording, bool with_header) {
+void Origin::add_recording(replay::Recording& recording, bool with_header, bool with_topology) {
   if (inputs == 0) metadata = machine_and_command(recording.metadata());
   description += (inputs == 0 ? "" : "\n") + describe_recording(recording.metadata());
   ++inputs;
   losses += recording.replay().losses();
+  thread_counts += thread_counts_table(recording.replay());
   if (!with_header) return;
   Output text;
-  print_header(recording, text);
+  print_header(recording, text, with_topology);
   headers += text.buffer();
 }
 

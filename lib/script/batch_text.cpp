@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "hardware_text.h"
 #include "record_text.h"
 #include "sonde/base/append.h"
 #include "sonde/base/text.h"
@@ -16,6 +17,11 @@ constexpr NumberStyle kHexColumn{.width = 16, .base = 16};
 constexpr size_t kCommWidth = 16;
 
 constexpr uint32_t kFrameFields = kFieldSymbol | kFieldSymbolOffset | kFieldObject | kFieldSourceLine;
+
+constexpr uint32_t kBranchFields = kFieldBranches | kFieldBranchSymbols | kFieldBranchOffsets;
+constexpr uint32_t kMemoryFields = kFieldDataSource | kFieldWeight | kFieldLatency;
+constexpr uint32_t kLastFields = kFieldInterruptRegisters | kFieldUserRegisters | kBranchFields |
+                                 kFieldPhysicalAddress | kFieldDataPageSize | kFieldCodePageSize;
 
 std::string_view mode_letter(uint16_t cpu_mode) {
   switch (cpu_mode) {
@@ -50,13 +56,18 @@ bool shows_record(const ScriptStyle& style, uint32_t type) {
   return (style.show_tasks && (type == PERF_RECORD_COMM || type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT)) ||
          (style.show_maps && (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2)) ||
          (style.show_switches && (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE)) ||
-         (style.show_lost && type == PERF_RECORD_LOST);
+         (style.show_lost && type == PERF_RECORD_LOST) || (style.show_cgroups && type == PERF_RECORD_CGROUP) ||
+         (style.show_namespaces && type == PERF_RECORD_NAMESPACES) ||
+         (style.show_programs && (type == PERF_RECORD_KSYMBOL || type == PERF_RECORD_BPF_EVENT));
 }
 
 }  // namespace
 
 BatchText::BatchText(const ScriptStyle& style, const replay::ReplayOptions& options)
-    : style_(style), filter_(options.filter), frames_(style, options.search.demangle) {}
+    : style_(style),
+      filter_(options.filter),
+      demangle_(options.search.demangle),
+      frames_(style, options.search.demangle) {}
 
 void BatchText::adopt(const std::shared_ptr<const replay::Setting>& setting) {
   setting_ = setting;
@@ -106,13 +117,24 @@ void BatchText::append_prefix(const replay::Sample& sample, const EventStyle& ev
   if (fields & kFieldTime) append_time(sample.time);
 }
 
+std::span<const replay::Place> BatchText::up_to_last_frame(std::span<const replay::Place> stack) {
+  if (style_.last_frames.empty()) return stack;
+  const auto last = std::ranges::find_if(stack, [this](const replay::Place& place) {
+    return is_last_frame_.get(place.key, [&] {
+      return std::ranges::count(style_.last_frames,
+                                replay::function_name(replay::code_at(place).symbol, place.offset, demangle_)) > 0;
+    });
+  });
+  return last == stack.end() ? stack : stack.first(last - stack.begin() + 1);
+}
+
 void BatchText::append_frames(const replay::Sample& sample, const EventStyle& event, replay::BatchReader& reader) {
   const replay::Place leaf = reader.leaf(sample);
   if (!named_.get(leaf.key, [&] { return replay::code_at(leaf).symbol != nullptr; })) ++unnamed_[leaf.object];
   const uint32_t fields = event.fields & kFrameFields;
   if (event.stacks) {
     text_ += '\n';
-    frames_.append_stack(reader.stack(sample), fields, text_);
+    frames_.append_stack(up_to_last_frame(reader.stack(sample)), fields, text_);
   } else {
     text_ += ' ';
     append_number(text_, sample.ip, kHexColumn);
@@ -124,18 +146,65 @@ void BatchText::append_frames(const replay::Sample& sample, const EventStyle& ev
 void BatchText::append_data_address(const replay::Sample& sample, uint32_t fields, replay::BatchReader& reader) {
   append_number(text_, sample.address, kHexColumn);
   if (!is_page_fault(setting_->events[sample.event].layout.attr())) return;
-  const uint16_t mode = sample.thread->kernel.find(sample.address) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-  frames_.append_description(reader.place_of(sample.address, mode, sample), fields & kFrameFields & ~kFieldSourceLine,
+  frames_.append_description(reader.place_of_any(sample.address, sample), fields & kFrameFields & ~kFieldSourceLine,
                              text_);
 }
 
-void BatchText::append_branches(const replay::Sample& sample) {
+void BatchText::append_branch_end(uint64_t address, const replay::Sample& sample, uint32_t fields,
+                                  replay::BatchReader& reader) {
+  const bool is_bare = (fields & kFieldBranches) && !(fields & kFieldObject);
+  const replay::Place place = is_bare ? replay::Place() : reader.place_of_any(address, sample);
+  if (fields & kFieldBranches) {
+    text_ += fmt::format("{:#x}", address);
+  } else if (!(fields & kFieldBranchSymbols)) {
+    text_ += fmt::format("{:#x}", place.object->shown_offset(place.offset));
+  } else if (const replay::Code code = replay::code_at(place); code.symbol) {
+    text_ += fmt::format("{}+{:#x}", printable(replay::display_name(code.symbol->name, demangle_)),
+                         code.address - code.symbol->address);
+  } else {
+    text_ += "[unknown]";
+  }
+  if (fields & kFieldObject) text_ += fmt::format("({})", printable(place.object->path()));
+  text_ += '/';
+}
+
+void BatchText::append_branches(const replay::Sample& sample, uint32_t fields, replay::BatchReader& reader) {
   for (size_t at = 0; at < sample.branches.bytes.size(); at += sizeof(perf_branch_entry)) {
     const auto branch = load<perf_branch_entry>(sample.branches.bytes.data() + at);
-    const char unless_missed = branch.predicted ? 'P' : '-';
-    text_ += fmt::format(" {:#x}/{:#x}/{}/{}/{}/{}/ ", branch.from, branch.to, branch.mispred ? 'M' : unless_missed,
-                         branch.in_tx ? 'X' : '-', branch.abort ? 'A' : '-', static_cast<unsigned>(branch.cycles));
+    if ((fields & kFieldBranches) || !(fields & kFieldBranchSymbols)) text_ += ' ';
+    append_branch_end(branch.from, sample, fields, reader);
+    append_branch_end(branch.to, sample, fields, reader);
+    text_ += describe_branch_flags(branch) + ' ';
   }
+}
+
+void BatchText::append_registers(uint64_t abi, uint64_t mask, perfdata::Words values) {
+  if (values.empty()) return;
+  text_ += fmt::format(" ABI:{} ", abi);
+  for (const auto& [name, value] : name_registers(mask, values, setting_->register_names))
+    text_ += fmt::format("{:>5}:{:#x} ", name, value);
+}
+
+void BatchText::append_memory_fields(const replay::Sample& sample, uint32_t fields) {
+  if (fields & kFieldDataSource)
+    text_ += fmt::format("{:16x} {}", sample.data_source, describe_data_source(sample.data_source));
+  if (fields & kFieldWeight) append_number(text_, sample.weight, kWeightColumn);
+  if (fields & kFieldLatency)
+    append_number(text_, setting_->events[sample.recorded_event].layout.rare_fields(sample).instruction_latency,
+                  kWeightColumn);
+}
+
+void BatchText::append_last_fields(const replay::Sample& sample, uint32_t fields, replay::BatchReader& reader) {
+  const perfdata::SampleLayout& layout = setting_->events[sample.recorded_event].layout;
+  const perfdata::RareFields rare = layout.rare_fields(sample);
+  if (fields & kFieldInterruptRegisters)
+    append_registers(rare.registers_abi, layout.attr().sample_regs_intr, rare.registers);
+  if (fields & kFieldUserRegisters)
+    append_registers(sample.registers_abi, layout.attr().sample_regs_user, sample.registers);
+  if (fields & kBranchFields) append_branches(sample, fields, reader);
+  if (fields & kFieldPhysicalAddress) append_number(text_, sample.physical_address, kHexColumn);
+  if (fields & kFieldDataPageSize) text_ += ' ' + describe_page_size(rare.data_page_size);
+  if (fields & kFieldCodePageSize) text_ += ' ' + describe_page_size(rare.code_page_size);
 }
 
 void BatchText::append_sample(const replay::Sample& sample, replay::BatchReader& reader) {
@@ -155,10 +224,10 @@ void BatchText::append_sample(const replay::Sample& sample, replay::BatchReader&
     append_printable(text_, payload_);
   }
   if (fields & kFieldAddress) append_data_address(sample, fields, reader);
-  if (fields & kFieldWeight) append_number(text_, sample.weight, kWeightColumn);
+  if (fields & kMemoryFields) append_memory_fields(sample, fields);
+  if (fields & kFieldCgroup) text_ += ' ' + printable(setting_->cgroups->path_of(sample.cgroup));
   if (fields & kFieldIp) append_frames(sample, event, reader);
-  if (fields & kFieldBranches) append_branches(sample);
-  if (fields & kFieldPhysicalAddress) append_number(text_, sample.physical_address, kHexColumn);
+  if (fields & kLastFields) append_last_fields(sample, fields, reader);
   text_ += '\n';
 }
 

@@ -45,14 +45,21 @@ class BatchText {
   void append_time(uint64_t time);
   void append_data_address(const replay::Sample& sample, uint32_t fields, replay::BatchReader& reader);
   void append_frames(const replay::Sample& sample, const EventStyle& event, replay::BatchReader& reader);
-  void append_branches(const replay::Sample& sample);
+  std::span<const replay::Place> up_to_last_frame(std::span<const replay::Place> stack);
+  void append_branch_end(uint64_t address, const replay::Sample& sample, uint32_t fields, replay::BatchReader& reader);
+  void append_branches(const replay::Sample& sample, uint32_t fields, replay::BatchReader& reader);
+  void append_registers(uint64_t abi, uint64_t mask, perfdata::Words values);
+  void append_memory_fields(const replay::Sample& sample, uint32_t fields);
+  void append_last_fields(const replay::Sample& sample, uint32_t fields, replay::BatchReader& reader);
 
   const ScriptStyle& style_;
   const replay::Filter& filter_;
+  const bool demangle_;
   std::shared_ptr<const replay::Setting> setting_;
   std::vector<EventStyle> events_;
   FrameText frames_;
-  HashCache<bool> named_{kNamedCacheBits};  // by place
+  HashCache<bool> named_{kNamedCacheBits};          // by place
+  HashCache<bool> is_last_frame_{kNamedCacheBits};  // likewise
   std::array<Prefix, kPrefixes> prefixes_;
   std::string text_, payload_;
   std::optional<uint64_t> time_origin_;

@@ -40,6 +40,34 @@ std::string describe_switch(perfdata::Record record) {
   return fmt::format("{}  {} pid/tid: {:5}/{:<5}", direction, out ? "next" : "prev", pid, tid);
 }
 
+std::string describe_namespaces(perfdata::Record record) {
+  constexpr size_t kInLine = 4;
+  const auto spaces = perfdata::decode_namespaces(record);
+  if (!spaces) return "";
+  const size_t count = spaces->links.size() / 2;
+  std::string text = fmt::format(" {}/{} - nr_namespaces: {}\n\t\t[", spaces->pid, spaces->tid, count);
+  for (size_t index = 0; index < count; ++index) {
+    if (index > 0) text += index % kInLine == 0 ? ", \n\t\t " : ", ";
+    const std::string_view name =
+        index < std::size(perfdata::kNamespaceNames) ? perfdata::kNamespaceNames[index] : "UNKNOWN";
+    text += fmt::format("{}/{}: {}/{}", index, name, spaces->links[2 * index], c_hex(spaces->links[2 * index + 1]));
+  }
+  return text + ']';
+}
+
+std::string describe_program(perfdata::Record record) {
+  ByteReader body(record.body());
+  if (record.type() == PERF_RECORD_BPF_EVENT) {
+    const uint16_t type = body.u16(), flags = body.u16();
+    return fmt::format(" type {}, flags {}, id {}", type, flags, body.u32());
+  }
+  const uint64_t address = body.u64();
+  const uint32_t length = body.u32();
+  const uint16_t type = body.u16(), flags = body.u16();
+  return fmt::format(" addr {:x} len {} type {} flags {:#x} name {}", address, length, type, flags,
+                     until_nul(body.rest()));
+}
+
 // The replay has skipped, and counted, the records that do not decode.
 std::string describe_body(perfdata::Record record) {
   switch (record.type()) {
@@ -51,6 +79,13 @@ std::string describe_body(perfdata::Record record) {
       return describe_switch(record);
     case PERF_RECORD_LOST:
       return fmt::format(" lost {}", perfdata::lost_count(record));
+    case PERF_RECORD_KSYMBOL:
+    case PERF_RECORD_BPF_EVENT:
+      return describe_program(record);
+    case PERF_RECORD_CGROUP: {
+      const auto cgroup = perfdata::decode_cgroup(record).value_or(perfdata::CgroupRecord{});
+      return fmt::format(" cgroup: {} {}", cgroup.id, cgroup.path);
+    }
     case PERF_RECORD_COMM: {
       const auto comm = perfdata::decode_comm(record).value_or(perfdata::CommRecord{});
       return fmt::format("{}: {}:{}/{}", record.misc() & PERF_RECORD_MISC_COMM_EXEC ? " exec" : "", comm.name, comm.pid,
@@ -69,7 +104,9 @@ std::string describe_body(perfdata::Record record) {
 }  // namespace
 
 std::string describe_record(perfdata::Record record) {
-  return fmt::format("PERF_RECORD_{}{}", perfdata::record_type_name(record.type()), printable(describe_body(record)));
+  const std::string body =
+      record.type() == PERF_RECORD_NAMESPACES ? describe_namespaces(record) : printable(describe_body(record));
+  return fmt::format("PERF_RECORD_{}{}", perfdata::record_type_name(record.type()), body);
 }
 
 }  // namespace sonde::script

@@ -12,28 +12,38 @@ struct FieldFacts {
   std::string_view name;
   ScriptField field;
   uint64_t needs;  // any of these bits of sample_type
+  std::string_view attribute;
   std::string_view record_option;
 };
 
 constexpr FieldFacts kScriptFields[] = {
     {"comm", kFieldComm},
-    {"tid", kFieldTid, PERF_SAMPLE_TID},
-    {"pid", kFieldPid, PERF_SAMPLE_TID},
-    {"time", kFieldTime, PERF_SAMPLE_TIME},
-    {"cpu", kFieldCpu, PERF_SAMPLE_CPU, "--sample-cpu"},
+    {"tid", kFieldTid, PERF_SAMPLE_TID, "TID"},
+    {"pid", kFieldPid, PERF_SAMPLE_TID, "TID"},
+    {"time", kFieldTime, PERF_SAMPLE_TIME, "TIME"},
+    {"cpu", kFieldCpu, PERF_SAMPLE_CPU, "CPU", "--sample-cpu"},
     {"event", kFieldEvent},
     {"trace", kFieldTrace},
-    {"ip", kFieldIp, PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN},
+    {"ip", kFieldIp, PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN, "IP"},
     {"sym", kFieldSymbol},
     {"dso", kFieldObject},
-    {"addr", kFieldAddress, PERF_SAMPLE_ADDR, "-d"},
+    {"addr", kFieldAddress, PERF_SAMPLE_ADDR, "ADDR", "-d"},
     {"symoff", kFieldSymbolOffset},
     {"srcline", kFieldSourceLine},
     {"period", kFieldPeriod},
-    {"weight", kFieldWeight, PERF_SAMPLE_WEIGHT_TYPE},
-    {"brstack", kFieldBranches, PERF_SAMPLE_BRANCH_STACK},
+    {"weight", kFieldWeight, PERF_SAMPLE_WEIGHT_TYPE, "WEIGHT", "-W"},
+    {"ins_lat", kFieldLatency, PERF_SAMPLE_WEIGHT_STRUCT, "WEIGHT_STRUCT", "-W"},
+    {"data_src", kFieldDataSource, PERF_SAMPLE_DATA_SRC, "DATA_SRC", "-d"},
+    {"brstack", kFieldBranches, PERF_SAMPLE_BRANCH_STACK, "BRANCH_STACK", "-b"},
+    {"brstacksym", kFieldBranchSymbols, PERF_SAMPLE_BRANCH_STACK, "BRANCH_STACK", "-b"},
+    {"brstackoff", kFieldBranchOffsets, PERF_SAMPLE_BRANCH_STACK, "BRANCH_STACK", "-b"},
+    {"iregs", kFieldInterruptRegisters, PERF_SAMPLE_REGS_INTR, "IREGS", "-I"},
+    {"uregs", kFieldUserRegisters, PERF_SAMPLE_REGS_USER, "UREGS", "--user-regs"},
+    {"cgroup", kFieldCgroup, PERF_SAMPLE_CGROUP, "CGROUP", "--all-cgroups"},
     {"misc", kFieldMisc},
-    {"phys_addr", kFieldPhysicalAddress, PERF_SAMPLE_PHYS_ADDR},
+    {"phys_addr", kFieldPhysicalAddress, PERF_SAMPLE_PHYS_ADDR, "PHYS_ADDR", "--phys-data"},
+    {"data_page_size", kFieldDataPageSize, PERF_SAMPLE_DATA_PAGE_SIZE, "DATA_PAGE_SIZE", "--data-page-size"},
+    {"code_page_size", kFieldCodePageSize, PERF_SAMPLE_CODE_PAGE_SIZE, "CODE_PAGE_SIZE", "--code-page-size"},
 };
 
 Result<uint32_t> field_named(std::string_view name) {
@@ -100,7 +110,7 @@ uint32_t ScriptFields::for_event(const perf_event_attr& attr, bool shows_stacks)
   return tracepoint ? fields : fields & ~kFieldTrace;
 }
 
-Status ScriptFields::check(const perfdata::Metadata& metadata) const {
+Status ScriptFields::check(const perfdata::Metadata& metadata, bool as_perf) const {
   for (const FieldFacts& facts : kScriptFields) {
     bool asked = false, recorded = false;
     for (const perfdata::Event& event : metadata.events) {
@@ -108,8 +118,10 @@ Status ScriptFields::check(const perfdata::Metadata& metadata) const {
       asked |= ((choice.only.value_or(0) | choice.added) & ~choice.removed & facts.field) != 0;
       recorded |= !facts.needs || (event.attr.sample_type & facts.needs);
     }
-    if (asked && !recorded)
-      return fail("this recording's samples do not have the field '{}'", facts.name)
+    // perf2bolt looks for these very words.
+    if (asked && !recorded && !(as_perf && facts.needs == PERF_SAMPLE_BRANCH_STACK))
+      return fail("Samples for '{}' event do not have {} attribute set. Cannot print '{}' field.",
+                  metadata.events.front().name, facts.attribute, facts.name)
           .with_hint(facts.record_option.empty()
                          ? "drop it from -F"
                          : fmt::format("record with {}, or drop it from -F", facts.record_option));

@@ -1,78 +1,45 @@
 #include "sonde/stat/count_session.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
 
+#include "cpu_times.h"
+#include "sonde/base/pattern.h"
 #include "sonde/base/progress.h"
 #include "sonde/base/text.h"
 
 namespace sonde::counting {
 namespace {
 
-Role role_of_hardware(uint64_t id) {
-  switch (id) {
-    case PERF_COUNT_HW_CPU_CYCLES:
-      return Role::kCycles;
-    case PERF_COUNT_HW_INSTRUCTIONS:
-      return Role::kInstructions;
-    case PERF_COUNT_HW_CACHE_REFERENCES:
-      return Role::kCacheReferences;
-    case PERF_COUNT_HW_CACHE_MISSES:
-      return Role::kCacheMisses;
-    case PERF_COUNT_HW_BRANCH_INSTRUCTIONS:
-      return Role::kBranches;
-    case PERF_COUNT_HW_BRANCH_MISSES:
-      return Role::kBranchMisses;
-    case PERF_COUNT_HW_STALLED_CYCLES_FRONTEND:
-      return Role::kFrontendStalls;
-    case PERF_COUNT_HW_STALLED_CYCLES_BACKEND:
-      return Role::kBackendStalls;
-    default:
-      return Role::kOther;
+double seconds_of(uint64_t nanos) { return static_cast<double>(nanos) / kNanosPerSecond; }
+
+bool is_cpu_time(const capture::Event& event) {
+  return event.tool == capture::Tool::kUserTime || event.tool == capture::Tool::kSystemTime;
+}
+
+// As in perf, a name that has a character of regular expressions is one, and must match from the start of a path.
+Result<std::vector<std::string>> matching_cgroups(const std::vector<std::string>& names) {
+  std::vector<std::string> found;
+  for (const std::string& name : names) {
+    if (name.find_first_of("{}[]()|*+?^$") == std::string::npos) {
+      found.push_back(name);
+      continue;
+    }
+    const Pattern pattern = SONDE_TRY(Pattern::compile(fmt::format("^({})", name)));
+    const size_t before = found.size();
+    for (const auto& [path, id] : SONDE_TRY(capture::list_cgroups()))
+      if (const std::string own = path == "/" ? path : path.substr(1); pattern.is_in(own)) found.push_back(own);
+    if (found.size() == before)
+      return fail("no cgroup matches '{}'", name).with_hint("give paths below the cgroup mount");
   }
+  return found;
 }
 
-Role role_of(const capture::Event& event) {
-  if (event.is_clock()) return Role::kClock;
-  if (event.attr.type == PERF_TYPE_HARDWARE) return role_of_hardware(event.attr.config & PERF_HW_EVENT_MASK);
-  const auto cache = capture::CacheConfig::decode(event.attr.config);
-  if (event.attr.type != PERF_TYPE_HW_CACHE || cache.operation != PERF_COUNT_HW_CACHE_OP_READ) return Role::kOther;
-  return cache.result == PERF_COUNT_HW_CACHE_RESULT_MISS ? Role::kCacheLoadMisses : Role::kCacheLoads;
-}
-
-// The type of core is in the upper half of the config, which leaves the lower half for the privilege levels.
-uint64_t scope_of(const perf_event_attr& attr) {
-  enum : uint64_t { kWithoutUser = 1, kWithoutKernel = 2, kWithoutHypervisor = 4 };
-  uint64_t scope = attr.config & ~uint64_t{PERF_HW_EVENT_MASK};
-  if (attr.exclude_user) scope |= kWithoutUser;
-  if (attr.exclude_kernel) scope |= kWithoutKernel;
-  if (attr.exclude_hv) scope |= kWithoutHypervisor;
-  return scope;
-}
-
-Count row_for(const capture::Event& event) {
-  Count row{event.name, event.unit, event.cgroup};
-  row.scale = event.scale;
-  if (event.is_clock()) {
-    row.unit = "msec";
-    row.scale = 1.0 / kNanosPerMilli;
-  }
-  row.role = role_of(event);
-  if (event.attr.type == PERF_TYPE_HW_CACHE) row.cache = capture::CacheConfig::decode(event.attr.config).cache;
-  row.scope = scope_of(event.attr);
-  return row;
-}
-
-// These happen only in the kernel. With the kernel left out they would read 0, which is not their count.
-bool cannot_be_seen(const capture::Event& event) {
-  return event.attr.exclude_kernel && !event.levels_chosen &&
-         (event.is_software(PERF_COUNT_SW_CONTEXT_SWITCHES) || event.is_software(PERF_COUNT_SW_CPU_MIGRATIONS) ||
-          event.is_software(PERF_COUNT_SW_CGROUP_SWITCHES));
-}
-
-double seconds_of(const timeval& time) {
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) * kNanosPerMicro / kNanosPerSecond;
+Result<std::vector<capture::Event>> in_each_cgroup(const std::vector<capture::Event>& events,
+                                                   const std::vector<std::string>& names) {
+  std::vector<capture::Event> all;
+  for (const std::string& cgroup : SONDE_TRY(matching_cgroups(names)))
+    for (const capture::Event& event : events) all.emplace_back(event).cgroup = cgroup;
+  return all;
 }
 
 std::string id_list(const std::vector<int>& ids) {
@@ -83,17 +50,28 @@ std::string id_list(const std::vector<int>& ids) {
 
 }  // namespace
 
-struct CountSession::Run {
-  capture::EventSet set;
-  const IntervalHandler& on_interval;
-  uint64_t started_at = 0;
-  uint64_t interval_started_at = 0;
-  uint64_t intervals = 0;
-  std::vector<capture::Reading> at_interval_start;
+// All that has been counted by some time.
+struct CountSession::Moment {
+  uint64_t time = 0;
+  CpuTimes cpu;
+  std::vector<capture::Reading> readings;  // by counter
 };
 
-CountSession::CountSession(CountOptions options, std::vector<std::string> command, const Console& console, RunLoop loop)
-    : options_(std::move(options)), command_(std::move(command)), console_(console), loop_(std::move(loop)) {}
+struct CountSession::Run {
+  capture::EventSet set;
+  Rows rows;
+  const IntervalHandler& on_interval;
+  Moment start, interval_start;
+  uint64_t intervals = 0;
+};
+
+CountSession::CountSession(CountOptions options, std::vector<std::string> command, const Console& console, RunLoop loop,
+                           ControlChannel control)
+    : options_(std::move(options)),
+      command_(std::move(command)),
+      console_(console),
+      loop_(std::move(loop)),
+      control_(std::move(control)) {}
 
 Result<std::vector<capture::Event>> CountSession::choose_events(const capture::Target& target) const {
   if (options_.no_events) return std::vector<capture::Event>();
@@ -115,74 +93,103 @@ Result<std::vector<capture::Event>> CountSession::choose_events(const capture::T
     for (capture::Event& event : SONDE_TRY(capture::parse_events(kDetails[level], options_.sources)))
       events.push_back(std::move(event));
   SONDE_TRY(options_.events.confine(events));
-  return events;
+  if (std::ranges::any_of(events, is_cpu_time) && (!target.tids.empty() || target.uid))
+    return usage_error("user_time and system_time are of a command, of processes or of CPUs")
+        .with_hint("use task-clock with -t and -u");
+  return options_.each_cgroup.empty() ? events : in_each_cgroup(events, options_.each_cgroup);
 }
 
-Status CountSession::make_rows(const capture::EventSet& set) {
-  std::vector<std::set<int>> cpus(set.events().size());  // of each event's rows
-  for (const capture::Counter& counter : set.counters())
-    cpus[counter.event].insert(options_.per_cpu ? counter.cpu : Count::kAllCpus);
-  std::vector<int> cpus_of_unsupported = {Count::kAllCpus};
-  if (options_.per_cpu)
-    cpus_of_unsupported = set.target().cpus.empty() ? SONDE_TRY(options_.kernel.online_cpus()) : set.target().cpus;
-  for (size_t event = 0; event < cpus.size(); ++event) {
-    Count row = row_for(set.events()[event]);
-    console_.debug(fmt::format("{}: type {}, config {:#x}", row.event, set.events()[event].attr.type,
-                               set.events()[event].attr.config));
-    row.supported = !cpus[event].empty();
-    if (!row.supported) cpus[event].insert(cpus_of_unsupported.begin(), cpus_of_unsupported.end());
-    for (const int cpu : cpus[event]) {
-      row.cpu = cpu;
-      blank_.counts.push_back(row);
-      row_events_.push_back(event);
-    }
+Result<capture::Target> CountSession::choose_target() const {
+  const bool has_cgroups = !options_.events.cgroups.empty() || !options_.each_cgroup.empty();
+  capture::Target target = SONDE_TRY(options_.target.resolve(loop_.command_pid().value_or(-1), has_cgroups));
+  const Aggregation aggregation = options_.rows.aggregation;
+  if (aggregation != Aggregation::kThread) {
+    if (aggregation == Aggregation::kGlobal || target.system_wide()) return target;
+    return usage_error("{} needs -a, -C or -G",
+                       aggregation == Aggregation::kCpu ? "-A" : "dividing the counts by CPUs");
   }
-  table_ = blank_;
-  return {};
+  if (target.child > 0 || has_cgroups) return usage_error("--per-thread needs -p, -t or -a, and no cgroup");
+  target.every_thread = target.system_wide();
+  return target;
 }
 
-// Adds, as a run of `table`, how far each counter has moved from `since`, which is brought up to date.
-Status CountSession::add_readings(const capture::EventSet& set, std::vector<capture::Reading>& since, uint64_t nanos,
-                                  Table& table) const {
-  std::map<std::pair<size_t, int>, Total> totals;  // by event and CPU
-  since.resize(set.counters().size());
-  for (size_t index = 0; index < since.size(); ++index) {
-    const capture::Counter& counter = set.counters()[index];
-    const capture::Reading before = since[index];
-    const capture::Reading now = SONDE_TRY(set.read(counter));
-    since[index] = now;
-    if (now.enabled < before.enabled || cannot_be_seen(set.events()[counter.event])) continue;
-    Total& total = totals[{counter.event, options_.per_cpu ? counter.cpu : Count::kAllCpus}];
-    total.add(now.value - before.value, now.enabled - before.enabled, now.running - before.running, options_.scale);
+Result<capture::EventSet> CountSession::open(const capture::Target& target) {
+  if (!events_) events_ = SONDE_TRY(choose_events(target));
+  std::vector<capture::Event> events = *events_;
+  std::erase_if(events, [](const capture::Event& event) { return event.tool != capture::Tool::kNone; });
+  if (needs_presence(events, target)) events.push_back(presence_event());
+  const bool starts_at_once = options_.delay_nanos == 0 && !options_.starts_disabled;
+  capture::EventSet set = SONDE_TRY(
+      capture::EventSet::open(events, target, capture::EventSet::Purpose::kCount, starts_at_once, options_.kernel));
+  for (const capture::Event& event : set.events())
+    console_.debug(fmt::format("{}: type {}, config {:#x}", event.name, event.attr.type, event.attr.config));
+  if (set.fell_back_to_user_space()) counted_user_space_only_ = true;
+  if (const size_t doubtful = set.threads_in_doubt())
+    console_.warn(fmt::format("{} threads began while sonde attached, and may not be counted", doubtful));
+  return set;
+}
+
+Result<CountSession::Moment> CountSession::read(const Run& run) const {
+  Moment now{monotonic_nanos()};
+  if (std::ranges::any_of(*events_, is_cpu_time)) now.cpu = cpu_times_of(run.set.target());
+  for (const capture::Counter& counter : run.set.counters()) now.readings.push_back(SONDE_TRY(run.set.read(counter)));
+  return now;
+}
+
+void CountSession::add_run(const Run& run, const Moment& from, const Moment& to, Table& table) const {
+  std::vector<capture::Reading> moved(to.readings.size());
+  for (size_t index = 0; index < moved.size(); ++index) {
+    const capture::Reading& before = from.readings[index];
+    const capture::Reading& now = to.readings[index];
+    if (now.enabled >= before.enabled)
+      moved[index] = {now.value - before.value, now.enabled - before.enabled, now.running - before.running};
   }
-  for (size_t row = 0; row < table.counts.size(); ++row)
-    table.counts[row].add_run(totals[{row_events_[row], table.counts[row].cpu}]);
-  table.elapsed.add(static_cast<double>(nanos) / kNanosPerSecond);
-  return {};
+  const auto since = [](uint64_t before, uint64_t now) { return now - std::min(before, now); };
+  const std::vector<uint64_t> tools = {0, to.time - from.time, since(from.cpu.user_nanos, to.cpu.user_nanos),
+                                       since(from.cpu.system_nanos, to.cpu.system_nanos)};
+  const std::vector<Total> totals = run.rows.add_up(run.set, moved, tools);
+  for (size_t row = 0; row < std::min(totals.size(), table.counts.size()); ++row)
+    table.counts[row].add_run(totals[row]);
+  table.elapsed.add(seconds_of(to.time - from.time));
+  table.elapsed_by_run.push_back(seconds_of(to.time - from.time));
 }
 
-Status CountSession::report_interval(Run& run) const {
-  const uint64_t now = monotonic_nanos();
-  Table interval = blank_;
-  interval.timestamp = static_cast<double>(now - run.started_at) / kNanosPerSecond;
-  SONDE_TRY(add_readings(run.set, run.at_interval_start, now - run.interval_started_at, interval));
-  run.interval_started_at = now;
+Status CountSession::report_interval(Run& run, const Moment& now) const {
+  Table interval = run.rows.blank();
+  interval.timestamp = seconds_of(now.time - run.start.time);
+  add_run(run, run.interval_start, now, interval);
+  run.interval_start = now;
   ++run.intervals;
   return run.on_interval(interval);
 }
 
 Status CountSession::begin_counting(Run& run) {
-  run.started_at = monotonic_nanos();
-  run.interval_started_at = run.started_at;
+  if (std::ranges::any_of(*events_, is_cpu_time)) run.start.cpu = cpu_times_of(run.set.target());
+  run.start.time = monotonic_nanos();
+  run.interval_start = run.start;
   if (options_.timeout_nanos) loop_.end_after(options_.timeout_nanos);
   if (options_.interval_nanos) {
     loop_.every(options_.interval_nanos, [this, &run]() -> Status {
-      SONDE_TRY(report_interval(run));
+      SONDE_TRY(report_interval(run, SONDE_TRY(read(run))));
       if (run.intervals == options_.most_intervals) loop_.end_now();
       return {};
     });
   }
-  return run.set.enable();
+  if (!options_.starts_disabled) return run.set.enable();
+  console_.note_as_perf("Events disabled");
+  return {};
+}
+
+Status CountSession::obey(const ControlRequest& request, Run& run) {
+  using enum ControlRequest::Verb;
+  if (request.verb == kStop) loop_.end_now();
+  if (request.verb == kList)
+    for (const capture::Event& event : *events_) console_.note_as_perf(event.name);
+  if (request.verb != kEnable && request.verb != kDisable) return {};
+  SONDE_TRY(run.set.set_running(request.verb == kEnable, request.event));
+  console_.note_as_perf(request.confirmation());
+  // An interval is either counted or not.
+  return options_.interval_nanos ? report_interval(run, SONDE_TRY(read(run))) : Status();
 }
 
 void CountSession::add_command_times() {
@@ -190,41 +197,38 @@ void CountSession::add_command_times() {
     table_.user.emplace();
     table_.system.emplace();
   }
-  table_.user->add(seconds_of(loop_.command_usage().ru_utime));
-  table_.system->add(seconds_of(loop_.command_usage().ru_stime));
+  const CpuTimes times = cpu_times_of(loop_.command_usage());
+  table_.user->add(seconds_of(times.user_nanos));
+  table_.system->add(seconds_of(times.system_nanos));
 }
 
 Result<int> CountSession::run(const IntervalHandler& on_interval) {
   SONDE_TRY(loop_.prepare_next(command_));
-  const pid_t child = loop_.command_pid().value_or(-1);
-  const capture::Target target = SONDE_TRY(options_.target.resolve(child, !options_.events.cgroups.empty()));
-  if (options_.per_cpu && !target.system_wide()) return usage_error("-A needs -a, -C or -G");
-  const bool is_first = !events_;
-  if (is_first) events_ = SONDE_TRY(choose_events(target));
-  const bool is_delayed = options_.delay_nanos > 0;
-  capture::EventSet set = SONDE_TRY(
-      capture::EventSet::open(*events_, target, capture::EventSet::Purpose::kCount, !is_delayed, options_.kernel));
-  if (is_first) SONDE_TRY(make_rows(set));
-  if (set.fell_back_to_user_space()) counted_user_space_only_ = true;
-  if (const size_t doubtful = set.threads_in_doubt())
-    console_.warn(fmt::format("{} threads began while sonde attached, and may not be counted", doubtful));
-
-  Run run{std::move(set), on_interval, monotonic_nanos(), monotonic_nanos()};
+  const capture::Target target = SONDE_TRY(choose_target());
+  capture::EventSet set = SONDE_TRY(open(target));
+  Rows rows = SONDE_TRY(Rows::of(*events_, set, options_.rows));
+  if (table_.elapsed.runs() == 0) table_ = rows.blank();
+  const Moment start{.time = monotonic_nanos(), .readings = std::vector<capture::Reading>(set.counters().size())};
+  Run run{std::move(set), std::move(rows), on_interval, start, start};
   if (target.attaches()) loop_.end_when([target] { return !capture::is_alive(target); });
-  if (is_delayed)
+  if (options_.delay_nanos > 0)
     loop_.after(options_.delay_nanos, [this, &run] { return begin_counting(run); });
   else
     SONDE_TRY(begin_counting(run));
   SONDE_TRY(loop_.start());
-  while (SONDE_TRY(loop_.wait())) continue;
+  while (SONDE_TRY(loop_.wait({control_.fd()})))
+    SONDE_TRY(control_.serve([&](const ControlRequest& request) { return obey(request, run); }, console_));
 
-  const bool has_had_all_intervals = options_.most_intervals && run.intervals == options_.most_intervals;
-  if (options_.interval_nanos && !has_had_all_intervals) SONDE_TRY(report_interval(run));
   SONDE_TRY(run.set.disable());
-  std::vector<capture::Reading> zeros;
-  SONDE_TRY(add_readings(run.set, zeros, monotonic_nanos() - run.started_at, table_));
+  Moment end = SONDE_TRY(read(run));
   const int status = loop_.finish(console_);
-  if (target.child > 0) add_command_times();
+  if (target.child > 0) {
+    end.cpu = cpu_times_of(loop_.command_usage());
+    add_command_times();
+  }
+  const bool has_had_all_intervals = options_.most_intervals && run.intervals == options_.most_intervals;
+  if (options_.interval_nanos && !has_had_all_intervals) SONDE_TRY(report_interval(run, end));
+  add_run(run, run.start, end, table_);
   return status;
 }
 
@@ -234,7 +238,8 @@ std::string CountSession::title() const {
   if (!target.tids.empty()) return fmt::format("thread id '{}'", id_list(target.tids));
   if (target.uid) return fmt::format("user '{}'", *target.uid);
   if (!target.cpus.empty()) return fmt::format("'CPU(s) {}'", id_list(target.cpus));
-  if (options_.target.all_cpus || command_.empty() || !options_.events.cgroups.empty()) return "'system wide'";
+  if (options_.target.all_cpus || command_.empty() || !options_.events.cgroups.empty() || !options_.each_cgroup.empty())
+    return "'system wide'";
   return fmt::format("'{}'", join(command_, " "));
 }
 

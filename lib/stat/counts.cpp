@@ -12,8 +12,9 @@ namespace {
 // The value of the count that has `role` and was taken where `count` was. 0 where there is none.
 double partner(const Table& table, const Count& count, Role role) {
   for (const Count& other : table.counts) {
-    const bool same_place = other.cpu == count.cpu && other.cgroup == count.cgroup;
-    const bool same_scope = role == Role::kClock || (other.scope == count.scope && other.cache == count.cache);
+    const bool same_place = other.place == count.place && other.cgroup == count.cgroup;
+    const bool same_scope = role == Role::kClock || (other.scope == count.scope && other.core_type == count.core_type &&
+                                                     other.cache == count.cache);
     if (other.role == role && other.counted() && same_place && same_scope) return other.value.mean();
   }
   return 0;
@@ -97,6 +98,8 @@ std::optional<Metric> Table::metric(const Count& count) const {
       return ratio(Role::kCycles, 100, "% backend cycles idle");
     case Role::kCacheLoadMisses:
       return ratio(Role::kCacheLoads, 100, fmt::format("% of all {} accesses", cache_name(count.cache)));
+    case Role::kTime:
+      return std::nullopt;
     default:
       const auto per_second = ratio(Role::kClock, kNanosPerSecond * count.scale, "");
       return per_second ? std::optional(rate(per_second->value)) : std::nullopt;

@@ -4,18 +4,27 @@
 
 #include <ctime>
 
+#include <langinfo.h>
+#include <clocale>
 #include "sonde/base/replaced_file.h"
 #include "sonde/stat/print.h"
 
 namespace sonde::counting {
 namespace {
 
-// As in perf, the C locale has no separators, and scripts rely on that.
+// As in perf, the C locale has no separators, nor has one that is named but not installed. Scripts rely on that.
 bool locale_groups_digits() {
-  for (const char* variable : {"LC_ALL", "LC_NUMERIC", "LANG"})
-    if (const std::string name = environment(variable); !name.empty())
-      return name != "C" && name != "POSIX" && !name.starts_with("C.");
-  return false;
+  const std::unique_ptr<std::remove_pointer_t<locale_t>, decltype(&::freelocale)> locale(
+      ::newlocale(LC_ALL_MASK, "", nullptr), ::freelocale);
+  return locale && *::nl_langinfo_l(THOUSEP, locale.get()) != '\0';
+}
+
+Status run_hook(std::string_view option, const std::string& command) {
+  if (command.empty()) return {};
+  Workload hook = SONDE_TRY(Workload::spawn({"/bin/sh", "-c", command}));
+  SONDE_TRY(hook.start());
+  const int status = hook.wait();
+  return status == 0 ? Status() : fail("the command of {} exited with {}", option, status);
 }
 
 Status check_stat_options(const StatOptions& options, bool has_command) {
@@ -26,16 +35,27 @@ Status check_stat_options(const StatOptions& options, bool has_command) {
   if (::fcntl(options.log_fd, F_GETFD) < 0) return usage_error("descriptor {} is not open", options.log_fd);
   if (options.repeat != 1 && !has_command) return usage_error("-r needs a command to repeat");
   if (options.repeat != 1 && counting.interval_nanos) return usage_error("-r and -I exclude each other");
+  if (options.repeat != 1 && counting.rows.aggregation == Aggregation::kThread)
+    return usage_error("-r and --per-thread exclude each other");
+  if (options.lists_runs && options.repeat < 2) return usage_error("--table needs -r with 2 runs or more");
+  if (!counting.each_cgroup.empty() && !counting.events.cgroups.empty())
+    return usage_error("-G and --for-each-cgroup exclude each other");
   if (counting.most_intervals && !counting.interval_nanos) return usage_error("--interval-count needs -I");
   return {};
 }
 
-Style style_for(const StatOptions& options, std::string title) {
+Style style_for(const StatOptions& options, std::string title, bool as_perf) {
   Style style;
   if (!options.separator.empty()) style.format = Style::Format::kSeparated;
   if (options.json) style.format = Style::Format::kJson;
   style.separator = options.separator == "\\t" ? "\t" : options.separator;
-  style.group_digits = options.group_digits.value_or(locale_groups_digits());
+  const bool always_groups = options.group_digits == true && !as_perf;
+  style.group_digits = style.format == Style::Format::kText && options.group_digits != false &&
+                       (always_groups || locale_groups_digits());
+  style.marks_summary = options.summary && !options.hides_summary_mark;
+  style.lists_runs = options.lists_runs;
+  const capture::Target& target = options.counting.target.target;
+  style.hides_idle_threads = options.counting.rows.aggregation == Aggregation::kThread && !target.attaches();
   style.title = std::move(title);
   return style;
 }
@@ -51,7 +71,12 @@ class TableWriter {
         style_(std::move(style)) {}
 
   Status print(const Table& table) {
-    if (!has_begun_) begin(table);
+    constexpr std::string_view kClearScreen = "\x1b[H\x1b[2J";
+    const bool clears = options_.clears_screen && table.timestamp;
+    const bool needs_heading = table.timestamp && (clears || !has_begun_);
+    if (!has_begun_) begin();
+    if (clears) out_.write(kClearScreen);
+    if (needs_heading) print_interval_heading(table.aggregation, style_, out_);
     print_table(table, style_, out_);
     SONDE_TRY(out_.flush());
     return file_ ? file_->commit() : Status();
@@ -59,14 +84,13 @@ class TableWriter {
   Status finish(const Console& console) { return file_ ? file_->finish(console) : Status(); }
 
  private:
-  void begin(const Table& first) {
+  void begin() {
     has_begun_ = true;
     if (file_ && !is_stream(options_.path) && !options_.json) {
       const time_t now = ::time(nullptr);
       char text[32];
       if (::ctime_r(&now, text)) out_.print("# started on {}\n", text);
     }
-    if (first.timestamp) print_interval_heading(options_.counting.per_cpu, style_, out_);
   }
 
   const StatOptions& options_;
@@ -85,17 +109,29 @@ Result<int> run_stat(const StatOptions& options, const std::vector<std::string>&
     const auto previous = options.append ? ReplacedFile::Previous::kAppend : ReplacedFile::Previous::kOverwrite;
     file.emplace(SONDE_TRY(ReplacedFile::open(options.path, previous)));
   }
-  CountSession session(options.counting, command, console, SONDE_TRY(RunLoop::create()));
-  const Style style = style_for(options, session.title());
+  CountSession session(options.counting, command, console, SONDE_TRY(RunLoop::create()),
+                       SONDE_TRY(ControlChannel::open(options.counting.control)));
+  const Style style = style_for(options, session.title(), console.as_perf);
   TableWriter writer(options, std::move(file), style);
 
+  const auto print = [&](const Table& table) {
+    return console.as_perf && console.quiet ? Status() : writer.print(table);
+  };
   int status = 0;
   for (uint64_t run = 0; options.repeat == 0 || run < options.repeat; ++run) {
-    const int ended = SONDE_TRY(session.run([&](const Table& interval) { return writer.print(interval); }));
-    if (ended != 0) status = ended;
+    SONDE_TRY(run_hook("--pre", options.before));
+    if (options.syncs) ::sync();
+    const int ended = SONDE_TRY(session.run(print));
+    // perf does not count a signal as a failure.
+    if (ended != 0 && !(console.as_perf && session.fatal_signal())) status = ended;
+    if (const Status done = run_hook("--post", options.after); !done) {
+      console.warn(done.error());
+      status = 1;
+      break;
+    }
     if (session.interrupted()) break;
   }
-  if (!options.counting.interval_nanos || options.summary) SONDE_TRY(writer.print(session.table()));
+  if (!options.counting.interval_nanos || options.summary) SONDE_TRY(print(session.table()));
   SONDE_TRY(writer.finish(console));
   // A note would spoil separated values or JSON on standard error.
   if (session.counted_user_space_only() && (style.format == Style::Format::kText || !options.path.empty()))

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include <filesystem>
 #include "sonde/base/file.h"
 #include "sonde/base/replaced_file.h"
 #include "sonde/base/text.h"
@@ -32,13 +33,13 @@ struct CacheEntry {
   uint64_t size = 0;
 };
 
-// Nothing for a stray file in the ledger, or for an entry that another recorder has just removed.
+// Nothing for a stray file in the ledger.
 std::optional<CacheEntry> examine_entry(const std::string& cache, const std::string& hex_id) {
   constexpr size_t kFolderDigits = 2;
   CacheEntry entry{.mark = fmt::format("{}/{}/{}", cache, kLedger, hex_id)};
   struct stat info {};
-  if (hex_id.size() <= kFolderDigits || ::stat(entry.mark.c_str(), &info) != 0) return std::nullopt;
-  entry.used = {info.st_mtim.tv_sec, info.st_mtim.tv_nsec};
+  if (hex_id.size() <= kFolderDigits) return std::nullopt;
+  if (::stat(entry.mark.c_str(), &info) == 0) entry.used = {info.st_mtim.tv_sec, info.st_mtim.tv_nsec};
   entry.link = fmt::format("{}/.build-id/{}/{}", cache, hex_id.substr(0, kFolderDigits), hex_id.substr(kFolderDigits));
   const auto names = list_directory(entry.link);
   if (!names) return entry;  // its folder is gone, and it takes no room
@@ -119,7 +120,8 @@ Status BuildIdCache::add_file(std::string_view build_id, std::string_view path, 
   if (size > kLargestCopyByChoice &&
       ::linkat(AT_FDCWD, path_of_descriptor(fd).c_str(), AT_FDCWD, target.c_str(), AT_SYMLINK_FOLLOW) == 0)
     return {};
-  ReplacedFile copy = SONDE_TRY(ReplacedFile::open(target, ReplacedFile::Previous::kReplace, kCachedFileMode));
+  ReplacedFile copy = SONDE_TRY(
+      ReplacedFile::open(target, ReplacedFile::Previous::kReplace, kCachedFileMode | (info.st_mode & S_IXUSR)));
   if (const Status copied = copy_contents(fd, size, copy.fd()); !copied)
     return system_error(copied.error().code, "cannot write {}", target);
   // A JIT's list may grow meanwhile, but a program that has been written to is no longer the one with this id.
@@ -129,9 +131,33 @@ Status BuildIdCache::add_file(std::string_view build_id, std::string_view path, 
   return copy.commit();
 }
 
-Status BuildIdCache::trim() {
+Result<std::vector<BuildIdCache::Listed>> BuildIdCache::list() const {
+  constexpr std::string_view kToRoot = "../../";
+  const std::string links = directory_ + "/.build-id";
+  std::vector<Listed> all;
+  if (!path_exists(links)) return all;
+  for (const std::string& start : SONDE_TRY(list_directory(links))) {
+    for (const std::string& rest : SONDE_TRY(list_directory(fmt::format("{}/{}", links, start)))) {
+      std::error_code is_no_link;
+      const std::string target = std::filesystem::read_symlink(fmt::format("{}/{}/{}", links, start, rest), is_no_link);
+      if (!target.starts_with(kToRoot)) continue;
+      const std::string_view path = directory_name(std::string_view(target).substr(kToRoot.size()));
+      all.push_back({start + rest, fmt::format("{}{}", path.starts_with('[') ? "" : "/", path)});
+    }
+  }
+  return all;
+}
+
+Status BuildIdCache::remove(const std::string& hex_id) {
+  const std::optional<CacheEntry> entry = examine_entry(directory_, hex_id);
+  return entry ? remove_entry(*entry) : Status();
+}
+
+Status BuildIdCache::trim() { return grew_ ? prune(std::nullopt) : Status(); }
+
+Status BuildIdCache::prune(std::optional<uint64_t> bytes) {
   const std::string ledger = fmt::format("{}/{}", directory_, kLedger);
-  if (!grew_ || !path_exists(ledger)) return {};
+  if (!path_exists(ledger)) return {};
   std::vector<CacheEntry> entries;
   uint64_t total = 0;
   for (const std::string& id : SONDE_TRY(list_directory(ledger))) {
@@ -142,7 +168,7 @@ Status BuildIdCache::trim() {
   }
   std::sort(entries.begin(), entries.end(), [](const CacheEntry& a, const CacheEntry& b) { return a.used < b.used; });
   for (const CacheEntry& entry : entries) {
-    if (total <= limit_) break;
+    if (total <= bytes.value_or(limit_)) break;
     SONDE_TRY(remove_entry(entry));
     total -= entry.size;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sonde/base/haste.h"
 #include "sonde/base/progress.h"
 #include "sonde/profile/filter_check.h"
 #include "sonde/replay/shortcomings.h"
@@ -36,27 +37,33 @@ class Schedule {
 };
 
 Result<profile::ProfileOptions> settle_options(TopOptions& options) {
-  profile::ProfileOptions keep{.stacks = options.recorder.stacks != record::Stacks::kNone,
-                               .group_unnamed = options.group_unnamed};
-  profile::keep_for_keys(options.browser.histogram.keys, keep);
+  report::ReportOptions& table = options.table;
+  const bool has_stacks = options.recorder.stacks != record::Stacks::kNone;
+  table.branches = options.recorder.sampling.branch_filter != 0;
+  profile::ProfileOptions keep = table.settle({.has_stacks = has_stacks, .only_tracepoints = false});
+  if (options.interactive) keep.stacks = has_stacks && !*table.branches;
+  options.browser.histogram = table.histogram(0);
+  options.browser.histogram.relative = false;
+  options.browser.relative = table.relative;
+  options.browser.order = table.style.graph.order;
+  options.browser.row_limit = table.style.percent_limit;
+  options.browser.show_samples = table.style.show_samples;
+  options.browser.show_periods = table.style.show_period;
   if (keep.payloads) return usage_error("top cannot sort by trace").with_hint("use 'sonde record' and 'sonde report'");
   if (options.interactive) tui::keep_for_browser(keep);
   options.recorder.sampling.cpu = keep.cpus;
-  if (!keep.stacks) options.browser.histogram.children = false;
+  options.recorder.sampling.cgroups |= std::ranges::count(table.keys, profile::SortKey::kCgroup) > 0;
   return keep;
 }
 
 Status print_tables(const TopOptions& options, const LiveProfile& live, bool colour, Output& out) {
   constexpr std::string_view kClearScreen = "\x1b[H\x1b[2J";
-  report::ReportStyle style{.percent_limit = options.browser.row_limit,
-                            .show_samples = options.browser.show_samples,
-                            .show_period = options.browser.show_periods,
-                            .colour = colour};
+  report::ReportStyle style = options.table.style;
+  style.colour = colour;
   style.row_limit = options.entries;
-  if (options.recorder.stacks == record::Stacks::kNone) style.graph.layout = report::CallGraphStyle::Layout::kNone;
   if (colour) out.write(kClearScreen);
   if (live.profile().buckets().empty()) out.print("# sonde top: {}\n\n", live.status(0));
-  profile::HistogramOptions histogram = options.browser.histogram;
+  profile::HistogramOptions histogram = options.table.histogram(0);
   for (histogram.event = 0; histogram.event < live.profile().totals().size(); ++histogram.event) {
     if (!live.profile().totals()[histogram.event].period) continue;
     out.print("# sonde top: {}\n", live.status(histogram.event));
@@ -106,6 +113,7 @@ Result<bool> watch_as_text(const TopOptions& options, record::LiveReplay& captur
 
 Status run_top(TopOptions options, Output& out, const Console& console) {
   const profile::ProfileOptions keep = SONDE_TRY(settle_options(options));
+  if (options.recorder.realtime_priority) SONDE_TRY(run_in_real_time(options.recorder.realtime_priority));
   const auto capture = SONDE_TRY(record::LiveReplay::open(options.recorder, options.replay, console));
   LiveProfile live(*capture, keep);
   options.browser.information = report::describe_recording(capture->metadata());

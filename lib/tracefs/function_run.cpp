@@ -150,8 +150,9 @@ Result<int> run_function_trace(const FunctionRequest& request, Console& console)
   if (file) SONDE_TRY(file->finish(console));
 
   if (mode == FunctionMode::kLatency) latency.print(request.in_nanoseconds, console.out());
-  if (mode == FunctionMode::kProfile)
-    profile.print(symbols, request.order.value_or(FunctionProfile::Order::kTotal), console.out());
+  const FunctionProfile::Order order = request.order.value_or(FunctionProfile::Order::kTotal);
+  if (mode == FunctionMode::kProfile && console.as_perf) profile.print_as_perf(symbols, order, console.out());
+  if (mode == FunctionMode::kProfile && !console.as_perf) profile.print(symbols, order, console.out());
   if (lost != 0) console.show(lost_calls_notice(lost, mode, tracer.buffer_size()));
   if (!restored) return restored.error();
   return status;

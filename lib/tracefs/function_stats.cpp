@@ -130,6 +130,13 @@ std::vector<FunctionProfile::Row> FunctionProfile::rows(const KernelSymbols& sym
   return all;
 }
 
+void FunctionProfile::print_as_perf(const KernelSymbols& symbols, Order order, Output& out) const {
+  out.print("# {:>10} {:>10} {:>10} {:>10}   Function\n", "Total (us)", "Avg (us)", "Max (us)", "Count");
+  for (const Row& row : rows(symbols, order))
+    out.print("{:12.3f} {:10.3f} {:10.3f} {:10}   {}\n", in_micros(row.total),
+              in_micros(row.total) / static_cast<double>(row.calls), in_micros(row.max), row.calls, row.name);
+}
+
 void FunctionProfile::print(const KernelSymbols& symbols, Order order, Output& out) const {
   out.print("#{:>9} {:>14} {:>14} {:>12} {:>12}   Function\n", "Calls", "Total (us)", "Self (us)", "Mean (us)",
             "Max (us)");

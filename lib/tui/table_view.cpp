@@ -330,11 +330,17 @@ class TableView : public View {
 
   void sort_by(const std::string& text) {
     auto keys = profile::parse_sort_keys(text);
+    const auto is_not_kept = [this](SortKey key) {
+      return profile::is_detail(key) && std::ranges::count(session_.profile().options().shaping.details, key) == 0;
+    };
     if (!keys) {
       session_.say(keys.error().message + "; " + keys.error().hint);
     } else if (std::count(keys->begin(), keys->end(), SortKey::kTrace) && !session_.profile().options().payloads) {
       session_.say("Tracepoints' fields were not kept: start report with --sort trace");
+    } else if (const auto lacking = std::ranges::find_if(*keys, is_not_kept); lacking != keys->end()) {
+      session_.say(fmt::format("That was not kept: start again with --sort {}", profile::sort_key_name(*lacking)));
     } else {
+      session_.options.histogram.order.clear();
       session_.options.histogram.keys = keys.take();
       session_.changed();
     }

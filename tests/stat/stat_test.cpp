@@ -45,7 +45,7 @@ TEST_F(Stat, ScalesEachCpuByItselfAndKnowsHardwareEventsForWhatTheyAre) {
   };
   EXPECT_EQ(lines(), (Lines{"300;;cycles;1500;75.00;;", "900;;instructions;1500;75.00;3.00;insn per cycle",
                             "<not supported>;;branches;0;100.00;;"}));
-  options_.counting.per_cpu = true;
+  options_.counting.rows.aggregation = Aggregation::kCpu;
   const Lines apart = lines();
   ASSERT_EQ(apart.size(), 6);
   EXPECT_EQ(apart[1], "CPU1;200;;cycles;500;50.00;;");

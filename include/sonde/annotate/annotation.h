@@ -14,11 +14,24 @@ namespace sonde::annotate {
 // The shares from which perf shows a line in red, and in green.
 constexpr double kHotPercent = 5, kWarmPercent = 0.5;
 
+// What an instruction's share is of.
+struct PercentType {
+  bool is_global = false;  // all of the event, and not the function
+  bool by_samples = false;
+
+  // perf's "local-period", "global-hits" and so on.
+  static Result<PercentType> parse(std::string_view text);
+};
+
 struct AnnotationOptions {
   bool source = true;
   bool intel_syntax = false;
   bool raw_bytes = false;
   std::vector<std::string> source_directories;
+  std::string source_prefix;  // in place of the first `stripped_folders` of a source file's path
+  size_t stripped_folders = 0;
+  PercentType percent_type;
+  bool full_paths = false;
 };
 
 struct Line {
@@ -38,7 +51,9 @@ struct Annotation {
   std::vector<Line> hot_lines;  // source lines with all of their weight, heaviest first
   std::vector<std::string> notes;
 
-  double percent(const Line& line) const { return total.period ? 100.0 * line.weight.period / total.period : 0; }
+  PercentType percent_type;
+
+  double percent(const Line& line) const;
   // What follows the function's name in a heading: " in truth: 4,800 samples, 60.00% of cpu-clock".
   std::string figures() const;
 };
@@ -57,6 +72,7 @@ std::vector<SampledFunction> sampled_functions(const profile::Profile& profile, 
 
 struct PrintOptions {
   bool colour = false, samples = false, periods = false;
+  bool as_perf = false;
 };
 void print_annotation(const Annotation& annotation, const PrintOptions& options, Output& out);
 

@@ -1,4 +1,4 @@
-// Settings from ~/.perfconfig, overridden by sonde's own file of the same syntax.
+// Settings from /etc/perfconfig and ~/.perfconfig, overridden by sonde's own file of the same syntax.
 #pragma once
 
 #include <map>

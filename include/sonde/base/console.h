@@ -25,6 +25,9 @@ class Console {
   bool quiet = false;
   int verbosity = 0;
   bool pager_allowed = true;
+  // Under the name perf, commands follow perf where sonde differs on purpose. Notes, and notices that are beyond perf,
+  // are then shown only with -v.
+  bool as_perf = false;
 
   Output& out() { return out_; }
   bool out_is_terminal() const { return out_is_terminal_; }
@@ -42,6 +45,9 @@ class Console {
   void warn(const Error& error) const { warn(error.message, error.hint); }
   void show(const Notice& notice) const;
   void show(std::span<const Notice> notices) const;
+  bool shows(const Notice& notice) const;
+  // A line that perf's scripts look for: as it is under that name, and otherwise a note.
+  void note_as_perf(std::string_view line) const;
   void report(const Error& error) const;
 
  private:

@@ -29,6 +29,10 @@ void perform_last_acts();
 // After a C library has failed, so that lack of memory does not pass for bad input. It goes by errno.
 void end_if_out_of_memory();
 
+// A command that returns this plus a signal's number, as its exit status, has main() die of that signal.
+constexpr int kDieOfSignal = 256;
+[[noreturn]] void die_of_signal(int signal);
+
 // For main(). `program` starts those errors, and a failed `new` or a std::bad_alloc on any thread becomes one.
 void prepare_for_sudden_endings(std::string_view program);
 

@@ -44,6 +44,8 @@ class OptionTable {
   void flag(OptionName name, std::optional<bool>& target);
   void counter(OptionName name, int& target);
   void action(OptionName name, std::function<void()> run);
+  // An action that may fail.
+  void attempt(OptionName name, std::function<Status()> run);
   void text(OptionName name, std::string& target);
   // Repeatable. With a separator, each value is split too.
   void list(OptionName name, std::vector<std::string>& target, char separator = 0);
@@ -69,13 +71,17 @@ class OptionTable {
       return {};
     });
   }
-  // The value counts only when attached: -z3, --compression-level=3.
+  // The value counts only when attached: -z3, -z=3, --compression-level=3.
   void attached_value(OptionName name, OptionalHandler handler);
   // The next word is the value unless it starts with a dash: report's -g.
   void optional_value(OptionName name, OptionalHandler handler);
+  // Gives the option just declared an opposite spelling.
+  void negation(std::function<void()> run) { options_.back().negate = std::move(run); }
   // Says that the values of the option just declared add up. Of any other but the lists, the last value holds, as in
   // perf, and the earlier ones get a warning.
   void repeatable() { options_.back().adds_up = true; }
+  // An option of perf's that asks for what sonde always does, or tunes what sonde does not have. It has no effect.
+  void needless(const OptionName& name);
   // Options of perf's that sonde lacks, such as "-b --branch-any --kcore": they are refused by name.
   void lacks(std::string_view spellings);
 

@@ -8,7 +8,15 @@
 namespace sonde {
 
 // The fields of /proc/PID/stat that follow the name, by their numbers in proc(5).
-enum class StatField { kState = 3, kStartTime = 22, kStackStart = 28 };
+enum class StatField {
+  kState = 3,
+  kUserTicks = 14,
+  kSystemTicks = 15,
+  kChildrensUserTicks = 16,
+  kChildrensSystemTicks = 17,
+  kStartTime = 22,
+  kStackStart = 28
+};
 // None where the task has gone.
 std::optional<std::string> stat_field(int32_t pid, StatField field);
 std::optional<uint64_t> stat_number(int32_t pid, StatField field);

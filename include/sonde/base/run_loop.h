@@ -76,6 +76,8 @@ class RunLoop {
   // Ends a command that still runs: with a signal, and with SIGKILL after the grace period or a further Ctrl-C.
   // Returns its exit status, or 0 where there is none or a limit of ours, and not the user, cut it short.
   int finish(const Console& console);
+  // After finish(): the signal that ended the run, or else one that killed the command and was not ours. Or 0.
+  int fatal_signal() const;
   // After finish(), where there was a command.
   const rusage& command_usage() const { return command_->usage(); }
 
@@ -107,6 +109,7 @@ class RunLoop {
   unsigned keyboard_signals_ = 0;  // how many of SIGINT and SIGQUIT have come
   bool snapshot_requested_ = false;
   bool end_requested_ = false;
+  bool has_stopped_command_ = false;
 };
 
 }  // namespace sonde

@@ -15,6 +15,9 @@
 
 namespace sonde {
 
+// The program that a shell would run for this name.
+Result<std::string> find_program(const std::string& name);
+
 class Workload {
  public:
   // How long a command has to end, once asked, before it is killed.
@@ -40,6 +43,7 @@ class Workload {
   int stop(int signal);
   // Valid once it has been waited for.
   const rusage& usage() const { return usage_; }
+  int fatal_signal() const { return fatal_signal_; }  // 0 where it exited
 
  private:
   Workload() = default;
@@ -50,6 +54,7 @@ class Workload {
   UniqueFd release_;     // a byte written here lets it exec
   UniqueFd exec_error_;  // brings errno where exec failed
   std::optional<int> status_;
+  int fatal_signal_ = 0;
   rusage usage_{};
 };
 

@@ -25,6 +25,7 @@ Result<Catalog> search_events(const std::vector<std::string>& words, const Event
 
 struct CatalogStyle {
   bool describes = true;
+  bool details = false;
   bool names_only = false;
   bool json = false;
 };

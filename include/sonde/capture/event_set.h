@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sonde/base/file.h"
+#include "sonde/base/notice.h"
 #include "sonde/capture/event.h"
 #include "sonde/capture/kernel.h"
 #include "sonde/capture/target.h"
@@ -23,6 +24,7 @@ struct Counter {
   size_t event;
   int cpu;  // -1 for any
   uint64_t id;
+  int tid;  // -1 for all
 };
 
 // Whether this machine can count the event for this process.
@@ -52,6 +54,8 @@ class EventSet {
   const Kernel& kernel() const { return kernel_; }
   const std::vector<Thread>& threads() const { return threads_; }
   bool fell_back_to_user_space() const { return fell_back_; }
+  // What else was given up, where the user would notice.
+  const std::vector<Notice>& concessions() const { return concessions_; }
   // Threads that began while we attached, and may not have inherited the events.
   size_t threads_in_doubt() const { return threads_in_doubt_; }
 
@@ -59,6 +63,8 @@ class EventSet {
   Status enable_tracking();
   Status enable();
   Status disable();
+  // For --control: all but the tracking events, or only those of a name. Fails where none has it.
+  Status set_running(bool is_on, std::string_view name = "");
   Result<Reading> read(const Counter& counter) const;
   // How many records the kernel has found no room for.
   Result<LostCounts> read_lost() const;
@@ -69,7 +75,8 @@ class EventSet {
   Status enable(const Counter& counter) const;
 
  private:
-  Status enable_where(bool (*is_wanted)(const Event&)) const;
+  Status enable_where(const std::function<bool(const Event&)>& is_wanted) const;
+  Status disable_where(const std::function<bool(const Event&)>& is_wanted) const;
   Status add_lost(const Counter& counter, LostCounts& sum) const;
   EventSet() = default;
   Status open_all();
@@ -79,7 +86,9 @@ class EventSet {
   Status open_place(int tid, int cpu);
   bool belongs(const Event& event, int tid, int cpu) const;
   Result<UniqueFd> open_one(size_t index, int tid, int cpu, int group);
-  bool fall_back(size_t index, int code);
+  void note_concessions(const Event& event, const perf_event_attr& wanted);
+  bool split_weak_group(size_t member);
+  bool is_opened_by_cpu() const;
 
   std::vector<Event> events_;
   Target target_;
@@ -91,6 +100,7 @@ class EventSet {
   std::vector<Counter> counters_;
   bool needs_anchors_ = false;  // counters are enabled while their threads run, and may be making others
   std::vector<UniqueFd> anchors_;
+  std::vector<Notice> concessions_;
   bool fell_back_ = false;
   size_t threads_in_doubt_ = 0;
   LostCounts lost_by_closed_counters_;

@@ -12,14 +12,6 @@
 
 namespace sonde::capture {
 
-enum class CallGraph {
-  kNone,
-  kFramePointers,
-  kStackCopy,  // kernel frames, with the user's registers and stack for an unwinder
-  kBoth,       // that, and the user's frame pointers for what lies beyond the copy
-  kReported,   // as kFramePointers, beside an event that `carries_stacks`
-};
-
 struct SamplingOptions {
   // For events that set no rate of their own. With neither, tracepoints fire always and the rest at
   // `default_frequency`.
@@ -30,6 +22,10 @@ struct SamplingOptions {
   CallGraph call_graph = CallGraph::kNone;
   uint32_t stack_bytes = 0;  // 0 for as much as the ring can afford
   uint64_t user_registers = 0;
+  uint64_t asked_user_registers = 0, interrupt_registers = 0;  // masks, whatever the call graph
+  uint64_t branch_filter = 0;
+  uint64_t more_fields = 0;  // of attr.sample_type
+  bool only_kernel_frames = false, only_user_frames = false;
   uint16_t max_frames = 0;  // of the kernel's call chain; 0 for its own limit
 
   uint64_t ring_bytes = 0;          // for each CPU; 0 to choose. Less is taken where this much cannot be locked.
@@ -40,6 +36,11 @@ struct SamplingOptions {
   bool addresses = false;
   bool cpu = false;
   bool raw = false;
+  bool identifier = false;
+  bool running_times = false;  // in the counts of :S
+  bool thread_counts = false;  // a READ record as each thread exits
+  bool no_samples = false;
+  bool cgroups = false, namespaces = false;
   bool switch_events = false;
   bool delayed = false;  // the caller will call enable() itself, even for a child
   // Follow tasks and maps with an event of their own even where the first could. Its losses are then counted apart.
@@ -61,6 +62,10 @@ bool is_flood(const std::vector<Event>& events, const SamplingOptions& options);
 uint32_t stack_window_in_flood(uint64_t ring_bytes);
 // Sets the attributes for sampling, and appends a hidden tracking event where the first event cannot do that job.
 void configure_sampling(std::vector<Event>& events, const Target& target, const SamplingOptions& options);
+
+// Whether the kernel can stamp the event's records with that clock. It reads only two clocks in an interrupt that
+// cannot be masked, and takes it that any event but a software one may come in such.
+bool can_use_clock(const Event& event, int clock);
 
 // Makes `to` ask for the same records about tasks and maps as `from`.
 void copy_tracking(const perf_event_attr& from, perf_event_attr& to);
@@ -90,6 +95,7 @@ class Sampler {
   // A child's events wait for its exec, unless they are `delayed`.
   Status start_tracking() { return set_.enable_tracking(); }
   Status enable();
+  Status set_running(bool is_on, std::string_view name);
   // One becomes readable when its ring is a quarter full.
   std::vector<int> descriptors() const;
   // Empties every ring into the sink. The caller ends the round.

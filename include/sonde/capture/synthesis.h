@@ -19,8 +19,11 @@ class Synthesizer {
   std::string kernel(const std::string& kallsyms = kKallsymsPath) const;
   // The names of some threads of one process, and its maps: those of code, and with `data` the rest too.
   // A process that has gone gives nothing.
-  std::string process(std::span<const Thread> threads, bool data = false) const;
+  std::string process(std::span<const Thread> threads, bool data = false, bool with_maps = true) const;
   std::string name(Thread thread, std::string_view comm) const;
+  std::string namespaces(Thread thread) const;
+  // The id and path of every cgroup. Empty where no cgroup file system is mounted.
+  std::string cgroups() const;
   // From the text of /proc/PID/maps.
   std::string maps(int pid, std::string_view text, bool data) const;
 

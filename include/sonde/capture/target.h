@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "sonde/base/result.h"
 
 namespace sonde::capture {
@@ -21,7 +22,9 @@ struct Target {
   bool inherit = true;
   bool descendants = false;  // of `pids`: those that are there already
 
-  bool attaches() const { return !pids.empty() || !tids.empty() || uid; }
+  bool every_thread = false;  // of the system, each by itself
+
+  bool attaches() const { return !pids.empty() || !tids.empty() || uid || every_thread; }
   bool system_wide() const { return !attaches() && child < 0; }
 };
 
@@ -42,5 +45,7 @@ std::string status_field(int tid, std::string_view field);
 Result<uid_t> parse_user(std::string_view text);
 // The folder of a cgroup, in the hierarchy that has the perf_event controller.
 Result<std::string> cgroup_folder(const std::string& name);
+// The ids of all cgroups there, by their paths from its root, which is "/".
+Result<std::map<std::string, uint64_t>> list_cgroups();
 
 }  // namespace sonde::capture

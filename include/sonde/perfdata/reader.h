@@ -50,6 +50,8 @@ class Reader {
   std::string_view take_upcoming();
 
   uint64_t position() const;
+  // Where a record that next() has given is in the file. 0 for one that was compressed, swapped or read from a pipe.
+  uint64_t offset_of(Record record) const;
   const FileFacts& facts() const;
   std::vector<Notice> notices() const;
 

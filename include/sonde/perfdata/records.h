@@ -90,12 +90,21 @@ struct Sample {
   Words registers;         // user registers, one per bit of attr.sample_regs_user
   std::string_view stack;  // the part of the user stack's copy that is valid
   uint64_t weight = 0, data_source = 0, transaction = 0, physical_address = 0, cgroup = 0;
+  std::string_view late_fields;  // from the weight on: see SampleLayout::rare_fields()
 
   // For rewriting: the encoded call chain, and the encoded registers and stack. Empty but in place where absent.
   std::string_view callchain_field, user_state_fields;
 
   Words user_frames() const { return callchain.from(callchain.find(PERF_CONTEXT_USER) + 1); }
   uint16_t cpu_mode() const { return misc & PERF_RECORD_MISC_CPUMODE_MASK; }
+};
+
+// What few views show, and so is not decoded for each sample.
+struct RareFields {
+  uint16_t instruction_latency = 0, stage_cycles = 0;  // the rest of PERF_SAMPLE_WEIGHT_STRUCT
+  uint64_t registers_abi = PERF_SAMPLE_REGS_ABI_NONE;
+  Words registers;  // at the interrupt, one per bit of attr.sample_regs_intr
+  uint64_t data_page_size = 0, code_page_size = 0;
 };
 
 struct CounterValue {
@@ -121,6 +130,7 @@ class SampleLayout {
   // The pid, tid, time, id and cpu that end every other record, where the event has sample_id_all.
   void decode_trailer(Record record, Sample& sample) const;
   size_t trailer_size() const { return trailer_size_; }
+  RareFields rare_fields(const Sample& sample) const;
   // The counters in `sample.read`. Empty where they have no ids.
   std::vector<CounterValue> counters(const Sample& sample) const;
 
@@ -250,6 +260,31 @@ std::optional<KernelSymbolRecord> decode_kernel_symbol(Record record);
 // `type` is one of PERF_RECORD_KSYMBOL_TYPE_*.
 void append_kernel_symbol(std::string& out, const SampleLayout& layout, const KernelSymbolRecord& symbol, uint16_t type,
                           const Origin& origin);
+
+// CGROUP: the path that goes with the id in samples.
+struct CgroupRecord {
+  uint64_t id;
+  std::string_view path;
+};
+std::optional<CgroupRecord> decode_cgroup(Record record);
+void append_cgroup(std::string& out, const SampleLayout& layout, const CgroupRecord& cgroup, const Origin& origin);
+
+// NAMESPACES. The kernel numbers them as here.
+constexpr std::string_view kNamespaceNames[] = {"net", "uts", "ipc", "pid", "user", "mnt", "cgroup"};
+struct NamespacesRecord {
+  int32_t pid, tid;
+  Words links;  // the device and the inode of each
+};
+std::optional<NamespacesRecord> decode_namespaces(Record record);
+void append_namespaces(std::string& out, const SampleLayout& layout, const NamespacesRecord& spaces,
+                       const Origin& origin);
+
+// READ: what a thread has counted, as it exits.
+struct ReadRecord {
+  int32_t pid, tid;
+  uint64_t value;  // of a group, its leader's
+};
+std::optional<ReadRecord> decode_read(Record record, const perf_event_attr& attr);
 
 // How many records or samples a LOST or LOST_SAMPLES record stands for. Shed samples and task records are among them.
 uint64_t lost_count(Record record);

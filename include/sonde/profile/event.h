@@ -1,6 +1,7 @@
 // What a profile's weights measure.
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace sonde::profile {
@@ -18,6 +19,11 @@ struct Event {
   bool has_intervals() const { return unit == Unit::kOffCpuNanos || unit == Unit::kWallNanos; }
   // Without the modifiers that leave the cost the same, so that "cycles:ppp" merges with "cycles".
   std::string key() const;
+  // Of "cpu_atom/cycles/u", "cpu_atom" and "cycles:u". None for an event that is not of one type of core.
+  struct OnCore {
+    std::string core_type, name;
+  };
+  std::optional<OnCore> on_core() const;
   // "1.25 s" or "3.40 G".
   std::string format(double weight) const;
 };

@@ -22,6 +22,12 @@ struct HistogramOptions {
   std::vector<SortKey> keys = default_sort_keys();
   bool children = true;
   replay::Filter filter;  // its threads and functions; the total stays that of all samples
+  bool relative = false;  // unless this is set
+  bool needs_parent = false;
+  bool full_source_paths = false;
+  // What orders the rows, where that is not their weight. Those under the limit are then left out.
+  std::vector<Field> order;
+  double order_limit = 0;  // percent
 };
 
 struct Row {
@@ -30,6 +36,9 @@ struct Row {
   replay::FrameId frame;
   uint64_t self = 0, children = 0;  // periods; without the option, children equals self
   uint64_t samples = 0;             // behind self
+  uint64_t in_kernel = 0;           // of self
+
+  uint64_t figure(Figure which) const;
 };
 
 enum class CallOrder { kCallerFirst, kCalleeFirst };
@@ -47,7 +56,7 @@ class Histogram {
   Histogram(const Profile& profile, HistogramOptions options);
   Histogram(const Histogram&) = delete;
 
-  // Heaviest first.
+  // Heaviest first, unless the options give an order.
   const std::vector<Row>& rows() const { return rows_; }
   Totals total() const { return total_; }
   const HistogramOptions& options() const { return options_; }

@@ -12,6 +12,7 @@
 #include "sonde/base/notice.h"
 #include "sonde/base/result.h"
 #include "sonde/profile/event.h"
+#include "sonde/profile/shaping.h"
 #include "sonde/profile/stack_table.h"
 
 namespace sonde::profile {
@@ -31,6 +32,7 @@ struct ProfileOptions {
   // What is read at once of each frame's debug information, so that the notices can say what could not be.
   enum class Reading : uint8_t { kNothing, kLines, kLinesAndCalls };
   Reading debug_info = Reading::kNothing;
+  Shaping shaping;
 };
 
 // A recording, or a file of text.
@@ -49,7 +51,7 @@ struct Context {
   uint32_t event = 0;
   int32_t pid = -1, tid = -1, cpu = -1;
   TextId comm = kNoText;     // empty for folded text
-  TextId payload = kNoText;  // a tracepoint's printed fields
+  TextId payload = kNoText;  // a tracepoint's printed fields, after Shaping::details
   uint32_t source = 0;
 
   bool operator==(const Context&) const = default;
@@ -126,6 +128,8 @@ class Profile {
   void unite_sources(const std::vector<uint32_t>& new_sources, const std::vector<std::string>& names);
   // Drops the buckets and moments of every other event. These are numbered from 0, in this order.
   void keep_only(const std::vector<uint32_t>& events);
+  // A hybrid CPU has an event for each type of core. This makes one of each such set.
+  void unite_core_types();
   // Multiplies the event's weights, which then go by another name.
   void rescale(uint32_t event, uint64_t factor, std::string name);
   // Gives each bucket without a stack one of just its leaf, for views that show nothing but stacks.

@@ -36,6 +36,8 @@ class FileSink : public capture::RecordSink {
   const std::string& last_path() const { return kept_paths_.back(); }
   // "wrote 1,234 samples (56.7 KB) to perf.data".
   std::string summary() const;
+  // "[ perf record: Captured and wrote 0.055 MB perf.data (1234 samples) ]".
+  std::string perfs_summary() const;
 
  private:
   struct Block {

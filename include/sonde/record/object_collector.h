@@ -28,6 +28,7 @@ namespace sonde::record {
 
 struct CollectorOptions {
   bool fills_cache = true;
+  bool takes_all = false;  // sampled or not
   std::string cache_directory = symbols::default_cache_directory();
   size_t notes_between_tidyings = 32768;
 };

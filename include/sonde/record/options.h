@@ -18,6 +18,7 @@ enum class Stacks {
   kAuto,           // unwound while recording: the sink sees ordinary call chains
   kFramePointers,  // walked by the kernel
   kDwarf,          // copied, and passed on as they are
+  kBranchStack,    // kept by the CPU
 };
 
 // Who unwinds for Stacks::kAuto.
@@ -34,16 +35,29 @@ struct EventFeed {
   void (*describe)(perfdata::Metadata& metadata, capture::TracingData& tracing);
 };
 
+// What to say of the things that were there before the recording.
+struct Synthesis {
+  bool tasks = true, maps = true, cgroups = true;
+};
+
 struct RecorderOptions {
   capture::EventChoice events;  // with no request: cycles, else cpu-clock
   capture::TargetChoice target;
   capture::SamplingOptions sampling;  // the recorder sets call_graph, user_registers, delayed and bursts
   Stacks stacks = Stacks::kNone;
+  std::string usual_call_graph = "auto";  // what -g stands for
+  uint32_t usual_dwarf_window = 8192;     // as in perf
   Unwinder unwinder = Unwinder::kAuto;
   std::optional<EventFeed> feed;
   bool strict_frequency = false;  // fail, and do not lower it, where it is above the kernel's limit
   bool off_cpu = false;
   bool keeps_environment = false;  // the command gets no variables that have runtimes list their functions
+  // Where the events cannot have sampling.clock, they get the monotonic one, and the caller converts.
+  bool may_change_clock = false;
+  Synthesis synthesis;
+  std::string control;           // see ControlChannel
+  bool starts_disabled = false;  // until that says otherwise
+  int realtime_priority = 0;
   uint64_t delay_nanos = 0;
   uint64_t duration_nanos = 0;  // 0 for no limit
 
@@ -69,6 +83,7 @@ struct FileOptions {
   };
 
   std::string path = "perf.data";  // "-" for standard output
+  bool is_named = false;           // by the user
   int compression_level = 0;
   uint64_t max_bytes = 0;
   Switching switching;
@@ -77,6 +92,8 @@ struct FileOptions {
   bool timestamp_name = false;
   bool no_build_ids = false;
   bool no_build_id_cache = false;
+  bool all_build_ids = false;  // of objects without samples too
+  bool unbuffered = false;
 
   bool makes_many_files() const { return switching.enabled() || overwrite; }
   bool has_timestamped_names() const { return switching.enabled() || timestamp_name; }
@@ -90,6 +107,7 @@ Result<uint64_t> parse_ring_size(std::string_view text);  // a bare number is of
 Result<uint64_t> parse_time_limit(std::string_view text);
 Result<int> parse_clock(std::string_view text);
 Status parse_call_graph(std::string_view text, RecorderOptions& options);
+Result<Synthesis> parse_synthesis(std::string_view text);
 Result<Unwinder> parse_unwinder(std::string_view text);
 Status parse_switching(std::string_view text, FileOptions::Switching& switching);
 Result<int> parse_compression_level(std::string_view text);

@@ -48,6 +48,7 @@ class OutputFile {
   uint64_t samples_ = 0;
   uint64_t first_time_ = UINT64_MAX;
   uint64_t last_time_ = 0;
+  uint64_t flush_period_ = 0;
   uint64_t flushed_at_ = 0;
 };
 

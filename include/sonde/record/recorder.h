@@ -94,6 +94,8 @@ class Recorder {
   // Delivers a round, and follows CPU hotplug. It never waits for the sink. False once the capture is over: the
   // processes attached to have exited, the time is up, or the sink wants no more.
   Result<bool> step();
+  // For --control: all events, or the one of that name.
+  Status set_running(bool is_on, std::string_view event);
   // Brings out what the stages are holding back, and asks the sink for a snapshot.
   Status snapshot();
   // Disables the events, and waits until the sink has had the rest.
@@ -114,10 +116,12 @@ class Recorder {
   };
 
   Recorder(RecorderOptions options, const Console& console, HeldCommand command);
-  Status choose_stacks();
+  Status choose_stacks(const std::vector<capture::Event>& events);
   Status choose_rate();
   Result<std::vector<capture::Event>> choose_events();
-  Status open_events(const capture::Target& target);
+  void replace_missing_cycles(std::vector<capture::Event>& events);
+  Status choose_clock(const std::vector<capture::Event>& events);
+  Status open_events(std::vector<capture::Event> events, const capture::Target& target);
   void add_wakeups(const capture::Target& target, std::vector<capture::Event>& events);
   Status open_with_kernel_unwinder(std::vector<capture::Event> events, const capture::Target& target);
   Status open_sampler(std::vector<capture::Event> events, const capture::Target& target);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "sonde/base/control.h"
 #include "sonde/base/haste.h"
 #include "sonde/base/run_loop.h"
 #include "sonde/record/recorder.h"
@@ -19,6 +20,7 @@ class Session {
                               bool diverts_command_output = false);
 
   const Recorder& recorder() const { return *recorder_; }
+  uint64_t wakeups() const { return wakeups_; }
   // Lets the command run. The sink is first called by run(), and must outlive the session.
   Status start(capture::RecordSink& sink);
   // Records to the end, warns of anything lost, and ends the command if it still runs. Returns its exit status: 0 if
@@ -26,12 +28,15 @@ class Session {
   Result<int> run();
 
  private:
-  Session(RunLoop loop, std::unique_ptr<Recorder> recorder, const Console& console)
-      : loop_(std::move(loop)), recorder_(std::move(recorder)), console_(console) {}
+  Session(RunLoop loop, std::unique_ptr<Recorder> recorder, ControlChannel control, const Console& console)
+      : loop_(std::move(loop)), recorder_(std::move(recorder)), control_(std::move(control)), console_(console) {}
+  Status obey(const ControlRequest& request);
 
   RunLoop loop_;
   std::unique_ptr<Recorder> recorder_;
+  ControlChannel control_;
   const Console& console_;
+  uint64_t wakeups_ = 0;
   std::unique_ptr<Haste> haste_;
 };
 

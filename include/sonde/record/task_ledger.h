@@ -43,7 +43,7 @@ class TaskLedger {
   perfdata::SampleLayout layout_;
   std::map<int32_t, Process> processes_;     // the kernel is -1
   std::map<uint64_t, std::string> symbols_;  // KSYMBOL records by address
-  std::string functions_;                    // the records of runtimes' functions
+  std::string definitions_;                  // the records of runtimes' functions, and of cgroups
   // Records wait here until no older one can come, and no sample can come that they would take a name or map from.
   std::vector<Timed> recent_;
   uint64_t latest_ = 0;

@@ -8,6 +8,7 @@
 
 #include "sonde/perfdata/records.h"
 #include "sonde/replay/address_space.h"
+#include "sonde/replay/cgroup_names.h"
 #include "sonde/replay/machine.h"
 #include "sonde/replay/runtime_frames.h"
 #include "sonde/tracefs/format.h"
@@ -39,6 +40,8 @@ struct Setting {
   std::shared_ptr<symbols::Object> unknown;  // has the addresses outside all mappings
   std::shared_ptr<symbols::Object> sleeping, waiting_for_cpu;
   std::shared_ptr<const RuntimeFunctions> runtime_functions;  // it only grows
+  std::shared_ptr<const CgroupNames> cgroups;                 // likewise
+  std::vector<std::string> register_names;                    // by bit
   uint64_t jit_revision = 0;                                  // changes when a JIT's names have grown
 };
 
@@ -66,6 +69,7 @@ struct Batch {
 struct Sample : perfdata::Sample {
   uint32_t event = 0;           // an index into Metadata::events
   uint32_t recorded_event = 0;  // whose record it is; `event` may be a member of its group, or the wall clock
+  perfdata::Record record{};
   const Task* thread = nullptr;
   perfdata::Words edits;  // see perfdata/runtime_frames.h
 };

@@ -53,12 +53,20 @@ class BatchReader {
   Place place_of(uint64_t address, uint16_t cpu_mode, const Sample& sample) {
     return finder_.find(address, space_of(cpu_mode, sample), sample.time, is_kernel(cpu_mode), false);
   }
+  // For an address that does not say whose it is, such as that of a branch or of data.
+  Place place_of_any(uint64_t address, const Sample& sample) {
+    return place_of(address, sample.thread->kernel.find(address) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
+                    sample);
+  }
   // Leaf first, without inlined frames. Empty where the event records no stacks. Valid until the next call.
   std::span<const Place> stack(const Sample& sample);
   // Those of the last stack, as they were sampled.
   std::span<const uint64_t> stack_addresses() const { return addresses_; }
   // Appends the payload as its format prints it, or as bytes in hex where there is none. Not escaped.
   void print_payload(const Sample& sample, std::string& out);
+
+  const ReplayOptions& options() const { return options_; }
+  const Setting& setting() const { return *setting_; }
 
   // Since the last call.
   Losses take_losses();
@@ -86,6 +94,7 @@ class BatchReader {
   bool put_on_wall_clock();
   bool passes_filters();
   size_t find_places(perfdata::Words chain, bool after_calls, const Sample& sample);
+  void take_calls_from_branches(const Sample& sample);
   Place edited_leaf(const Sample& sample);
   void edit_places(size_t user_frames, const Sample& sample);
 

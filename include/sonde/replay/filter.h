@@ -21,14 +21,19 @@ struct Filter {
   std::vector<std::string> comms, objects, symbols;
   std::vector<int> pids, tids, cpus;
   std::vector<TimeRange> times;
+  // These are for the rows of a table alone.
+  std::string symbol_part;
+  bool hides_kernel = false, hides_user = false;
 
   bool admits_moment(int cpu, uint64_t time) const;
   bool admits_thread(int pid, int tid, std::string_view comm) const;
   bool admits_code(const symbols::Object& object, std::string_view function) const;
-  bool admits_function(const Function& function) const { return admits_code(*function.object, function.name); }
+  bool admits_function(const Function& function) const;
   bool selects_moments() const { return !cpus.empty() || !times.empty(); }
   bool selects_threads() const { return !comms.empty() || !pids.empty() || !tids.empty(); }
-  bool selects_functions() const { return !objects.empty() || !symbols.empty(); }
+  bool selects_functions() const {
+    return !objects.empty() || !symbols.empty() || !symbol_part.empty() || hides_kernel || hides_user;
+  }
   bool selects_any() const { return selects_moments() || selects_threads() || selects_functions(); }
 };
 

@@ -37,6 +37,11 @@ struct ReplayOptions {
   // and all addresses outside the mappings count as one.
   bool live = false;
   size_t max_stack = SIZE_MAX;
+  bool keeps_outermost = false;  // of those frames, as perf does where callers come first
+  // Samples count only from one of the first event to one of the second. Either may be empty.
+  std::string switch_on, switch_off;
+  bool shows_switches = false;  // the samples of those two
+  bool raw_payloads = false;    // tracepoints are printed as name=value
   RuntimeFrames runtime_frames = RuntimeFrames::kAll;
 };
 

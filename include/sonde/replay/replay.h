@@ -89,6 +89,8 @@ class Replay {
   Tracepoints& tracepoints() { return sequencer_.tracepoints(); }
   const char* oldest_mapped_record() const { return sequencer_.oldest_mapped_record(); }
   Losses losses() const;
+  const ThreadCounts& thread_counts() const { return sequencer_.thread_counts(); }
+  const Setting& setting() { return *sequencer_.setting(); }
   // How many have passed the filters, and gone to a Consumer.
   uint64_t samples_consumed() const { return samples_consumed_; }
 

@@ -7,6 +7,7 @@
 #include <array>
 #include <memory>
 
+#include <map>
 #include "sonde/replay/batch.h"
 #include "sonde/replay/machine.h"
 #include "sonde/replay/options.h"
@@ -14,6 +15,9 @@
 #include "sonde/replay/tracepoints.h"
 
 namespace sonde::replay {
+
+// What `record -s` notes as each thread exits, by process and thread, and then by event.
+using ThreadCounts = std::map<std::pair<int32_t, int32_t>, std::map<uint32_t, uint64_t>>;
 
 class Sequencer {
  public:
@@ -40,6 +44,7 @@ class Sequencer {
   Tracepoints& tracepoints() { return tracepoints_; }
   const char* oldest_mapped_record() const { return orderer_.oldest_mapped_record(); }
   Losses losses() const;
+  const ThreadCounts& thread_counts() const { return thread_counts_; }
 
  private:
   // Where a thread's Task is in the batch, for as long as `epoch_` stays the same.
@@ -53,6 +58,7 @@ class Sequencer {
   uint32_t task_of(int32_t pid, int32_t tid, Batch& batch);
   void note_jit_growth();
   void add_announcement(Batch& batch);
+  bool passes_switches(uint32_t event);
   void add_sample(perfdata::Record record, Batch& batch);
   void add_readings(Batch& batch);
   void add_loss(perfdata::Record record, const perfdata::Loss& loss);
@@ -66,6 +72,9 @@ class Sequencer {
   Machine machine_;
   Tracepoints tracepoints_;
   std::shared_ptr<RuntimeFunctions> runtime_functions_ = std::make_shared<RuntimeFunctions>();
+  std::shared_ptr<CgroupNames> cgroups_ = std::make_shared<CgroupNames>();
+  ThreadCounts thread_counts_;
+  bool is_switched_on_ = options_.switch_on.empty();
   std::shared_ptr<const Setting> setting_;  // null once out of date
   uint64_t jit_revision_ = 0;
   bool needs_tidying_ = false;

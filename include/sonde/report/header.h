@@ -9,7 +9,13 @@
 
 namespace sonde::report {
 
-void print_header(replay::Recording& recording, Output& out);
+void print_header(replay::Recording& recording, Output& out, bool with_topology = false);
+
+struct EventListStyle {
+  bool attributes = false, rates = false, groups = false, tracepoint_fields = false;
+};
+// All of `sonde evlist`.
+void print_event_list(replay::Replay& replay, const EventListStyle& style, Output& out);
 void write_header_json(const perfdata::Metadata& metadata, JsonWriter& json);
 
 // A line for each of the main facts, for the browser's 'i' key.
@@ -20,7 +26,10 @@ struct FactsWanted {
   bool header = false;
   bool stats = false;  // which reads the whole file
   bool json = false;
+  bool topology = false;  // in the header
 };
+// The counts of records by type, once the file has been read.
+void print_record_counts(const perfdata::FileFacts& facts, Output& out);
 Status write_facts(replay::Recording& recording, FactsWanted wanted, Output& out);
 
 }  // namespace sonde::report

@@ -13,6 +13,7 @@ namespace sonde::report {
 struct SampleTraits {
   bool has_stacks = false;
   bool only_tracepoints = true;
+  bool has_branches = false;
 
   static SampleTraits of(replay::Replay& replay);
   // Adds another input's.
@@ -23,11 +24,12 @@ struct Origin {
   perfdata::Metadata metadata;  // the first input's, and only what describes its machine and its command
   std::string headers;          // the text of --header for each input, where that is wanted
   std::string description;      // for the browser
+  std::string thread_counts;    // the table of `record -s`
   replay::Losses losses;
   size_t inputs = 0;
 
   // Once it has been played.
-  void add_recording(replay::Recording& recording, bool with_header);
+  void add_recording(replay::Recording& recording, bool with_header, bool with_topology = false);
   // `comments` are the lines of `perf script --header`.
   void add_text(const std::vector<std::string_view>& comments, uint64_t lost);
 };

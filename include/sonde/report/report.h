@@ -11,7 +11,13 @@
 namespace sonde::report {
 
 struct ReportOptions {
-  std::vector<profile::SortKey> keys;  // empty for perf's default
+  std::vector<profile::SortKey> keys;  // the usual ones, or empty for perf's; once settled, all of them
+  profile::FieldList sorting, fields;  // -s and -F
+  profile::Shaping shaping;
+  std::optional<bool> branches;  // by default where the recording has them, if `follows_perf`
+  bool follows_perf = false;
+  bool relative = false, needs_parent = false, full_source_paths = false;  // see profile::HistogramOptions
+  bool thread_counts = false;
   replay::Filter filter;
   ReportStyle style;
   bool children = true;
@@ -22,6 +28,12 @@ struct ReportOptions {
 
   // Fills in perf's defaults, which depend on the inputs, and says what the profile has to keep.
   profile::ProfileOptions settle(const SampleTraits& traits);
+  // Once settled.
+  profile::HistogramOptions histogram(uint32_t event) const;
+  // Whether an option has been given that the browser has no use for.
+  bool needs_text() const;
+
+  std::vector<profile::Field> order;  // set by settle()
 };
 
 // A table for each event that has samples.

@@ -32,13 +32,19 @@ struct ReportStyle {
   double percent_limit = 0;
   size_t row_limit = SIZE_MAX;
   std::string separator;
+  std::vector<profile::Field> columns;  // empty for the usual figures, and then the keys
+  std::vector<size_t> widths;           // of the first columns; 0 to fit
   bool show_samples = false;
   bool show_period = false;
+  bool show_modes = false;  // the shares of the kernel and of user space
+  bool hierarchy = false;
   bool headings = true;
   bool colour = false;
   std::vector<profile::SortKey> elided;  // columns that a filter has made the same in every row
 };
 
+// The figures that a table starts with, unless its columns are chosen.
+std::vector<profile::Field> usual_figures(const ReportStyle& style, bool children);
 // How many rows, from the top, are within the limits.
 size_t rows_shown(const profile::Histogram& histogram, const ReportStyle& style);
 double percent_of(uint64_t part, uint64_t whole);

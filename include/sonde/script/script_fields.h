@@ -30,6 +30,15 @@ enum ScriptField : uint32_t {
   kFieldBranches = 1 << 15,
   kFieldMisc = 1 << 16,
   kFieldPhysicalAddress = 1 << 17,
+  kFieldInterruptRegisters = 1 << 18,
+  kFieldUserRegisters = 1 << 19,
+  kFieldBranchSymbols = 1 << 20,
+  kFieldBranchOffsets = 1 << 21,
+  kFieldDataSource = 1 << 22,
+  kFieldCgroup = 1 << 23,
+  kFieldDataPageSize = 1 << 24,
+  kFieldCodePageSize = 1 << 25,
+  kFieldLatency = 1 << 26,
 };
 
 class ScriptFields {
@@ -37,8 +46,8 @@ class ScriptFields {
   // One -F: "comm,tid", "+pid,-period", or either after "hw:", "sw:", "trace:", "raw:" or "break:".
   Status parse(std::string_view text);
   uint32_t for_event(const perf_event_attr& attr, bool shows_stacks) const;
-  // Fails where a field was asked for by name and no event records it.
-  Status check(const perfdata::Metadata& metadata) const;
+  // Fails where a field was asked for by name and no event records it. perf lets branches pass.
+  Status check(const perfdata::Metadata& metadata, bool as_perf = false) const;
 
  private:
   struct Choice {

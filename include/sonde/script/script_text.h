@@ -18,6 +18,8 @@ struct ScriptStyle {
   bool inlined = false;
   bool full_source_path = false;
   bool show_tasks = false, show_maps = false, show_switches = false, show_lost = false;
+  bool show_cgroups = false, show_namespaces = false, show_programs = false;
+  std::vector<std::string> last_frames;  // a stack stops after any of these functions
 };
 
 struct Printed {

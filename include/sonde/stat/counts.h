@@ -38,6 +38,7 @@ struct Total {
 // The events that derived figures are made from.
 enum class Role {
   kOther,
+  kTime,
   kClock,
   kCycles,
   kInstructions,
@@ -58,17 +59,17 @@ struct Metric {
 
 // One line of the output.
 struct Count {
-  static constexpr int kAllCpus = -1;
-
   std::string event;
   std::string unit;
   std::string cgroup;
-  int cpu = kAllCpus;
+  std::string place;      // "0", "S0-D0-C1" or "bash-12", as the table is divided; empty for the whole
+  size_t place_cpus = 0;  // how many CPUs have it there
+  std::string core_type;
   double scale = 1;
   bool supported = true;
   Role role = Role::kOther;
   uint64_t cache = 0;  // which cache, for kCacheLoads and kCacheLoadMisses
-  uint64_t scope = 0;  // a ratio is made only of counts with one scope: the same privilege levels and type of core
+  uint64_t scope = 0;  // a ratio is made only of counts with one scope: the same privilege levels
 
   // A run in which it never had a counter adds to the times, but is no evidence of the value.
   void add_run(const Total& total);
@@ -78,9 +79,13 @@ struct Count {
   Spread value, enabled, running;
 };
 
+enum class Aggregation { kGlobal, kCpu, kThread, kCore, kCache, kCluster, kDie, kSocket, kNode };
+
 struct Table {
+  Aggregation aggregation = Aggregation::kGlobal;
   std::vector<Count> counts;
-  Spread elapsed;                      // seconds
+  Spread elapsed;  // seconds
+  std::vector<double> elapsed_by_run;
   std::optional<Spread> user, system;  // the command's
   std::optional<double> timestamp;     // seconds; set for an interval
 

@@ -14,11 +14,14 @@ struct Style {
   Format format = Format::kText;
   std::string separator;
   bool group_digits = false;
+  bool marks_summary = false;  // separated totals start with "summary", where the intervals have their times
+  bool lists_runs = false;
+  bool hides_idle_threads = false;
   std::string title;  // what was counted: "'ls -l'", "process id '12'"
 };
 
 void print_table(const Table& table, const Style& style, Output& out);
 // The line above a series of intervals. Only text has one.
-void print_interval_heading(bool per_cpu, const Style& style, Output& out);
+void print_interval_heading(Aggregation aggregation, const Style& style, Output& out);
 
 }  // namespace sonde::counting

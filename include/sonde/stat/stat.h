@@ -16,6 +16,12 @@ struct StatOptions {
   uint64_t repeat = 1;   // 0 for ever
   bool summary = false;  // the totals too, after intervals
 
+  bool hides_summary_mark = false;
+  bool lists_runs = false;
+  bool clears_screen = false;  // before each interval
+  bool syncs = false;          // before each run
+  std::string before, after;   // shell commands around each run
+
   bool json = false;
   std::string separator;
   std::optional<bool> group_digits;  // else as the locale says

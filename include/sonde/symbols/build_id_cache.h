@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include <optional>
+#include <vector>
 #include "sonde/base/result.h"
 
 namespace sonde::symbols {
@@ -29,6 +31,15 @@ class BuildIdCache {
   Status add_file(std::string_view build_id, std::string_view path, std::string_view role, int fd);
   // Removes the least recently used entries that sonde added, down to the limit. perf's own are left alone.
   Status trim();
+  // The same, whether or not it has grown, and down to `bytes` if that is given.
+  Status prune(std::optional<uint64_t> bytes);
+
+  struct Listed {
+    std::string hex_id, path;
+  };
+  // perf's too.
+  Result<std::vector<Listed>> list() const;
+  Status remove(const std::string& hex_id);
 
  private:
   BuildIdCache(std::string directory, uint64_t limit) : directory_(std::move(directory)), limit_(limit) {}

@@ -4,6 +4,7 @@
 #include "sonde/base/console.h"
 #include "sonde/record/options.h"
 #include "sonde/replay/replay.h"
+#include "sonde/report/report.h"
 #include "sonde/tui/browser.h"
 
 namespace sonde::top {
@@ -11,10 +12,8 @@ namespace sonde::top {
 struct TopOptions {
   record::RecorderOptions recorder;
   replay::ReplayOptions replay;
-  // The tables follow these too.
-  tui::BrowserOptions browser{.histogram = {.keys = {profile::SortKey::kObject, profile::SortKey::kSymbol}},
-                              .live = true};
-  bool group_unnamed = true;
+  report::ReportOptions table{.keys = {profile::SortKey::kObject, profile::SortKey::kSymbol}, .group_unnamed = true};
+  tui::BrowserOptions browser{.live = true};  // what it shares with `table` is taken from there
   bool interactive = false;
   uint64_t delay_nanos = 2 * kNanosPerSecond;  // between updates
   uint64_t iterations = 0;                     // 0 for no limit

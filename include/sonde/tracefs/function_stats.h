@@ -45,6 +45,7 @@ class FunctionProfile : public FunctionConsumer {
   bool empty() const { return functions_.empty(); }
   std::vector<Row> rows(const KernelSymbols& symbols, Order order) const;
   void print(const KernelSymbols& symbols, Order order, Output& out) const;
+  void print_as_perf(const KernelSymbols& symbols, Order order, Output& out) const;
 
  private:
   absl::flat_hash_map<uint64_t, Row> functions_;
