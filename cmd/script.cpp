@@ -5,6 +5,7 @@
 #include "sonde/script/python.h"
 #include "sonde/script/script_text.h"
 #include "sonde/script/user_scripts.h"
+#include "sonde/stat/stored_counts.h"
 #include "support/analyses.h"
 #include "support/command.h"
 #include "support/input.h"
@@ -144,9 +145,15 @@ class Script : public Command {
     std::unique_ptr<replay::Recording> recording;
     std::vector<Notice> notices;
     uint64_t samples = 0;
+    bool has_counts = false;
     for (const std::string& file : files) {
       const bool is_first = !recording;
       recording = SONDE_TRY(input_.open(file));
+      if (counting::has_stored_counts(recording->reader()) && !header_only_) {
+        SONDE_TRY(counting::print_stored_readings(recording->reader(), console.out()));
+        has_counts = true;
+        continue;
+      }
       SONDE_TRY(style_.fields.check(recording->metadata(), console.as_perf));
       if (is_first) console.start_pager();
       if (header_ || header_only_) report::print_header(*recording, console.out(), topology_);
@@ -165,7 +172,7 @@ class Script : public Command {
     }
     SONDE_TRY(console.finish());
     replay::print_notices(console, notices);
-    if (samples == 0 && !header_only_) SONDE_TRY(replay::explain_no_samples(*recording, console));
+    if (samples == 0 && !header_only_ && !has_counts) SONDE_TRY(replay::explain_no_samples(*recording, console));
     return 0;
   }
 

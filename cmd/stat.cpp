@@ -1,8 +1,10 @@
 #include "sonde/stat/stat.h"
 
 #include "sonde/base/output_name.h"
+#include "sonde/capture/description.h"
 #include "support/command.h"
 #include "support/event_options.h"
+#include "support/input.h"
 
 namespace sonde::cmd {
 namespace {
@@ -83,6 +85,9 @@ class Stat : public Command {
   }
 
   Result<int> run(Invocation& invocation) override {
+    const bool has_mode = !invocation.operands.empty() && invocation.separator != 0;
+    const std::string mode = has_mode ? invocation.operands.front() : "";
+    if ((mode == "record" || mode == "report") && !SONDE_TRY(read_options_of(mode, invocation))) return 0;
     const bool separated = !stat_.separator.empty();
     if (stat_.json)
       SONDE_TRY(check_extension(stat_.path, "JSON", ".json .txt"));
@@ -90,10 +95,40 @@ class Stat : public Command {
       SONDE_TRY(check_extension(stat_.path,
                                 separated ? "separated values" : "a table: -j gives JSON, and -x, gives CSV",
                                 separated ? ".csv .tsv .txt" : ".txt"));
-    return counting::run_stat(stat_, invocation.operands, invocation.console);
+    if (mode != "report") return counting::run_stat(stat_, invocation.operands, invocation.console);
+    SONDE_TRY(invocation.refuse_operands());
+    const auto recording = SONDE_TRY(input_.open(invocation.console));
+    SONDE_TRY(counting::report_stored_counts(recording->reader(), stat_, invocation.console));
+    return 0;
   }
 
  private:
+  // The mode's word stopped the parser, and options may follow it. False where they ask for help, which is then given.
+  Result<bool> read_options_of(std::string_view mode, Invocation& invocation) {
+    OptionTable options;
+    if (mode == "record") {
+      options = options_of(*this, invocation.console);
+    } else {
+      input_.declare_path(options, "the file of 'stat record'");
+      declare_rows(options, stat_.counting.rows);
+    }
+    const std::string table_path = std::exchange(stat_.path, "perf.data");
+    OptionTable::Parsed rest =
+        SONDE_TRY(parse_options(options, std::span(invocation.operands).subspan(1), invocation.console));
+    if (rest.wants_help) print_help(SONDE_TRY(find_command("stat")), options, invocation.console.out());
+    invocation.operands = std::move(rest.operands);
+    // After "record", -o names the store.
+    const std::string store = std::exchange(stat_.path, table_path);
+    if (mode != "record") return !rest.wants_help;
+    SONDE_TRY(check_extension(store, "a recording", ".data"));
+    stat_.store = store;
+    stat_.origin.version = fmt::format("sonde {}", version());
+    stat_.origin.command_line = invocation.command_line;
+    capture::describe_host(stat_.counting.sources, stat_.origin);
+    return !rest.wants_help;
+  }
+
+  InputOptions input_;
   counting::StatOptions stat_;
 };
 
@@ -101,7 +136,9 @@ class Stat : public Command {
 
 CommandInfo stat_command() {
   return {"stat", "Count events for a command, running processes or the whole system",
-          "[OPTIONS] [--] COMMAND [ARGUMENT...]\n[OPTIONS] -a | -C CPUS | -p PID | -t TID | -G CGROUP", create<Stat>};
+          "[OPTIONS] [--] COMMAND [ARGUMENT...]\n[OPTIONS] -a | -C CPUS | -p PID | -t TID | -G CGROUP\nrecord "
+          "[OPTIONS] [-o FILE] [--] COMMAND\n[OPTIONS] report [-i FILE] [-A]",
+          create<Stat>};
 }
 
 }  // namespace sonde::cmd

@@ -194,6 +194,8 @@ class Reader::State {
 
   Status take_metadata(uint32_t type, std::string_view record, ByteReader& body) {
     Metadata& metadata = contents.metadata;
+    if (type >= kRecordThreadMap && type <= kRecordEventUpdate && !body.swapped())
+      contents.facts.count_records += record;
     if (type == kRecordAttr) {
       ByteReader head = body;
       head.skip(offsetof(perf_event_attr, size));

@@ -30,8 +30,14 @@ std::string user_script_folder() {
 }
 
 std::string find_user_script(std::string_view name, const std::string& folder) {
-  const std::string path = fmt::format("{}/{}{}", folder, name, name.ends_with(kPythonSuffix) ? "" : kPythonSuffix);
-  return path_exists(path) ? path : "";
+  std::vector<std::string> folders = {folder};
+  if (const std::string perfs = environment("PERF_EXEC_PATH"); !perfs.empty())
+    folders.push_back(perfs + "/scripts/python");
+  for (const std::string& place : folders) {
+    std::string path = fmt::format("{}/{}{}", place, name, name.ends_with(kPythonSuffix) ? "" : kPythonSuffix);
+    if (path_exists(path)) return path;
+  }
+  return "";
 }
 
 void list_analyses(Output& out, const std::string& folder) {

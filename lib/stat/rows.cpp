@@ -51,20 +51,6 @@ uint64_t scope_of(const perf_event_attr& attr) {
   return scope;
 }
 
-Count row_for(const capture::Event& event) {
-  Count row{event.name, event.unit, event.cgroup};
-  row.scale = event.scale;
-  row.core_type = event.core_type;
-  if (event.is_clock()) {
-    row.unit = "msec";
-    row.scale = 1.0 / kNanosPerMilli;
-  }
-  row.role = role_of(event);
-  if (event.attr.type == PERF_TYPE_HW_CACHE) row.cache = capture::CacheConfig::decode(event.attr.config).cache;
-  row.scope = scope_of(event.attr);
-  return row;
-}
-
 // These happen only in the kernel. With the kernel left out they would read 0, which is not their count.
 bool cannot_be_seen(const capture::Event& event) {
   return event.attr.exclude_kernel && !event.levels_chosen &&
@@ -108,6 +94,21 @@ Part part_with(int cpu, const RowOptions& options, const capture::Kernel& kernel
 }
 
 }  // namespace
+
+Count row_for(const capture::Event& event) {
+  Count row{event.name, event.unit, event.cgroup};
+  row.scale = event.scale;
+  row.core_type = event.core_type;
+  row.attr = event.attr;
+  if (event.is_clock()) {
+    row.unit = "msec";
+    row.scale = 1.0 / kNanosPerMilli;
+  }
+  row.role = role_of(event);
+  if (event.attr.type == PERF_TYPE_HW_CACHE) row.cache = capture::CacheConfig::decode(event.attr.config).cache;
+  row.scope = scope_of(event.attr);
+  return row;
+}
 
 capture::Event presence_event() {
   capture::Event event = capture::software_event("dummy", PERF_COUNT_SW_DUMMY);

@@ -8,6 +8,7 @@
 #include <clocale>
 #include "sonde/base/replaced_file.h"
 #include "sonde/stat/print.h"
+#include "sonde/stat/stored_counts.h"
 
 namespace sonde::counting {
 namespace {
@@ -37,6 +38,9 @@ Status check_stat_options(const StatOptions& options, bool has_command) {
   if (options.repeat != 1 && counting.interval_nanos) return usage_error("-r and -I exclude each other");
   if (options.repeat != 1 && counting.rows.aggregation == Aggregation::kThread)
     return usage_error("-r and --per-thread exclude each other");
+  if (!options.store.empty() && (options.repeat != 1 || counting.no_events || !counting.rows.scale ||
+                                 counting.rows.aggregation > Aggregation::kCpu))
+    return usage_error("'stat record' stores the scaled counts of one run, as a whole or with -A by CPU");
   if (options.lists_runs && options.repeat < 2) return usage_error("--table needs -r with 2 runs or more");
   if (!counting.each_cgroup.empty() && !counting.events.cgroups.empty())
     return usage_error("-G and --for-each-cgroup exclude each other");
@@ -100,28 +104,50 @@ class TableWriter {
   bool has_begun_ = false;
 };
 
+Result<std::optional<ReplacedFile>> open_table_file(const StatOptions& options) {
+  if (options.path.empty()) return std::optional<ReplacedFile>();
+  const auto previous = options.append ? ReplacedFile::Previous::kAppend : ReplacedFile::Previous::kOverwrite;
+  return std::optional(SONDE_TRY(ReplacedFile::open(options.path, previous)));
+}
+
 }  // namespace
+
+Status report_stored_counts(perfdata::Reader& reader, const StatOptions& options, const Console& console) {
+  const Aggregation aggregation = options.counting.rows.aggregation;
+  if (aggregation > Aggregation::kCpu) return usage_error("stored counts are shown as a whole, or with -A by CPU");
+  const std::vector<Table> tables = SONDE_TRY(read_stored_counts(reader, aggregation == Aggregation::kCpu));
+  const std::string title = reader.facts().pipe_mode ? "pipe" : join(reader.metadata().command_line, " ");
+  TableWriter writer(options, SONDE_TRY(open_table_file(options)),
+                     style_for(options, fmt::format("'{}'", title), console.as_perf));
+  for (const Table& table : tables) SONDE_TRY(writer.print(table));
+  console.show(reader.notices());
+  return writer.finish(console);
+}
 
 Result<int> run_stat(const StatOptions& options, const std::vector<std::string>& command, const Console& console) {
   SONDE_TRY(check_stat_options(options, !command.empty()));
-  std::optional<ReplacedFile> file;
-  if (!options.path.empty()) {
-    const auto previous = options.append ? ReplacedFile::Previous::kAppend : ReplacedFile::Previous::kOverwrite;
-    file.emplace(SONDE_TRY(ReplacedFile::open(options.path, previous)));
-  }
-  CountSession session(options.counting, command, console, SONDE_TRY(RunLoop::create()),
+  std::optional<ReplacedFile> file = SONDE_TRY(open_table_file(options));
+  std::optional<CountStore> store;
+  if (!options.store.empty()) store.emplace(SONDE_TRY(CountStore::open(options.store, options.origin)));
+  const bool stores_to_pipe = options.store == "-";
+  CountSession session(options.counting, command, console,
+                       SONDE_TRY(RunLoop::create({}, {.diverts_command_output = stores_to_pipe})),
                        SONDE_TRY(ControlChannel::open(options.counting.control)));
   const Style style = style_for(options, session.title(), console.as_perf);
   TableWriter writer(options, std::move(file), style);
 
   const auto print = [&](const Table& table) {
-    return console.as_perf && console.quiet ? Status() : writer.print(table);
+    return stores_to_pipe || (console.as_perf && console.quiet) ? Status() : writer.print(table);
+  };
+  const auto on_interval = [&](const Table& table) -> Status {
+    if (store) SONDE_TRY(store->add(table));
+    return print(table);
   };
   int status = 0;
   for (uint64_t run = 0; options.repeat == 0 || run < options.repeat; ++run) {
     SONDE_TRY(run_hook("--pre", options.before));
     if (options.syncs) ::sync();
-    const int ended = SONDE_TRY(session.run(print));
+    const int ended = SONDE_TRY(session.run(on_interval));
     // perf does not count a signal as a failure.
     if (ended != 0 && !(console.as_perf && session.fatal_signal())) status = ended;
     if (const Status done = run_hook("--post", options.after); !done) {
@@ -133,6 +159,10 @@ Result<int> run_stat(const StatOptions& options, const std::vector<std::string>&
   }
   if (!options.counting.interval_nanos || options.summary) SONDE_TRY(print(session.table()));
   SONDE_TRY(writer.finish(console));
+  if (store) {
+    SONDE_TRY(store->add(session.table()));
+    SONDE_TRY(store->finish(console));
+  }
   // A note would spoil separated values or JSON on standard error.
   if (session.counted_user_space_only() && (style.format == Style::Format::kText || !options.path.empty()))
     console.note("kernel.perf_event_paranoid keeps this user to user space (:u); run as root to count the kernel too");

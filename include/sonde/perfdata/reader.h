@@ -21,6 +21,7 @@ struct FileFacts {
   Section data;
   uint64_t size = 0;                           // 0 for a stream
   int64_t modified_at = 0;                     // nanoseconds since 1970
+  std::string count_records;                   // those that `stat record` writes, where they are in our byte order
   std::map<uint32_t, uint64_t> record_counts;  // by type; complete once the last record has been read
 };
 

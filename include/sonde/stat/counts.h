@@ -1,6 +1,7 @@
 // What stat works out from counter readings: scaled counts, their spread over runs, and derived figures.
 #pragma once
 
+#include <linux/perf_event.h>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -65,6 +66,7 @@ struct Count {
   std::string place;      // "0", "S0-D0-C1" or "bash-12", as the table is divided; empty for the whole
   size_t place_cpus = 0;  // how many CPUs have it there
   std::string core_type;
+  perf_event_attr attr{};
   double scale = 1;
   bool supported = true;
   Role role = Role::kOther;

@@ -23,6 +23,9 @@ capture::Event presence_event();
 // Whether these are counted for tasks by CPU, and so need that.
 bool needs_presence(const std::vector<capture::Event>& events, const capture::Target& target);
 
+// With nothing counted yet.
+Count row_for(const capture::Event& event);
+
 class Rows {
  public:
   // `events` are all that the user named. The set has those that are no tools, in that order, and may then have the

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "sonde/perfdata/reader.h"
 #include "sonde/stat/count_session.h"
 
 namespace sonde::counting {
@@ -29,8 +30,13 @@ struct StatOptions {
   std::string path;  // "-" for standard output; empty for `log_fd`
   bool append = false;
   int log_fd = STDERR_FILENO;
+
+  std::string store;          // a perf.data file for the counts too, or ""
+  perfdata::Metadata origin;  // for its header
 };
 
+// Prints what a store holds, where and how the options say.
+Status report_stored_counts(perfdata::Reader& reader, const StatOptions& options, const Console& console);
 // Returns the exit status of the last run that failed, or 0.
 Result<int> run_stat(const StatOptions& options, const std::vector<std::string>& command, const Console& console);
 
