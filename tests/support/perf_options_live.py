@@ -85,14 +85,14 @@ def has_transactions(outcome):
 
 
 # These are compared by what they add to the attributes and take from them, as the two differ in their defaults.
-CLOCK = "-e cpu-clock:u"
+CLOCK = "-e cpu-clock"
 RECORD_ATTRIBUTES = [
     *rows("-i", "-d", "-W", "--data-page-size", "--code-page-size", "--sample-cpu",
           "--sample-identifier", "-s", "-k monotonic", "--switch-events", "--intr-regs=ax,bx",
-          "--user-regs=sp,ip", "--call-graph fp", "-R", beside=CLOCK),
-    *rows("--phys-data", "--all-user", "--all-kernel", "--all-cgroups", "--namespaces", beside="-e cpu-clock",
-          **AS_ROOT),
-    *rows("--kernel-callchains", "--user-callchains", beside=f"{CLOCK} --call-graph fp"),
+          "--user-regs=sp,ip", "-R", beside=CLOCK),
+    *rows("--phys-data", "--all-user", "--all-kernel", "--all-cgroups", "--namespaces", "--call-graph fp",
+          beside=CLOCK, **AS_ROOT),
+    *rows("--kernel-callchains", "--user-callchains", beside=f"{CLOCK} --call-graph fp", **AS_ROOT),
     Row("--running-time", "-e cpu-clock:uS -i"),
 ]
 
@@ -100,21 +100,25 @@ FAULTS = "-e faults:u -c 1"  # Every program has some, so there are samples howe
 EXEC = "-e sched:sched_process_exec"
 SAMPLED = kinds("SAMPLE")
 LEVEL = header(r"^# compressed : \w+, level = \d+")
+# Newer kernels refuse perf 6.1's call chains to an ordinary user.
+CALL_GRAPHS = [
+    Row("--call-graph dwarf,1024", CLOCK,
+        view=attribute("CALLCHAIN", "REGS_USER", "STACK_USER", "sample_stack_user", "exclude_callchain_user")),
+    Row("-g", CLOCK, view=attribute("CALLCHAIN")),
+    *rows("-e faults/call-graph=fp/", "-e faults/call-graph=dwarf,stack-size=512/",
+          "-e faults/call-graph=fp,max-stack=3/", beside=CLOCK,
+          view=attribute("CALLCHAIN", "STACK_USER", "sample_stack_user")),
+    Row("-e faults/call-graph=no/", f"{CLOCK} --call-graph fp", view=attribute("CALLCHAIN"),
+        instead="-e faults"),
+    Row("-e faults/call-graph=fp,max-stack=3/", CLOCK, view=attribute("sample_max_stack")),
+]
 RECORD = [
     *rows("-F 123", "-c 54321", beside=CLOCK, view=attribute("freq", "{ sample_period, sample_freq }")),
     Row("-e faults:u", CLOCK, view=attribute("type", "config")),
     Row("-D 1", CLOCK, view=attribute("enable_on_exec")),
     Row("--transaction", CLOCK, view=has_transactions),
     Row("--per-thread", CLOCK, view=attribute("inherit")),
-    Row("--call-graph dwarf,1024", CLOCK,
-        view=attribute("CALLCHAIN", "REGS_USER", "STACK_USER", "sample_stack_user", "exclude_callchain_user")),
-    Row("-g", CLOCK, view=attribute("CALLCHAIN")),
-    *rows("-e faults/call-graph=fp/u", "-e faults/call-graph=dwarf,stack-size=512/u",
-          "-e faults/call-graph=fp,max-stack=3/u", beside=CLOCK,
-          view=attribute("CALLCHAIN", "STACK_USER", "sample_stack_user")),
-    Row("-e faults/call-graph=no/u", f"{CLOCK} --call-graph fp", view=attribute("CALLCHAIN"),
-        instead="-e faults:u"),
-    Row("-e faults/call-graph=fp,max-stack=3/u", CLOCK, view=attribute("sample_max_stack")),
+    *(row._replace(**AS_ROOT) for row in CALL_GRAPHS),
     Row("-T", CLOCK, view=attribute("TIME"), inert=True),
     Row("-P", FAULTS, view=attribute("PERIOD"), inert=True),
     Row("--buildid-mmap", CLOCK, view=attribute("build_id"), inert=True),

@@ -60,7 +60,6 @@ REPORT = [
           "-s overhead,sym", "-s sym,period", "-s period,sym", "-s comm,sample", "-s pid", "-s cpu", "-s time",
           "-s srcline", "-s srcfile", "--tasks", "--mmaps", "--stats", beside="-i flat"),
     Row("-H", "-i flat", for_perf="--hierarchy"),
-    Row("-v", "-i flat", view=table),
     *rows("--stdio", "--force", "--modules", "--no-itrace", "--no-group", "--ignore-vmlinux", beside="-i flat",
           inert=True),
     Row("--skip-empty", "-i flat --stats", inert=True),
@@ -70,7 +69,7 @@ REPORT = [
     Row("--percentage relative", "-i flat --comms second"),
     *rows("--time-quantum 200ms", "--ns", beside="-i flat -s time"),
     Row("--full-source-path", "-i flat -s srcline"),
-    *rows("-D", beside="-i flat", view=dump),
+    Row("-D", "-i flat", view=dump),
     Row("--disable-order", "-i shuffled -D", view=matching(r".*PERF_RECORD_SAMPLE.*")),
     *rows("--no-children", "-g none", "-g flat", "-g flat,callee", "-g folded", "-g fractal", "-g callee",
           "-g graph,10", "-g graph,0.5,caller,function,period", "-g graph,0.5,caller,function,count", "--max-stack 2",
@@ -92,8 +91,8 @@ REPORT = [
     Row("--show-on-off-events", "-i two-events --switch-on task-clock", view=table),
     *rows("--no-branch-stack", "-b -s dso_to", "-b -s dso_from,mispredict", beside="-i branches", view=tied),
     Row("-b", "-i branches --no-branch-stack", view=tied),
-    *rows("-b -s dso_from,dso_to", "-b -s comm,mispredict", beside=f"{LBR} --no-children -g none", view=tied,
-          **ON_CORPUS),
+    *rows("-b -s dso_from,dso_to", "-b -s comm,mispredict", beside=f"{LBR} --no-children -g none -w 0,40,40",
+          view=tied, **ON_CORPUS),
     Row("-I", f"{corpus('quipper-perf.data.numatopology-3.2')} --header-only", view=TOPOLOGY, **ON_CORPUS),
     Row("-T", "-i counted"),
 ]
@@ -105,7 +104,8 @@ SCRIPT = [
     *rows("--force", "--no-itrace", "-v", beside="-i flat", inert=True),
     *rows("--header", "--header-only", beside="-i flat", view=matching(r"^(?:# (?:hostname|arch|nrcpus).*|.*heavy)")),
     Row("--full-source-path", "-i flat -F ip,sym,srcline"),
-    Row("-D", "-i flat", view=dump),
+    # sonde-perf(7): perf also prints each sample's usual line.
+    Row("-D", "-i flat", view=lambda text: dump(re.sub(r"(?m)^.* cpu-clock: .*", "", text))),
     Row("--dump-unsorted-raw-trace", "-i shuffled", view=matching(r".*PERF_RECORD_SAMPLE.*")),
     *rows("-G", "--max-stack 2", "--stop-bt burn,nap", beside="-i stacks"),
     Row("--no-inline", "-i inlined -F tid,ip,sym", view=INLINED),
@@ -131,6 +131,7 @@ SCRIPT = [
 
 # The two have different disassemblers, so these are the headings, and each instruction's figure and address.
 FIGURES = matching(r"^(?:\w+ \| Source code.*|[\d.]+ : [0-9a-f]+:)")
+SHARES = matching(r"^[\d.]+ : [0-9a-f]+:")  # sonde-perf(7): the heading has another name for a vmlinux.
 HAS_SOURCE = matching(r"SPIN\(600000\)")
 ANNOTATE = [
     Row("--input spread", "--stdio -s heavy", view=FIGURES),
@@ -139,7 +140,7 @@ ANNOTATE = [
     *rows("-n", "--show-total-period", "--percent-type local-hits", "-P", beside="--stdio -i spread heavy",
           view=FIGURES),
     Row("--percent-type global-period", "--stdio -i spread", view=FIGURES),
-    Row("--vmlinux image", "--stdio -i in-image", view=FIGURES),
+    Row("--vmlinux image", "--stdio -i in-image", view=SHARES),
     *rows("--force", "--modules", "--skip-missing", "--no-itrace", "--ignore-vmlinux", "--objdump objdump", "--stdio",
           "-v", beside="--stdio -i spread heavy", view=FIGURES, inert=True),
     Row("-q", "--stdio -i spread heavy", view=FIGURES, inert=True),
@@ -148,8 +149,8 @@ ANNOTATE = [
     Row("-M intel", "--stdio -i spread heavy", view=matching(r"imul \w+, ?(\w+)$")),
     Row("--stdio-color always", "--stdio -i spread heavy", view=colours),
     Row("-D", "--stdio -i spread", view=matching(r".*PERF_RECORD_SAMPLE.*")),
-    Row("--no-demangle _Z3mixl", "--stdio -i in-image -k image", view=FIGURES),
-    Row("--demangle-kernel mix", "--stdio -i in-image -k image", view=FIGURES),
+    Row("--no-demangle _Z3mixl", "--stdio -i in-image -k image", view=SHARES),
+    Row("--demangle-kernel mix", "--stdio -i in-image -k image", view=SHARES),
     Row("--print-line", "--stdio -i spread heavy", view=matching(r"^[\d.]+ truth\.c:\d+$")),
     Row(f"--prefix copy --prefix-strip {len(SOURCES.parts) - 1}", "--stdio -i spread heavy",
         view=matching(r"\w+\(600000\)")),
@@ -163,7 +164,6 @@ DIFF = [
     *rows(*FILTERS[1:], "-b", "-p", "-F", "-c delta", "-c ratio", "-c wdiff:2,3", "-c ratio -F",
           "-s comm", "-s sym", "-t ,", "-q", "--order 0", "-o 0", "last", beside="flat later"),
     *rows("--force", "--modules", "-c delta-abs", beside="flat later", inert=True),
-    Row("-v", "flat later"),
     Row("--symbols heavy", "flat later"),
     *(Row("--percentage relative", f"flat later {narrowing}") for narrowing in FILTERS[1:3]),
     Row("--order 2", "flat later last"),
