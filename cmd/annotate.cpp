@@ -22,7 +22,8 @@ class Annotate : public Command {
     options.flag({0, "show-total-period", "", "add a column of periods"}, print_.periods);
     options.real({0, "percent-limit", "PERCENT", "without a symbol, skip functions under this share"},
                  wanted_.percent_limit);
-    options.action({'l', "print-line", "", "list the hottest source lines (always on)"}, [] {});
+    options.flag({'l', "print-line", "", "list the hottest source lines (on, except under the name perf)"},
+                 print_.hot_lines);
     declare_annotation(options, annotation_);
     input_.declare_symbols(options);
     input_.declare_filters(options, "dC");
@@ -55,7 +56,7 @@ class Annotate : public Command {
     if (invocation.operands.size() + !wanted_.symbol.empty() > 1) return usage_error("name one symbol at most");
     if (!invocation.operands.empty()) wanted_.symbol = invocation.operands[0];
     if (dumps_) {
-      SONDE_TRY(input_.dump(SONDE_TRY(chosen_inputs(input_.paths, console)), true, console));
+      SONDE_TRY(input_.dump(SONDE_TRY(chosen_inputs(input_.paths, console)), {}, console));
       return 0;
     }
     const bool interactive = !stdio_ && (tui_ || (may_browse_ && tui::terminal_is_usable()));

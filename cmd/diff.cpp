@@ -121,7 +121,8 @@ class Diff : public Command {
     };
     value({'c', "compute", "HOW", "perf's table of shares, with delta, delta-abs, ratio or wdiff:OLD,NEW"},
           [this](std::string_view text) { return shares_.parse_computation(text); });
-    flag({'b', "baseline-only", "", "in that table, only the rows of the first file"}, shares_.baseline_only);
+    flag({'b', "baseline-only", "", "in that table, only the rows that the first file shares with another"},
+         shares_.baseline_only);
     flag({'p', "period", "", "add periods to it"}, shares_.periods);
     flag({'F', "formula", "", "add each computation to it"}, shares_.formulas);
     value({0, "order", "N", "order it by the figures of this file, from 0 (default: 1)"},

@@ -13,7 +13,7 @@ class List : public Command {
     options.flag({'d', "desc", "", "describe vendor events (the default)"}, style_.describes);
     options.flag({'j', "json", "", "print a JSON array"}, style_.json);
     options.flag({0, "raw-dump", "", "print only the names"}, style_.names_only);
-    options.flag({'v', "long-desc", "", "the same: a description is never cut"}, style_.describes);
+    options.flag({'v', "long-desc", "", "print descriptions, which are never cut"}, style_.describes);
     options.flag({0, "details", "", "add the terms that a PMU's event stands for"}, style_.details);
     options.text({0, "unit", "PMU", "only the events of this PMU"}, pmu_);
     options.text({'o', "output", "FILE", "write there, and not to standard output"}, output_);

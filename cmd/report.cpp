@@ -93,7 +93,7 @@ class Report : public Command {
     input_.replay.filter_moments_only = !stats_;
     const std::vector<std::string> files = SONDE_TRY(chosen_inputs(input_.paths, console));
     if (dumps_) {
-      SONDE_TRY(input_.dump(files, !unsorted_, console));
+      SONDE_TRY(input_.dump(files, {.is_sorted = !unsorted_}, console));
       return 0;
     }
     if (header_only_ || stats_ || tasks_ || maps_) {
@@ -187,6 +187,7 @@ class Report : public Command {
     if (!report_.json) console.start_pager();
     report_.style.colour = colour_.value_or(console.colour());
     report_.style.headings = !console.quiet;
+    report_.style.time_ranges = input_.time_ranges;
     report::write_report(origin_, profile, report_, console.out());
   }
 

@@ -67,7 +67,8 @@ class Script : public Command {
     }
     if (dumps_ || dumps_unsorted_) {
       SONDE_TRY(invocation.refuse_operands());
-      SONDE_TRY(input_.dump(SONDE_TRY(chosen_inputs(input_.paths, console)), !dumps_unsorted_, console));
+      const DumpStyle style{.is_sorted = !dumps_unsorted_, .has_counts = false};
+      SONDE_TRY(input_.dump(SONDE_TRY(chosen_inputs(input_.paths, console)), style, console));
       return 0;
     }
     if (!starter_language_.empty()) return write_starter_script(invocation);

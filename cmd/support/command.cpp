@@ -94,7 +94,7 @@ Result<int> run_command(const CommandInfo& info, std::span<const std::string> ar
 }
 
 void print_overview(Output& out) {
-  out.write("usage: sonde [--version] [--no-pager] COMMAND [ARGS]\n\nCommands:\n");
+  out.write("usage: sonde [--version] [--no-pager] [--buildid-dir DIR] COMMAND [ARGS]\n\nCommands:\n");
   for (const CommandInfo& info : all_commands())
     if (!info.summary.empty()) out.print("  {:<15}{}\n", info.name, info.summary);
   out.write("\nStart with 'sonde record -g -- ./app', then 'sonde report'. 'sonde help COMMAND' lists its options.\n");

@@ -150,12 +150,16 @@ void InputOptions::declare_wall(OptionTable& options) {
   options.flag({0, "wall", "", "put CPU and off-CPU time on one scale (needs record --off-cpu)"}, replay.wall_clock);
 }
 
-Status InputOptions::dump(const std::vector<std::string>& files, bool is_sorted, Console& console) const {
+Status InputOptions::dump(const std::vector<std::string>& files, DumpStyle style, Console& console) const {
   console.start_pager();
   for (const std::string& file : files) {
     const auto recording = SONDE_TRY(open(file));
-    SONDE_TRY((is_sorted ? script::dump_records : script::dump_unsorted_records)(*recording, file, console.out()));
-    report::print_record_counts(recording->reader().facts(), console.out());
+    const auto dump_all = style.is_sorted ? script::dump_records : script::dump_unsorted_records;
+    const std::map<uint32_t, uint64_t> samples = SONDE_TRY(dump_all(*recording, file, console.out()));
+    if (style.has_counts) {
+      report::print_record_counts(recording->reader().facts(), console.out());
+      report::print_sample_counts(recording->metadata(), samples, console.out());
+    }
     replay::print_notices(console, recording->reader().notices());
   }
   return {};

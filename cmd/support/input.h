@@ -14,6 +14,10 @@
 
 namespace sonde::cmd {
 
+struct DumpStyle {
+  bool is_sorted = true, has_counts = true;
+};
+
 struct InputOptions {
   InputOptions();
 
@@ -28,7 +32,7 @@ struct InputOptions {
   void declare_switches(OptionTable& options);  // --switch-on, --switch-off
 
   // perf's -D.
-  Status dump(const std::vector<std::string>& files, bool is_sorted, Console& console) const;
+  Status dump(const std::vector<std::string>& files, DumpStyle style, Console& console) const;
   bool has_filters() const { return replay.filter.selects_any() || !time_ranges.empty(); }
   bool names_symbol_files() const;
 

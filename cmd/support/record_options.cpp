@@ -126,7 +126,7 @@ void declare_sampling(OptionTable& options, record::RecorderOptions& recorder) {
                  recorder.sampling.frequency, record::parse_frequency);
   options.parsed({'c', "count", "N", "take a sample every N events instead"}, recorder.sampling.period,
                  record::parse_positive);
-  options.attempt({'g', "", "", "record whole call stacks: --call-graph auto"}, [&recorder] {
+  options.attempt({'g', "", "", "record whole call stacks: --call-graph auto, or as configured"}, [&recorder] {
     return recorder.stacks == record::Stacks::kNone ? record::parse_call_graph(recorder.usual_call_graph, recorder)
                                                     : Status();
   });

@@ -223,6 +223,7 @@ Result<Annotation> annotate(const profile::Profile& profile, uint32_t event, con
   Annotation annotation{lister.name_of(*hottest.symbol),
                         options.full_paths ? function.object->path() : function.object->name(),
                         profile.events()[event].name};
+  annotation.object_path = function.object->path();
   annotation.percent_type = options.percent_type;
   annotation.event_total = profile.totals()[event];
   annotation.total = hottest.total;

@@ -11,24 +11,35 @@ std::string_view heat_colour(double percent) {
   return percent >= kWarmPercent ? kWarmColour : "";
 }
 
+std::string painted(std::string_view colour, const std::string& text, const PrintOptions& options) {
+  return options.colour && !colour.empty() ? fmt::format("{}{}\x1b[m", colour, text) : text;
+}
+
 void print_line(const Annotation& annotation, const Line& line, const PrintOptions& options, Output& out) {
   const double percent = annotation.percent(line);
-  const auto painted = [&](std::string_view colour, const std::string& text) {
-    return options.colour && !colour.empty() ? fmt::format("{}{}\x1b[m", colour, text) : text;
-  };
   const auto figure = [&](auto value) { return line.weight.period ? fmt::format("{}", value) : ""; };
-  out.write(painted(heat_colour(percent), fmt::format("{:>8}", figure(fmt::format("{:.2f}%", percent)))));
+  out.write(painted(heat_colour(percent), fmt::format("{:>8}", figure(fmt::format("{:.2f}%", percent))), options));
   if (options.samples) out.print(" {:>9}", figure(line.weight.samples));
   if (options.periods) out.print(" {:>14}", figure(line.weight.period));
   if (line.is_source)
-    out.print("  {}\n",
-              painted(kSourceColour, printable(line.text.empty() ? line.place : line.place + "  " + line.text)));
+    out.print("  {}\n", painted(kSourceColour,
+                                printable(line.text.empty() ? line.place : line.place + "  " + line.text), options));
   else
     out.print("  {:>10}:  {}\n", line.place, printable(line.text));
 }
 
+void print_hot_lines_as_perf(const Annotation& annotation, const PrintOptions& options, Output& out) {
+  constexpr size_t kRuleWidth = 46;
+  out.print("\nSorted summary for file {}\n{}\n\n", printable(annotation.object_path), std::string(kRuleWidth, '-'));
+  for (const Line& line : annotation.hot_lines)
+    if (const double percent = annotation.percent(line); percent > kWarmPercent)
+      out.print("{}\n",
+                painted(heat_colour(percent), fmt::format(" {:7.2f} {}", percent, printable(line.place)), options));
+}
+
 // One figure for each instruction, as in perf: the period or the samples where either is asked for.
 void print_as_perf(const Annotation& annotation, const PrintOptions& options, Output& out) {
+  if (options.hot_lines) print_hot_lines_as_perf(annotation, options, out);
   const size_t width = options.periods ? 12 : 8;
   const std::string_view unless_periods = options.samples ? " Samples" : " Percent";
   const std::string heading = fmt::format(
@@ -50,7 +61,8 @@ void print_as_perf(const Annotation& annotation, const PrintOptions& options, Ou
     std::string figure = fmt::format("{:.2f}", annotation.percent(line));
     if (options.samples || options.periods)
       figure = std::to_string(options.periods ? line.weight.period : line.weight.samples);
-    out.print("{:>{}} :   {}:   {}\n", figure, width, line.place, printable(line.text));
+    figure = painted(heat_colour(annotation.percent(line)), fmt::format("{:>{}}", figure, width), options);
+    out.print("{} :   {}:   {}\n", figure, line.place, printable(line.text));
   }
 }
 

@@ -177,7 +177,9 @@ Status OptionTable::parse_word(std::string_view word, Cursor& cursor) const {
   for (const Match& match : all) {
     if (match.works()) known.push_back("--" + match.spelling);
     // Those of perf's that we lack count too, or an abbreviation of one would be taken for another.
-    const bool can_be_meant = match.works() || !match.negated;
+    const auto is_twin = [&](const Match& other) { return !other.negated && other.spelling == match.spelling; };
+    const bool can_be_meant =
+        !match.negated || (word.starts_with("no-") ? std::ranges::none_of(all, is_twin) : match.works());
     if (exact != all.end() || word.empty() || !can_be_meant || !match.spelling.starts_with(word)) continue;
     matches.push_back(match);
     candidates.push_back("--" + match.spelling);

@@ -23,7 +23,8 @@ class ShareTable {
     wanted.event = event;
     const profile::Histogram histogram(profile, wanted);
     const report::ReportStyle style{.separator = options_.separator,
-                                    .columns = {wanted.keys.begin(), wanted.keys.end()}};
+                                    .columns = {wanted.keys.begin(), wanted.keys.end()},
+                                    .elided = report::keys_to_elide(wanted.keys, wanted.filter)};
     const report::Columns columns(histogram, style);
     totals_[file] = histogram.total().period;
     keys_.resize(columns.all().size());
@@ -39,7 +40,8 @@ class ShareTable {
   }
 
   void print(Output& out) {
-    if (options_.baseline_only) std::erase_if(rows_, [](const Row& row) { return row.periods[0] == 0; });
+    baseline_total_ = totals_[0];
+    if (options_.baseline_only) keep_pairs();
     std::ranges::stable_sort(rows_, std::greater(), [this](const Row& row) { return rank_of(row); });
     const std::vector<Column> figures = figure_columns();
     const std::string_view gap = options_.separator.empty() ? std::string_view("  ") : options_.separator;
@@ -71,6 +73,16 @@ class ShareTable {
     std::vector<std::string> cells;
     std::vector<uint64_t> periods;  // by file
   };
+
+  // As in perf, the Baseline column is then a share of what is left, and the deltas stay.
+  void keep_pairs() {
+    const auto is_lone = [](const Row& row) {
+      return row.periods[0] == 0 || std::ranges::count(row.periods, uint64_t{0}) + 1 == std::ssize(row.periods);
+    };
+    for (const Row& row : rows_)
+      if (is_lone(row)) baseline_total_ -= row.periods[0];
+    std::erase_if(rows_, is_lone);
+  }
 
   double share(const Row& row, size_t file) const { return report::percent_of(row.periods[file], totals_[file]); }
 
@@ -126,8 +138,9 @@ class ShareTable {
   }
 
   std::vector<std::string> figures_of(const Row& row) const {
+    const double baseline = report::percent_of(row.periods[0], baseline_total_);
     std::vector<std::string> cells = {
-        row.periods[0] ? fmt::format("{:.2f}{}", share(row, 0), options_.separator.empty() ? "%" : "") : ""};
+        row.periods[0] ? fmt::format("{:.2f}{}", baseline, options_.separator.empty() ? "%" : "") : ""};
     if (options_.periods) cells.push_back(std::to_string(row.periods[0]));
     for (size_t file = 1; file < totals_.size(); ++file) {
       const bool is_there = row.periods[file] != 0;
@@ -140,6 +153,7 @@ class ShareTable {
 
   const ShareTableOptions& options_;
   std::vector<uint64_t> totals_;  // by file
+  uint64_t baseline_total_ = 0;
   std::vector<Column> keys_;
   std::vector<Row> rows_;
   absl::flat_hash_map<std::vector<std::string>, size_t> ids_;

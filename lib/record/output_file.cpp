@@ -30,6 +30,7 @@ Result<std::unique_ptr<OutputFile>> OutputFile::create(const FileOptions& option
       SONDE_TRY(ReplacedFile::open(options.path, ReplacedFile::Previous::kKeepAsOld, perfdata::kRecordingMode));
   std::unique_ptr<OutputFile> output(new OutputFile(std::move(file), metadata.events.front().attr));
   output->flush_period_ = options.unbuffered ? 0 : kFlushPeriod;
+  output->has_room_for_topology_ = options.max_bytes == 0;
   if (!options.no_build_ids) {
     // As in perf, that folder turns the cache off.
     const bool fills_cache = !options.no_build_id_cache && symbols::default_cache_directory() != "/dev/null";
@@ -80,7 +81,7 @@ Status OutputFile::finish(const Console& console) {
                                collected.cached.error().message));
   }
   // Only now, as on a large machine it takes thousands of files to learn.
-  perfdata::add_topology(capture::read_topology({}, {}, metadata.cpus_available), metadata);
+  if (has_room_for_topology_) perfdata::add_topology(capture::read_topology({}, {}, metadata.cpus_available), metadata);
   SONDE_TRY(writer_->finish());
   return file_.finish(console);
 }

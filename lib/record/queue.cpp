@@ -18,6 +18,7 @@ class RecordQueue::BlockPool {
  public:
   std::string take() {
     const std::lock_guard lock(mutex_);
+    was_used_ = true;
     std::string block;
     if (!spare_.empty()) {
       block = std::move(spare_.back());
@@ -33,9 +34,16 @@ class RecordQueue::BlockPool {
     if (spare_.size() < kMostSpares) spare_.push_back(std::move(block));
   }
 
+  // A recording may go on for months, and should not keep the memory of its largest burst.
+  void end_round() {
+    const std::lock_guard lock(mutex_);
+    if (!std::exchange(was_used_, false)) spare_.resize(spare_.size() / 2);
+  }
+
  private:
   std::mutex mutex_;
   std::vector<std::string> spare_;
+  bool was_used_ = false;  // in this round
 };
 
 RecordQueue::RecordQueue(capture::RecordSink& next, const std::vector<perfdata::Event>& events, size_t capacity)
@@ -130,6 +138,7 @@ void RecordQueue::tell_of_shedding() {
 Status RecordQueue::end_round() {
   // A full queue must not grow at all, so then the counts wait.
   if (shed_ != told_ && shedding() != Shedding::kEverything) tell_of_shedding();
+  pool_->end_round();
   return submit(Then::kEndRound);
 }
 

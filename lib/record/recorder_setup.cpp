@@ -112,8 +112,9 @@ uint64_t off_beat_frequency(uint64_t nominal, uint64_t most, uint64_t chance) {
 }
 
 Result<std::unique_ptr<Recorder>> Recorder::open(RecorderOptions options, const Console& console, HeldCommand command) {
-  if (!options.control.empty() && (options.off_cpu || options.feed))
-    return usage_error("--control cannot pause off-CPU time or an analysis").with_hint("use -D and --duration");
+  if ((!options.control.empty() || options.starts_disabled) && (options.off_cpu || options.feed))
+    return usage_error("--control and -D -1 cannot pause off-CPU time or an analysis")
+        .with_hint("use -D and --duration");
   const capture::Target target = SONDE_TRY(options.target.resolve(command.pid, !options.events.cgroups.empty()));
   std::unique_ptr<Recorder> recorder(new Recorder(std::move(options), console, std::move(command)));
   std::vector<capture::Event> events = SONDE_TRY(recorder->choose_events());

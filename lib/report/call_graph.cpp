@@ -50,11 +50,11 @@ class GraphPrinter {
                      [](auto& a, auto& b) { return a.back()->ending.period > b.back()->ending.period; });
     paths_.resize(std::min(paths_.size(), style_.graph.print_limit));
     for (const Path& nodes : paths_) {
-      const std::string figure = value(nodes.back()->ending, histogram_.total().period);
+      // As in perf, a flat path's figure includes the chains that go on from it.
       if (style_.graph.layout == Layout::kFolded)
-        print_folded(nodes, figure);
+        print_folded(nodes, value(nodes.back()->ending, histogram_.total().period));
       else
-        print_flat(nodes, figure);
+        print_flat(nodes, value(nodes.back()->total, histogram_.total().period));
       out_ += '\n';
     }
   }
@@ -113,6 +113,7 @@ class GraphPrinter {
       rest = {rest.period - branch.total.period, rest.samples - branch.total.samples};
       const bool last = &branch == &branches.back() && !(relative_ && rest.period);
       const std::string inner = margin + std::string(last ? kBlankColumn : kBranchColumn);
+      out_.append(margin).append(kBranchColumn).append("\n");
       start_branch(margin, last, value(branch.total, whole));
       const CallNode* end = for_each_in_run(branch, [&](const CallNode& node) {
         if (&node != &branch) out_ += inner;
@@ -126,13 +127,7 @@ class GraphPrinter {
   }
 
   void start_branch(const std::string& margin, bool last, const std::string& figure) {
-    out_.append(margin)
-        .append(kBranchColumn)
-        .append("\n")
-        .append(margin)
-        .append(last ? " --" : "|--")
-        .append(figure)
-        .append("--");
+    out_.append(margin).append(last ? " --" : "|--").append(figure).append("--");
   }
 
   void collect_paths(const CallNode& parent, Path& path) {

@@ -33,6 +33,20 @@ std::string_view figure_heading(Figure figure, bool children) {
 
 }  // namespace
 
+std::span<const std::string> names_in_filter(const replay::Filter& filter, SortKey key) {
+  if (key == SortKey::kComm) return filter.comms;
+  if (key == SortKey::kObject) return filter.objects;
+  if (key == SortKey::kSymbol) return filter.symbols;
+  return {};
+}
+
+std::vector<SortKey> keys_to_elide(const std::vector<SortKey>& keys, const replay::Filter& filter) {
+  std::vector<SortKey> elided = keys;
+  std::erase_if(elided, [&](SortKey key) { return names_in_filter(filter, key).size() != 1; });
+  if (elided.size() == keys.size()) elided.clear();
+  return elided;
+}
+
 std::vector<profile::Field> usual_figures(const ReportStyle& style, bool children) {
   std::vector<profile::Field> figures;
   if (children) figures.emplace_back(Figure::kChildren);

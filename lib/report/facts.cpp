@@ -11,6 +11,10 @@ std::string record_type_label(uint32_t type) {
   return name.empty() ? fmt::format("UNKNOWN_{}", type) : std::string(name);
 }
 
+void print_samples_of(std::string_view event, uint64_t count, Output& out) {
+  out.print("{} stats:\n{:>16} events: {:10}\n", printable(event), "SAMPLE", count);
+}
+
 class RecordCounter : public replay::Consumer {
  public:
   void on_sample(const replay::Sample& sample) override { ++samples_[sample.event]; }
@@ -23,8 +27,7 @@ class RecordCounter : public replay::Consumer {
 
 void RecordCounter::print(replay::Recording& recording, Output& out) const {
   print_record_counts(recording.reader().facts(), out);
-  for (const auto& [event, count] : samples_)
-    out.print("{} stats:\n{:>16} events: {:10}\n", printable(recording.replay().event_name(event)), "SAMPLE", count);
+  for (const auto& [event, count] : samples_) print_samples_of(recording.replay().event_name(event), count, out);
 }
 
 void RecordCounter::write_json(replay::Recording& recording, JsonWriter& json) const {
@@ -46,6 +49,10 @@ void print_record_counts(const perfdata::FileFacts& facts, Output& out) {
   for (const auto& [type, count] : counts)
     out.print("{:>16} events: {:10}  ({:4.1f}%)\n", record_type_label(type), count,
               100.0 * static_cast<double>(count) / static_cast<double>(total));
+}
+
+void print_sample_counts(const perfdata::Metadata& metadata, const std::map<uint32_t, uint64_t>& samples, Output& out) {
+  for (const auto& [event, count] : samples) print_samples_of(metadata.events[event].name, count, out);
 }
 
 Status write_facts(replay::Recording& recording, FactsWanted wanted, Output& out) {

@@ -17,6 +17,13 @@ std::string bit_names(uint64_t bits, std::string_view names) {
     if (bits & 1) set.emplace_back(name);
     bits >>= 1;
   }
+  // perf has these out of their order.
+  const std::vector<std::string_view> late =
+      split("DATA_SRC WEIGHT PHYS_ADDR AUX CGROUP DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT", ' ');
+  std::ranges::stable_sort(set, {}, [&](const std::string& name) {
+    const auto place = std::ranges::find(late, name);
+    return place == late.end() ? -1 : place - late.begin();
+  });
   return join(set, "|");
 }
 
@@ -51,7 +58,9 @@ std::string describe_attr(const perf_event_attr& attr, std::string_view equals =
     number(name, flags & ((1 << width) - 1));
     flags >>= width;
   }
-  hex("branch_sample_type", attr.branch_sample_type);
+  bits("branch_sample_type", attr.branch_sample_type,
+       "USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND CALL_STACK IND_JUMP CALL NO_FLAGS "
+       "NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE COUNTERS");
   hex("sample_regs_user", attr.sample_regs_user);
   number("sample_stack_user", attr.sample_stack_user);
   number("clockid", attr.clockid);

@@ -14,24 +14,10 @@ void for_each_table(const profile::Profile& profile, const ReportOptions& option
     if (profile.totals()[event].samples) print(profile::Histogram(profile, options.histogram(event)));
 }
 
-std::span<const std::string> names_in_filter(const replay::Filter& filter, SortKey key) {
-  if (key == SortKey::kComm) return filter.comms;
-  if (key == SortKey::kObject) return filter.objects;
-  if (key == SortKey::kSymbol) return filter.symbols;
-  return {};
-}
-
-// As in perf, a column that a filter has narrowed to one value moves into the heading.
-std::vector<SortKey> elide_columns(const ReportOptions& options, Output& out) {
-  std::vector<SortKey> elided;
-  for (const SortKey key : options.keys) {
-    const std::span<const std::string> names = names_in_filter(options.filter, key);
-    if (names.size() != 1) continue;
-    elided.push_back(key);
-    if (options.style.headings) out.print("# {}: {}\n", profile::sort_key_name(key), printable(names.front()));
-  }
-  if (elided.size() == options.keys.size()) elided.clear();
-  return elided;
+void print_single_values(const ReportOptions& options, Output& out) {
+  for (const SortKey key : options.keys)
+    if (const std::span<const std::string> names = names_in_filter(options.filter, key); names.size() == 1)
+      out.print("# {}: {}\n", profile::sort_key_name(key), printable(names.front()));
 }
 
 void print_text(const Origin& origin, const profile::Profile& profile, const ReportOptions& options, Output& out) {
@@ -40,7 +26,8 @@ void print_text(const Origin& origin, const profile::Profile& profile, const Rep
     out.write(origin.headers);
   else if (style.headings)
     out.write("# To display the perf.data header info, please use --header/--header-only options.\n#\n");
-  style.elided = elide_columns(options, out);
+  style.elided = keys_to_elide(options.keys, options.filter);
+  if (style.headings) print_single_values(options, out);
   const replay::Losses& losses = origin.losses;
   if (style.headings)
     out.print("#\n# Total Lost Samples: {}{}\n#\n", losses.lost,

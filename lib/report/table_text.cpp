@@ -18,10 +18,11 @@ std::string abbreviated_count(uint64_t count) {
   return fmt::format("{}{}", count, *unit);
 }
 
-void print_totals(const profile::Histogram& histogram, Output& out) {
-  out.print("# Samples: {} of event '{}'\n# Event count (approx.): {}\n#\n",
-            abbreviated_count(histogram.total().samples),
-            printable(histogram.profile().events()[histogram.options().event].name), histogram.total().period);
+void print_totals(const profile::Histogram& histogram, const ReportStyle& style, Output& out) {
+  out.print("# Samples: {} of event '{}'", abbreviated_count(histogram.total().samples),
+            printable(histogram.profile().events()[histogram.options().event].name));
+  if (!style.time_ranges.empty()) out.print(" (time slices: {})", printable(style.time_ranges));
+  out.print("\n# Event count (approx.): {}\n#\n", histogram.total().period);
 }
 
 class TablePrinter {
@@ -108,7 +109,7 @@ void print_report_table(const profile::Histogram& histogram, const ReportStyle& 
     size_t begin, end;
     std::string text;
   };
-  if (style.headings) print_totals(histogram, out);
+  if (style.headings) print_totals(histogram, style, out);
   if (style.hierarchy) return print_hierarchy(histogram, style, out);
   const TablePrinter table(histogram, style);
   if (style.headings) table.print_headings(out);

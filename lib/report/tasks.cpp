@@ -44,7 +44,7 @@ class TaskTree : public replay::Consumer {
       const Task& task = tasks_.at(tid);
       out.print("  {:8} {:8} {:8} |{:{}}{}\n", task.pid, tid, task.parent, "", std::min(depth, kDeepest),
                 printable(task.name));
-      if (with_maps && task.pid == tid) print_maps(task.pid, std::min(depth, kDeepest), out);
+      if (with_maps) print_maps(task.pid, std::min(depth, kDeepest), out);
       push_children(tid, depth + 1);
     }
   }
@@ -96,7 +96,7 @@ class TaskTree : public replay::Consumer {
     cut_at(end, maps);
     maps.erase(maps.lower_bound(map.start), maps.lower_bound(end));
     const std::string access = {map.protection & PROT_READ ? 'r' : '-', map.protection & PROT_WRITE ? 'w' : '-',
-                                map.protection & PROT_EXEC ? 'x' : '-', map.flags & MAP_SHARED ? 's' : 'p'};
+                                map.executable ? 'x' : '-', map.flags & MAP_SHARED ? 's' : 'p'};
     maps[map.start] = {end, map.file_offset, map.inode, access, std::string(map.path)};
   }
 

@@ -14,6 +14,7 @@ class Dumper : public replay::Consumer {
       : recording_(recording), file_(printable(file)), out_(out) {}
 
   void on_sample(const replay::Sample& sample) override {
+    ++samples_[sample.recorded_event];
     // A record that has a group's counts comes once for each of them.
     if (sample.record.data == last_record_ && sample.time == last_time_ && !sample.read.empty()) return;
     last_record_ = sample.record.data;
@@ -35,8 +36,11 @@ class Dumper : public replay::Consumer {
     perfdata::Sample sample;
     if (record.type() != PERF_RECORD_SAMPLE) return print_other(record, events.layout(event));
     if (!events.layout(event).decode(record, sample)) return print_bytes(record);
+    ++samples_[event];
     print_sample(record, events.layout(event), sample);
   }
+
+  const SampleCounts& samples() const { return samples_; }
 
  private:
   std::string offset_of(perfdata::Record record) const {
@@ -130,18 +134,20 @@ class Dumper : public replay::Consumer {
   replay::Recording& recording_;
   const std::string file_;
   Output& out_;
+  SampleCounts samples_;
   const char* last_record_ = nullptr;
   uint64_t last_time_ = 0;
 };
 
 }  // namespace
 
-Status dump_records(replay::Recording& recording, std::string_view file, Output& out) {
+Result<SampleCounts> dump_records(replay::Recording& recording, std::string_view file, Output& out) {
   Dumper dumper(recording, file, out);
-  return recording.play(dumper, /*show_progress=*/false);
+  SONDE_TRY(recording.play(dumper, /*show_progress=*/false));
+  return dumper.samples();
 }
 
-Status dump_unsorted_records(replay::Recording& recording, std::string_view file, Output& out) {
+Result<SampleCounts> dump_unsorted_records(replay::Recording& recording, std::string_view file, Output& out) {
   Dumper dumper(recording, file, out);
   perfdata::EventTable events;
   while (!out.failed()) {
@@ -150,7 +156,7 @@ Status dump_unsorted_records(replay::Recording& recording, std::string_view file
     events.update(recording.metadata().events);
     perfdata::for_each_record(chunk.records, [&](perfdata::Record record) { dumper.print(record, events); });
   }
-  return {};
+  return dumper.samples();
 }
 
 }  // namespace sonde::script

@@ -98,8 +98,6 @@ std::optional<Metric> Table::metric(const Count& count) const {
       return ratio(Role::kCycles, 100, "% backend cycles idle");
     case Role::kCacheLoadMisses:
       return ratio(Role::kCacheLoads, 100, fmt::format("% of all {} accesses", cache_name(count.cache)));
-    case Role::kTime:
-      return std::nullopt;
     default:
       const auto per_second = ratio(Role::kClock, kNanosPerSecond * count.scale, "");
       return per_second ? std::optional(rate(per_second->value)) : std::nullopt;

@@ -189,7 +189,8 @@ void print_table(const Table& table, const Style& style, Output& out) {
 void print_interval_heading(Aggregation aggregation, const Style& style, Output& out) {
   if (style.format != Style::Format::kText) return;
   const PlaceStyle place = place_style(aggregation);
-  const std::string_view word = aggregation == Aggregation::kCpu ? "CPU" : place.word;
+  std::string_view word = aggregation == Aggregation::kCpu ? "CPU" : place.word;
+  if (aggregation == Aggregation::kThread) word = "comm-pid";
   const std::string columns =
       word.empty() ? "" : fmt::format("{:<{}} {}", word, place.width, place.has_cpus ? "cpus " : "");
   out.print("#           time {}            counts unit events\n", columns);

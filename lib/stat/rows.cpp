@@ -34,7 +34,6 @@ Role role_of_hardware(uint64_t id) {
 }
 
 Role role_of(const capture::Event& event) {
-  if (event.tool != capture::Tool::kNone) return Role::kTime;
   if (event.is_clock()) return Role::kClock;
   if (event.attr.type == PERF_TYPE_HARDWARE) return role_of_hardware(event.attr.config & PERF_HW_EVENT_MASK);
   const auto cache = capture::CacheConfig::decode(event.attr.config);

@@ -55,6 +55,17 @@ TEST_F(PerfSyntax, NamesEachMistake) {
   EXPECT_TRUE(contains(failure(options.parse(Words{"-ab"})), "perf's option -b"));
 }
 
+TEST_F(PerfSyntax, AnAbbreviationIsUniqueAmongWhatPerfHasToo) {
+  options.lacks("--children-only --counter");
+  EXPECT_TRUE(contains(failure(options.parse(Words{"--chi"})), "ambiguous"));
+  EXPECT_TRUE(contains(failure(options.parse(Words{"--branch"})), "perf's option --branch-any"));
+  options.lacks("--all");
+  EXPECT_TRUE(contains(failure(options.parse(Words{"--no-al"})), "ambiguous"));
+  must(options.parse(Words{"--count=2", "-z=4"}));
+  EXPECT_EQ(count, 2);
+  EXPECT_EQ(level, "4");
+}
+
 TEST(Text, ParsesQuantities) {
   EXPECT_EQ(must(parse_size("1.5M")), 1572864U);
   EXPECT_EQ(must(parse_duration("250ms")), 250'000'000U);

@@ -60,7 +60,7 @@ TEST_F(EventParsing, Modifiers) {
   EXPECT_TRUE(events[1].attr.exclude_user && !events[1].attr.exclude_kernel);
   EXPECT_FALSE(events[2].levels_chosen || events[2].attr.exclude_user || events[2].attr.exclude_kernel);
   EXPECT_TRUE(contains(refusal("cycles:pppp"), "ppp"));
-  EXPECT_TRUE(contains(refusal("cycles:S"), "no event modifier 'S'"));
+  EXPECT_TRUE(contains(refusal("cycles:X"), "no event modifier 'X'"));
   EXPECT_TRUE(contains(refusal("cycles:x"), "no event modifier 'x'"));
 }
 

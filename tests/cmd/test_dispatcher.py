@@ -9,11 +9,11 @@ import synthetic
 from harness import SONDE, run, sonde
 from workloads import ROOT
 
-COMMANDS = sorted(path.stem for path in (ROOT / "cmd").glob("*.cpp") if path.stem not in ("main", "complete"))
+COMMANDS = sorted({path.stem.replace("_", "-") for path in (ROOT / "cmd").glob("*.cpp")} - {"main", "complete"})
 
 
 def test_the_overview_lists_every_command():
-    assert re.findall(r"^  (\w+) ", sonde().stdout, re.M) == COMMANDS
+    assert re.findall(r"^  (\w[\w-]*) ", sonde().stdout, re.M) == COMMANDS
     assert re.fullmatch(r"sonde version \d+\.\d+\.\d+\n", sonde("--version").stdout)
 
 
@@ -35,7 +35,7 @@ def test_help_and_the_man_page_have_every_option(command):
     (["report", "--stdoi"], "did you mean '--stdio'"),
     (["report", "--sort", "symbl"], "did you mean 'symbol'?"),
     (["report", "--s"], "--s is ambiguous"),
-    (["report", "--hierarchy"], "does not support perf's option --hierarchy"),
+    (["report", "--itrace"], "does not support perf's option --itrace"),
     (["c2c"], "does not support perf's subcommand 'c2c'"),
     (["script", "-F", "comm,tim"], "did you mean"),
     (["script", "filerv"], "did you mean 'filerw'?"),

@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 import workloads
-from harness import SONDE, sonde
+from harness import SONDE, needs_root, perf, sonde
+from perf_options import lines
+from recordings import let_run, recorder
 from terminal import Terminal
 
 
@@ -43,6 +45,48 @@ def tables(top):
             yield table
             table = ""
         table += line
+
+
+def first_table_with(word, pid, *options, event="cpu-clock:u"):
+    command = [SONDE, "top", "-p", str(pid), "-e", event, "-d", "0.2", *options]
+    with running(*command, stdout=subprocess.PIPE, text=True) as top:
+        return next(table for table in tables(top) if word in table)
+
+
+@pytest.mark.parametrize("options", [
+    "--show-nr-samples", "--show-total-period", "--fields sym,period", "--hierarchy", "--column-widths 12,20",
+    "--sort comm,sym", "--symbols heavy,light --percentage relative"])
+def test_columns_are_those_of_perfs_report(split, options):
+    def heading(text):
+        return [line.rstrip() for line in text.splitlines() if re.match("#.*Symbol", line)]
+
+    with recorder("-p", split, "-e", "cpu-clock:u", "-F", "999") as recording:
+        let_run(split, 0.05)
+        recording.terminate()
+        recording.wait()
+    order = [] if re.search("sort|fields", options) else ["--sort", "dso,sym"]
+    theirs = heading(perf("report", "--stdio", *order, *options.split()).stdout)
+    ours = heading(first_table_with("heavy", split, *options.split()))
+    assert len(ours) == 1 and lines(ours[0]) == lines(theirs[0])
+    assert "widths" not in options or ours == theirs
+
+
+def test_a_filter_by_symbol(split):
+    assert "heavy" not in first_table_with("medium", split, "--symbols", "medium")
+
+
+def test_a_function_can_take_the_samples_of_its_callees(split):
+    command = [SONDE, "top", "-p", str(split), "--call-graph", "auto", "--no-children", "--ignore-callees", "burn"]
+    with running(*command, "-d", "0.2", stdout=subprocess.PIPE, text=True) as top:
+        assert any(shares(table).get("burn", 0) > 90 for table in tables(top))
+
+
+@needs_root
+@pytest.mark.parametrize("option, shown, hidden", [("--hide_kernel_symbols", "[.]", "[k]"),
+                                                   ("--hide_user_symbols", "[k]", "[.]")])
+def test_hiding_the_kernel_or_user_space(option, shown, hidden):
+    with running(workloads.build("truth.c"), "io", "file", "1000000000") as target:
+        assert hidden not in first_table_with(shown, target.pid, option, event="cpu-clock")
 
 
 def test_browser_finds_heavy_first(split):
@@ -92,6 +136,6 @@ def test_ends_with_its_target():
 
 
 @pytest.mark.parametrize("arguments, message", [
-    (["--", "true"], "takes no command"), (["-d", "0"], "the least is"), (["-K"], "-K")])
+    (["--", "true"], "takes no command"), (["-d", "0"], "the least is"), (["-D"], "-D")])
 def test_usage_errors(arguments, message):
     assert message in sonde("top", "-p", os.getpid(), *arguments, status=2).stderr

@@ -55,6 +55,27 @@ CASES = {
         sonde record -a -g -F 199 -o small/perf.data -- truth deep 100; status=$?
         cp small/perf.data out/; dump -i small/perf.data 2> /dev/null; umount small; exit $status""",
     "stat": "sonde stat -a -A -x, -e cpu-clock,cs,cycles -- sleep 0.5; sonde stat -C 1 -e cpu-clock -- sleep 0.2",
+    "stat_parts": """
+        for part in --per-core --per-die --per-socket --per-node --per-cache --per-cluster; do
+            sonde stat -a -x, $part -e cpu-clock -o out/${part#--per-} -- true || exit
+        done
+        for part in core die socket node; do
+            /work/perf stat -a -x, --per-$part -e cpu-clock -o out/perfs-$part -- true || exit
+        done
+        sonde stat -a -x, --per-thread -e task-clock -o out/thread -- sleep 0.2
+        taskset -c 0 truth split 100 & await grep -q truth /proc/$!/comm
+        sonde stat -x, -C 0,1 -p $! -e task-clock -o out/both -- sleep 0.5
+        sonde stat -x, -C 1 -p $! -e task-clock -o out/elsewhere -- sleep 0.2; kill $!""",
+    "devlib": """
+        ln -s $(which sonde) perf
+        ./perf record -a -e cpu-migrations -e context-switches -o a.data & await test -e a.data
+        sleep 0.2; killall -TERM perf; wait; ./perf report -i a.data
+        ./perf stat -a -e cpu-migrations -e context-switches sleep 1000 > out/stat 2>&1 &
+        await pidof sleep > /dev/null; killall sleep; wait""",
+    "own_hits": """
+        words='-a -e raw_syscalls:sys_enter'
+        sonde record $words -o with -- true; sonde record $words --exclude-perf -o without -- true
+        for name in with without; do sonde script -i $name -F comm | sort -u > out/$name; done""",
     "off_cpu": """
         sonde record --off-cpu -F 199 -o task.data -- truth nap 2 -v > out/asleep && dump -i task.data > out/task
         tasks stuck > ready & await test -s ready
@@ -128,7 +149,7 @@ def boot(tmp_path_factory):
         inputs = [workloads.build(source, *workloads.PLAIN)
                   for source in ("truth.c", "tasks.c", "file_calls.c", "tall.c")]
         inputs.append(workloads.build("hooked.c", "-O2", "-lbpf"))
-        inputs += ["/usr/bin/python3.11", "/usr/lib/python3.11/encodings"]
+        inputs += ["/usr/bin/python3.11", "/usr/lib/python3.11/encodings", "/usr/bin/perf"]
         return guest.run_cases(kernel, cases, tmp_path_factory.mktemp("guest"), inputs, PRELUDE, case_timeout=400)
     return results_of
 
@@ -202,6 +223,44 @@ def test_stat_by_cpu_and_cgroup(results):
     assert "'CPU(s) 1'" in text and re.search(r"# +(0\.9|1\.0)\d\d CPUs utilized", text)
     row = (results["cgroup"].out / "stat").read_text().splitlines()[-1].split(",")
     assert row[3] == "box" and 0.1 < float(row[6]) < 1.2
+
+
+@on_one_kernel
+def test_stat_by_the_parts_of_the_machine(results):
+    case = results["stat_parts"].ok()
+
+    def rows(name):
+        return [line.split(",") for line in (case.out / name).read_text().splitlines()[2:]]
+
+    for part, name in (("core", r"S\d-D0-C\d"), ("die", r"S\d-D0"), ("socket", r"S\d"), ("node", "N0"),
+                       ("cache", r"S\d-D0-L\d-ID\d"), ("cluster", r"S\d-D0-CLS\d+")):
+        assert all(re.fullmatch(name, row[0]) and row[4] == "cpu-clock" for row in rows(part)), rows(part)
+        assert sum(int(row[1]) for row in rows(part)) == 2
+    for part in ("core", "die", "socket", "node"):
+        assert [row[:2] + row[3:5] for row in rows(part)] == [row[:2] + row[3:5] for row in rows(f"perfs-{part}")]
+    assert any(re.fullmatch(r"sonde-\d+", row[0]) for row in rows("thread"))
+
+
+@on_one_kernel
+def test_a_task_on_some_cpus_is_not_scaled(results):
+    both, elsewhere = ((results["stat_parts"].out / name).read_text().splitlines()[-1].split(",")
+                       for name in ("both", "elsewhere"))
+    assert float(both[0]) == pytest.approx(int(both[3]) / 1e6, rel=0.01) and both[4] == "100.00"
+    assert elsewhere[0] == "<not counted>"
+
+
+@on_one_kernel
+def test_devlibs_command_lines(results):
+    case = results["devlib"].ok()
+    assert "of event 'context-switches'" in case.stdout
+    assert re.search(r"^ +[1-9]\d* +context-switches", (case.out / "stat").read_text(), re.M)
+
+
+@on_one_kernel
+def test_the_recorders_own_hits_can_be_left_out(results):
+    out = results["own_hits"].ok().out
+    assert {"sonde", "true"} <= set((out / "with").read_text().split())
+    assert {"sonde", "true"} & set((out / "without").read_text().split()) == {"true"}
 
 
 def test_off_cpu(results):

@@ -36,6 +36,8 @@ data_sources { config { name: "android.log" android_log_config { log_ids: LID_DE
 """
 PERF = """data_sources { config { name: "linux.perf" perf_event_config { timebase { frequency: 100 }
   callstack_sampling { kernel_frames: true scope { target_cmdline: "truth" } } } } }"""
+TRACEPOINT_PERF = """data_sources { config { name: "linux.perf" perf_event_config {
+  timebase { period: 1 tracepoint { name: "syscalls/sys_enter_pwrite64" filter: "count == 64" } } } } }"""
 WHOLE_SYSTEM_PERF = """data_sources { config { name: "linux.perf" perf_event_config { timebase { frequency: 100 }
   callstack_sampling { user_frames: UNWIND_DWARF } } } }"""
 
@@ -104,6 +106,9 @@ CASES = {
     "perf": f"""
         (ftrace "ftrace_events: 'sched_switch'"; echo '{PERF}') |
           sonde perfetto --txt -c - -o out/trace -- truth split 1""",
+    "perf_tracepoint": f"""
+        (ftrace "ftrace_events: 'sched_switch'"; echo '{TRACEPOINT_PERF}') |
+          sonde perfetto --txt -c - -o out/trace -- sh -c 'sleep 0.1; truth io /tmp/file 5; sleep 0.1'""",
     "perf_hotplug": f"""
         cpu1() {{ echo $1 >/sys/devices/system/cpu/cpu1/online; }}
         echo '{WHOLE_SYSTEM_PERF}' >config; sonde perfetto --txt -c config -o out/trace 2>log & recorder=$!
@@ -312,6 +317,14 @@ def test_samples_have_stacks_and_share_the_clock(results):
     assert len(heavy) >= 5
     switches = trace.switches()
     assert switches[0][0] < min(heavy) < max(heavy) < switches[-1][0]
+
+
+def test_a_tracepoint_can_be_the_timebase(results):
+    trace = PerfettoTrace(results["perf_tracepoint"].ok().out / "trace")
+    times = [time for time, _, _ in trace.samples()]
+    assert len(times) == 5
+    switches = trace.switches()
+    assert switches[0][0] < min(times) < max(times) < switches[-1][0]
 
 
 def test_sampling_goes_on_after_hotplug(results):

@@ -139,7 +139,9 @@ TEST(Options, CallGraphs) {
   must(parse_call_graph("fp,12", options));
   EXPECT_EQ(options.sampling.stack_bytes, 0);
   EXPECT_EQ(options.sampling.max_frames, 12);
-  for (const char* wrong : {"lbr", "auto,65K", "auto,0", "fp,x"})
+  must(parse_call_graph("lbr", options));
+  EXPECT_EQ(options.stacks, Stacks::kBranchStack);
+  for (const char* wrong : {"lbs", "auto,65K", "auto,0", "fp,x"})
     EXPECT_FALSE(parse_call_graph(wrong, options)) << wrong;
 }
 

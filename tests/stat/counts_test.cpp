@@ -16,7 +16,7 @@ Count count_of(std::string event, Role role, uint64_t value, uint64_t enabled = 
 }
 
 std::string printed(std::vector<Count> counts, const Style& style = {}) {
-  Table table{std::move(counts)};
+  Table table{.counts = std::move(counts)};
   table.elapsed.add(2);
   Output out;
   print_table(table, style, out);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -28,6 +29,14 @@ class FakeKernel {
     bool dead = false;      // its CPU has been offline
     Event* ring = nullptr;  // where its records go
     Mapping memory;         // of the event that owns a ring
+    const Event* leader = nullptr;
+    int fd = -1;
+    ino_t inode = 0;
+
+    bool is_open() const {
+      struct stat status {};
+      return ::fstat(fd, &status) == 0 && status.st_ino == inode;
+    }
   };
 
   explicit FakeKernel(int cpus) {
@@ -91,10 +100,20 @@ class FakeKernel {
   std::function<std::vector<uint64_t>(const Event&)> reading = [](const Event&) { return std::vector<uint64_t>(); };
   std::deque<Event> events;
 
+ protected:
+  // As `refusal`, knowing the place too.
+  std::function<int(const perf_event_attr&, const capture::Place&)> check_ = [](auto&, auto&) { return 0; };
+
+  const TempDir& sysfs() const { return sysfs_; }
+  const Event* leader_at(const capture::Place& place) const {
+    return place.group == capture::kNoGroup ? nullptr : by_fd_.at(place.group);
+  }
+
  private:
   UniqueFd open(const perf_event_attr& attr, const capture::Place& place) {
     const bool needs_online_cpu = place.task == capture::kAnyTask && place.cpu != on_the_way_;
-    const int code = needs_online_cpu && !online_.contains(place.cpu) ? ENODEV : refusal(attr);
+    int code = needs_online_cpu && !online_.contains(place.cpu) ? ENODEV : refusal(attr);
+    if (code == 0) code = check_(attr, place);
     if (code != 0) {
       errno = code;
       return {};
@@ -102,6 +121,11 @@ class FakeKernel {
     UniqueFd fd(::memfd_create("event", MFD_CLOEXEC));
     Event& event = events.emplace_back(Event{attr, place, events.size() + 1});
     event.dead = place.task == capture::kAnyTask && place.cpu == on_the_way_;
+    event.leader = leader_at(place);
+    event.fd = fd.get();
+    struct stat status {};
+    if (::fstat(fd.get(), &status) != 0) throw std::runtime_error("cannot make an event");
+    event.inode = status.st_ino;
     by_fd_[fd.get()] = &event;
     if (attr.watermark) {
       const size_t size = capture::page_size() + size_t{4} * attr.wakeup_watermark;

@@ -33,7 +33,7 @@ TEST(Top, RefusesToSortByTrace) {
   const Console console("test");
   TopOptions options;
   options.recorder.target.target.tids = {::gettid()};
-  options.browser.histogram.keys = testing::must(profile::parse_sort_keys("trace"));
+  options.table.keys = testing::must(profile::parse_sort_keys("trace"));
   Output out;
   EXPECT_TRUE(contains(testing::failure(run_top(options, out, console)), "cannot sort by trace"));
 }

@@ -51,6 +51,7 @@ struct Annotation {
   std::vector<Line> hot_lines;  // source lines with all of their weight, heaviest first
   std::vector<std::string> notes;
 
+  std::string object_path;
   PercentType percent_type;
 
   double percent(const Line& line) const;
@@ -73,6 +74,7 @@ std::vector<SampledFunction> sampled_functions(const profile::Profile& profile, 
 struct PrintOptions {
   bool colour = false, samples = false, periods = false;
   bool as_perf = false;
+  bool hot_lines = false;  // in perf's layout; sonde's always has them
 };
 void print_annotation(const Annotation& annotation, const PrintOptions& options, Output& out);
 

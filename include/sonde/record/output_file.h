@@ -50,6 +50,7 @@ class OutputFile {
   uint64_t last_time_ = 0;
   uint64_t flush_period_ = 0;
   uint64_t flushed_at_ = 0;
+  bool has_room_for_topology_ = true;  // it takes about a kilobyte for each core
 };
 
 }  // namespace sonde::record

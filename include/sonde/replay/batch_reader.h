@@ -53,10 +53,11 @@ class BatchReader {
   Place place_of(uint64_t address, uint16_t cpu_mode, const Sample& sample) {
     return finder_.find(address, space_of(cpu_mode, sample), sample.time, is_kernel(cpu_mode), false);
   }
-  // For an address that does not say whose it is, such as that of a branch or of data.
+  // For an address that does not say whose it is, such as that of a branch or of data. The user's maps come first,
+  // since in old files the kernel's starts near 0.
   Place place_of_any(uint64_t address, const Sample& sample) {
-    return place_of(address, sample.thread->kernel.find(address) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
-                    sample);
+    const bool is_kernels = !sample.thread->user.find(address) && sample.thread->kernel.find(address);
+    return place_of(address, is_kernels ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, sample);
   }
   // Leaf first, without inlined frames. Empty where the event records no stacks. Valid until the next call.
   std::span<const Place> stack(const Sample& sample);

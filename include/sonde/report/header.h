@@ -30,6 +30,8 @@ struct FactsWanted {
 };
 // The counts of records by type, once the file has been read.
 void print_record_counts(const perfdata::FileFacts& facts, Output& out);
+// `samples` is by event.
+void print_sample_counts(const perfdata::Metadata& metadata, const std::map<uint32_t, uint64_t>& samples, Output& out);
 Status write_facts(replay::Recording& recording, FactsWanted wanted, Output& out);
 
 }  // namespace sonde::report

@@ -32,6 +32,7 @@ struct ReportStyle {
   double percent_limit = 0;
   size_t row_limit = SIZE_MAX;
   std::string separator;
+  std::string time_ranges;              // for the heading
   std::vector<profile::Field> columns;  // empty for the usual figures, and then the keys
   std::vector<size_t> widths;           // of the first columns; 0 to fit
   bool show_samples = false;
@@ -45,6 +46,10 @@ struct ReportStyle {
 
 // The figures that a table starts with, unless its columns are chosen.
 std::vector<profile::Field> usual_figures(const ReportStyle& style, bool children);
+// As in perf, a column that a filter has narrowed to one value is left out, unless all would be.
+std::vector<profile::SortKey> keys_to_elide(const std::vector<profile::SortKey>& keys, const replay::Filter& filter);
+// What the filter allows for that key; empty for anything.
+std::span<const std::string> names_in_filter(const replay::Filter& filter, profile::SortKey key);
 // How many rows, from the top, are within the limits.
 size_t rows_shown(const profile::Histogram& histogram, const ReportStyle& style);
 double percent_of(uint64_t part, uint64_t whole);

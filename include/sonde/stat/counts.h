@@ -39,7 +39,6 @@ struct Total {
 // The events that derived figures are made from.
 enum class Role {
   kOther,
-  kTime,
   kClock,
   kCycles,
   kInstructions,
