@@ -7,6 +7,10 @@
 #include "sonde/base/text.h"
 #include "sonde/html/packed.h"
 
+namespace sonde::embedded {
+std::string_view location_js();
+}  // namespace sonde::embedded
+
 namespace sonde::html {
 namespace {
 
@@ -38,6 +42,8 @@ Slot modules_slot(std::string_view name, std::vector<std::string_view> modules) 
 Slot base64_slot(std::string_view name, std::string_view bytes) {
   return {name, [bytes](Output& out) { write_base64(bytes, out); }};
 }
+
+std::string_view location_module() { return embedded::location_js(); }
 
 void write_page(std::string_view page_template, std::initializer_list<Slot> slots, Output& out) {
   std::string_view rest = page_template;

@@ -1,1 +1,1 @@
-sonde_library(report USES base perfdata symbols replay profile)
+sonde_library(report USES base perfdata symbols tracefs replay profile)

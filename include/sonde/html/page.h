@@ -25,6 +25,8 @@ Slot source_slot(std::string_view name, std::string_view source);
 // must be one line, and their top-level names must differ.
 Slot modules_slot(std::string_view name, std::vector<std::string_view> modules);
 Slot base64_slot(std::string_view name, std::string_view bytes);
+// The source of location.js, which keeps a page's state in its URL.
+std::string_view location_module();
 
 // Slots are written in the template's order, and what they write is not searched for more. Any other '@' stays.
 void write_page(std::string_view page_template, std::initializer_list<Slot> slots, Output& out);
