@@ -24,12 +24,12 @@ ELSEWHERE = {
     "script": {"cmd/test_scripts.py": "-g -l"},
     "record": {"guest/test_record.py": "-a -C -u -G", "cmd/test_record_off_cpu.py": "--off-cpu",
                "cmd/test_record_nothing_lost.py": "--max-size --switch-max-files --overwrite"},
-    "stat": {"guest/test_record.py": "-a -A -C -G --per-core --per-die --per-socket --per-node", "cmd/test_stat.py": "-d"},
+    "stat": {"guest/test_record.py": "-a -A -C -G --per-core --per-die --per-socket --per-node",
+             "cmd/test_stat.py": "-d"},
     "top": {"cmd/test_top.py": "-p -d -E -z --show-nr-samples --show-total-period --fields --hierarchy "
-                                 "--column-widths --symbols --percentage --call-graph --ignore-callees "
-                                 "--hide_kernel_symbols --hide_user_symbols",
-            "cmd/test_top_memory.py": "-e -c -m",
-            "guest/test_top_system.py": "--stdio -F -s"},
+                               "--column-widths --symbols --percentage --call-graph --ignore-callees "
+                               "--hide_kernel_symbols --hide_user_symbols",
+            "cmd/test_top_memory.py": "-e -c -m", "guest/test_top_system.py": "--stdio -F -s"},
     "ftrace": {"guest/test_ftrace.py": "-t -T -N -G --graph-opts",
                "guest/test_ftrace_options.py": "-p --tid -a -C -D -m -F -g --inherit --func-opts"},
 }
