@@ -6,6 +6,7 @@
 #include "sonde/base/text.h"
 #include "sonde/base/text_input.h"
 #include "sonde/diff/comparison_output.h"
+#include "sonde/diff/runs.h"
 #include "sonde/diff/share_table.h"
 #include "sonde/export/folded.h"
 #include "sonde/timeline/import.h"
@@ -34,6 +35,29 @@ bool holds_both_sides(const std::string& path) {
   head = recoded_text(head).value_or(head);
   if (is_cut) head.resize(head.rfind('\n') + 1);
   return !timeline::is_script_text(head) && exporters::is_differential(head);
+}
+
+// It stands between the old runs and the new. Unlike an option, it lets the shell expand a pattern on each side.
+constexpr std::string_view kVersus = "vs";
+
+struct RunPaths {
+  std::vector<std::string> paths;
+  uint32_t first_new = diff::kNewSource;
+};
+
+// Among two operands it is the name of a file.
+bool names_several_runs(const std::vector<std::string>& operands) {
+  return operands.size() > diff::kSideCount && std::ranges::count(operands, kVersus) > 0;
+}
+
+Result<RunPaths> split_runs(std::vector<std::string> operands) {
+  if (std::ranges::count(operands, kVersus) > 1 || operands.front() == kVersus || operands.back() == kVersus)
+    return usage_error("'{}' goes once, between the old runs and the new", kVersus)
+        .with_hint("write 'sonde diff old-*.data vs new-*.data', and ./vs for a file of that name");
+  const auto versus = std::ranges::find(operands, kVersus);
+  const auto first_new = static_cast<uint32_t>(versus - operands.begin());
+  operands.erase(versus);
+  return RunPaths{std::move(operands), first_new};
 }
 
 class Diff : public Command {
@@ -76,17 +100,21 @@ class Diff : public Command {
     const bool wants_own_output = html_ || json_ || style_.fail_above || style_.children;
     if (asks_for_shares_ && wants_own_output)
       return usage_error("the options of perf's table do not go with --html, --json, --fail-above or --children");
+    if (asks_for_shares_ && !console.as_perf && names_several_runs(invocation.operands))
+      return usage_error("perf's table does not average runs").with_hint("drop its options, or drop 'vs'");
     if (asks_for_shares_ || (console.as_perf && !wants_own_output)) return compare_shares(invocation);
-    const std::vector<std::string> paths = SONDE_TRY(settle_paths(invocation.operands, console));
+    const RunPaths runs = SONDE_TRY(settle_paths(invocation.operands, console));
+    if (std::ranges::count(runs.paths, "-") > 1) return usage_error("standard input can be read only once");
     if (html_) SONDE_TRY(check_extension(*html_, "an HTML page", ".html .htm"));
-    if (html_) SONDE_TRY(check_result_path(*html_, paths));
-    // What is inlined changes between builds more than anything else does.
-    if (!input_.options.inlined) input_.options.inlined = false;
-    const bool stacks = html_ || style_.children || *input_.options.inlined;
-    const profile::Profile profile = SONDE_TRY(input_.load_sides(paths, {.stacks = stacks, .threads = false}, console));
+    if (html_) SONDE_TRY(check_result_path(*html_, runs.paths));
+    profile::Profile profile = SONDE_TRY(load(runs.paths, console));
     const flamegraph::FlameTree tree(profile, flamegraph::Matching::kAcrossBuilds);
-    const diff::Comparisons compared = SONDE_TRY(diff::compare_events(profile, tree, input_.events, style_.children));
+    diff::Comparisons compared =
+        SONDE_TRY(diff::compare_events(profile, tree, input_.events, style_.children, runs.first_new));
     console.show(compared.notices);
+    if (html_)
+      for (diff::Comparison& each : compared.events) diff::cover_spread(profile, tree, runs.first_new, each);
+    diff::average_runs(profile, tree, runs.first_new, compared.events);
 
     const auto write_page = [&](Output& out) {
       diff::write_comparisons_page(profile, tree, compared.events, out);
@@ -105,6 +133,21 @@ class Diff : public Command {
   }
 
  private:
+  // With only what can be compared in all of the runs.
+  Result<profile::Profile> load(const std::vector<std::string>& paths, const Console& console) {
+    // What is inlined changes between builds more than anything else does.
+    if (!input_.options.inlined) input_.options.inlined = false;
+    const bool stacks = html_ || style_.children || *input_.options.inlined;
+    ProfileInput::Runs runs = SONDE_TRY(input_.load_runs(paths, {.stacks = stacks, .threads = false}, console));
+    const auto tell = [&](const std::vector<Notice>& notices) {
+      console.show(notices);
+      std::ranges::copy(notices, std::back_inserter(runs.profile.notices()));
+    };
+    tell(diff::level_privileges(runs.profile));
+    tell(diff::level_stacks(runs.profile, runs.has_stacks));
+    return std::move(runs.profile);
+  }
+
   // Any of these asks for perf's table.
   void declare_share_table(OptionTable& options) {
     const auto flag = [&](const OptionName& name, bool& target) {
@@ -175,7 +218,7 @@ class Diff : public Command {
   }
 
   // Also finds the page's name, which may follow --html as a word of its own.
-  Result<std::vector<std::string>> settle_paths(std::vector<std::string> operands, const Console& console) {
+  Result<RunPaths> settle_paths(std::vector<std::string> operands, const Console& console) {
     if (!output_.empty() && !html_) return usage_error("-o names the page of --html").with_hint("add --html");
     if (!output_.empty() && html_ != "" && html_ != output_)
       return usage_error("both --html and -o name the page").with_hint("drop one of the names");
@@ -191,12 +234,13 @@ class Diff : public Command {
       }
     }
     if (html_ == "-" && json_) return usage_error("--json and --html cannot share standard output");
+    if (names_several_runs(operands)) return split_runs(std::move(operands));
+    if (operands.size() > diff::kSideCount)
+      return usage_error("diff compares two recordings, and {} are named", operands.size())
+          .with_hint("for several runs of each build, put 'vs' between the old and the new");
     if (operands.empty()) operands.emplace_back("perf.data.old");
-    if (operands.size() == 1 && holds_both_sides(operands[0])) return operands;
-    if (operands.size() == 1) operands.push_back(default_input(console));
-    if (operands.size() > 2) return usage_error("diff compares two recordings, and {} are named", operands.size());
-    if (operands[0] == "-" && operands[1] == "-") return usage_error("standard input can be read only once");
-    return operands;
+    if (operands.size() == 1 && !holds_both_sides(operands[0])) operands.push_back(default_input(console));
+    return RunPaths{std::move(operands)};
   }
 
   int judge(const profile::Profile& profile, const diff::Comparisons& compared, const Console& console) const {
@@ -221,7 +265,8 @@ class Diff : public Command {
 }  // namespace
 
 CommandInfo diff_command() {
-  return {"diff", "Compare two recordings, function by function", "[OPTIONS] [OLD [NEW]]", create<Diff>};
+  return {"diff", "Compare two recordings, function by function", "[OPTIONS] [OLD [NEW] | OLD... vs NEW...]",
+          create<Diff>};
 }
 
 }  // namespace sonde::cmd

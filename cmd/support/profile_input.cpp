@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <set>
 
 #include "sonde/base/input.h"
 #include "sonde/base/replaced_file.h"
@@ -50,20 +51,27 @@ Result<profile::Profile> ProfileInput::load(const std::vector<std::string>& file
   return checked_profile(SONDE_TRY(graph_loader(*this, keep).load(files)), options, files, console);
 }
 
-Result<profile::Profile> ProfileInput::load_sides(const std::vector<std::string>& sides,
-                                                  const profile::ProfileOptions& keep, const Console& console) const {
+Result<ProfileInput::Runs> ProfileInput::load_runs(const std::vector<std::string>& runs,
+                                                   const profile::ProfileOptions& keep, const Console& console) const {
   std::vector<std::string> files;
-  std::vector<uint32_t> side_of_file;
-  for (uint32_t side = 0; side < sides.size(); ++side)
-    for (std::string& file : SONDE_TRY(chosen_inputs({sides[side]}, console))) {
+  std::vector<uint32_t> run_of_file;
+  for (uint32_t run = 0; run < runs.size(); ++run)
+    for (std::string& file : SONDE_TRY(chosen_inputs({runs[run]}, console))) {
       files.push_back(std::move(file));
-      side_of_file.push_back(side);
+      run_of_file.push_back(run);
     }
-  profile::Profile profile = SONDE_TRY(graph_loader(*this, keep).load(files));
+  std::set<std::string> stackless;
+  ProfileLoader loader = graph_loader(*this, keep);
+  loader.on_stackless = [&](const std::string& path) { stackless.insert(path); };
+  profile::Profile profile = SONDE_TRY(loader.load(files));
   if (profile.sources().size() == 1)
-    return fail("only some lines of {} have two counts", sides[0]).with_hint("name a second file to compare it with");
-  if (files.size() > sides.size()) profile.unite_sources(side_of_file, sides);
-  return checked_profile(std::move(profile), options, sides, console);
+    return fail("only some lines of {} have two counts", runs[0]).with_hint("name a second file to compare it with");
+  if (files.size() > runs.size()) profile.unite_sources(run_of_file, runs);
+  std::vector<bool> has_stacks(profile.sources().size(), true);
+  for (size_t file = 0; file < files.size(); ++file)
+    if (stackless.contains(files[file])) has_stacks[run_of_file[file]] = false;
+  profile = SONDE_TRY(checked_profile(std::move(profile), options, runs, console));
+  return Runs{std::move(profile), std::move(has_stacks)};
 }
 
 Status check_result_path(const std::string& path, const std::vector<std::string>& inputs) {

@@ -17,9 +17,14 @@ struct ProfileInput {
   // there are no samples.
   Result<profile::Profile> load(const std::vector<std::string>& files, const profile::ProfileOptions& keep,
                                 const Console& console) const;
-  // The same, with each side as one source, be it a file or a folder.
-  Result<profile::Profile> load_sides(const std::vector<std::string>& sides, const profile::ProfileOptions& keep,
-                                      const Console& console) const;
+
+  struct Runs {
+    profile::Profile profile;
+    std::vector<bool> has_stacks;  // by source: whether they were recorded, kept or not
+  };
+  // The same, with each run as one source, be it a file or a folder.
+  Result<Runs> load_runs(const std::vector<std::string>& runs, const profile::ProfileOptions& keep,
+                         const Console& console) const;
 
   InputOptions options;
   std::vector<std::string> events;  // of -e

@@ -31,7 +31,9 @@ class Loading {
   Status add(const std::string& path) {
     const size_t first_notice = merged_ ? merged_->notices().size() : 0;
     const size_t first_bucket = merged_ ? merged_->buckets().size() : 0;
+    lacks_stacks_ = false;
     SONDE_TRY(read(path));
+    if (lacks_stacks_ && loader_.on_stackless) loader_.on_stackless(path);
     if (is_sole_) return {};
     if (merged().buckets().size() == first_bucket) merged().notices().push_back({"it adds no samples"});
     for (Notice& notice : std::span(merged().notices()).subspan(first_notice))
@@ -109,6 +111,7 @@ class Loading {
   }
 
   Status merge(profile::Profile profile) {
+    lacks_stacks_ = std::ranges::none_of(profile.events(), &profile::Event::has_stacks);
     if (loader_.unites_core_types) profile.unite_core_types();
     if (is_sole_ && !loader_.for_graphs) {
       merged_ = std::move(profile);
@@ -124,6 +127,7 @@ class Loading {
   const ProfileLoader& loader_;
   const InputOptions& options_;
   const bool is_sole_;
+  bool lacks_stacks_ = false;  // the input that was read last
   std::optional<profile::Profile> merged_;
 };
 

@@ -31,6 +31,8 @@ struct ProfileLoader {
   // Each is told of an input that has been read.
   std::function<void(std::unique_ptr<replay::Recording>)> on_recording;
   std::function<void(const importers::ScriptProfile&)> on_script;
+  // Is told of each input, other than folded text, whose samples have no stacks.
+  std::function<void(const std::string& path)> on_stackless;
 };
 
 // Whether any of these names of events is that of one type of core, which is then to stay apart.

@@ -1,14 +1,13 @@
-// Samples are taken to be independent, so the variance of a cost is the sum of its samples' squared periods. A change
-// is marked where it is more standard deviations than chance would give among all of the changes tested.
+// A change is marked where it is more standard deviations than chance would give among all of the changes tested.
 #include "sonde/diff/comparison.h"
-
-#include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "event_runs.h"
 #include "sonde/base/escape.h"
 #include "sonde/base/text.h"
+#include "sonde/diff/runs.h"
 #include "sonde/flamegraph/noise.h"
 
 namespace sonde::diff {
@@ -16,91 +15,112 @@ namespace {
 
 using flamegraph::FlameTree;
 
-struct Sides {
-  Cost before, after;
+constexpr double kLeastPercentOfLarge = 1;
 
-  Sides& operator+=(const Sides& more) {
-    before += more.before;
-    after += more.after;
-    return *this;
-  }
-  uint64_t samples() const { return before.samples + after.samples; }
-};
-
-double share_of(const Cost& part, const Cost& whole) {
-  return whole.period ? static_cast<double>(part.period) / whole.period : 0;
+Cost of_both_sides(const Tally& tally) {
+  Cost both = tally[kOldSource].sum;
+  both += tally[kNewSource].sum;
+  return both;
 }
 
-// The variance of a ratio of sums by the delta method. With equal periods it is the binomial p(1-p)/n.
-double share_variance(const Cost& part, const Cost& whole) {
-  if (!whole.period) return 0;
-  const double share = share_of(part, whole);
-  const double rest = std::max(0.0, whole.squares - part.squares);
-  return (part.squares * (1 - share) * (1 - share) + rest * share * share) / whole.period / whole.period;
-}
-
-Change make_change(flamegraph::Label label, const Sides& part, const Sides& whole, double deviations) {
-  const double share_deviation =
-      std::sqrt(share_variance(part.before, whole.before) + share_variance(part.after, whole.after));
-  return {.label = std::move(label),
-          .before = part.before,
-          .after = part.after,
-          .share_before = 100 * share_of(part.before, whole.before),
-          .share_after = 100 * share_of(part.after, whole.after),
-          .cost_noise = deviations * std::sqrt(part.before.squares + part.after.squares),
-          .share_noise = 100 * deviations * share_deviation};
-}
-
-// Samples that are taken to have had equal periods: those of one thread with one stack of functions.
-struct SampleGroup {
-  uint32_t node, source;
-  profile::Totals weight;
-
-  Sides sides() const {
-    // Folded text does not count its samples, so its noise is unknown, and is taken for none.
-    const double squares = weight.samples ? static_cast<double>(weight.period) * weight.period / weight.samples : 0;
-    const Cost cost{weight.period, weight.samples, squares};
-    return source == kOldSource ? Sides{.before = cost} : Sides{.after = cost};
-  }
-};
-
-// Each bucket is a group, except that a profile without stacks may have a bucket for each address of a function.
-std::vector<SampleGroup> group_samples(const profile::Profile& profile, const FlameTree& tree, uint32_t event) {
-  std::vector<SampleGroup> groups;
-  absl::flat_hash_map<std::pair<profile::ContextId, replay::FunctionId>, size_t> of_function;
-  for (uint32_t id = 0; id < profile.buckets().size(); ++id) {
-    const profile::Bucket& bucket = profile.buckets()[id];
-    const profile::Context& context = profile.context_of(bucket);
-    if (context.event != event || (!bucket.samples && !bucket.period)) continue;
-    size_t group = groups.size();
-    if (!profile.options().stacks)
-      group = of_function.try_emplace({bucket.context, profile.frames()[bucket.leaf].function}, group).first->second;
-    if (group == groups.size()) groups.push_back({tree.node_of_bucket(id), context.source});
-    groups[group].weight += {bucket.period, bucket.samples};
-  }
-  return groups;
-}
-
-// By label, each sample counted once however often the function recurs in its stack.
-std::vector<Sides> inclusive_costs(const FlameTree& tree, std::vector<Sides> nodes) {
-  for (uint32_t id = tree.size() - 1; id > FlameTree::kRoot; --id) nodes[tree[id].parent] += nodes[id];
-  std::vector<Sides> costs(tree.labels().size());
-  std::vector<uint32_t> counted_until(costs.size());
-  for (uint32_t id = 1; id < tree.size(); ++id) {
-    const uint32_t label = tree[id].label;
-    if (id < counted_until[label]) continue;
-    counted_until[label] = tree[id].end;
-    costs[label] += nodes[id];
-  }
-  return costs;
-}
-
-// Each function is tested for cost and for share, but one with a handful of samples can never be marked.
-size_t count_tests(const std::vector<Sides>& costs) {
+// Each function is tested for cost and for share, but one with a handful of samples can never be marked. And a small
+// one varies mostly by sampling, so only the larger ones count against the spread, whose bar rises steeply.
+Bar bar_for_functions(const EventRuns& runs, const std::vector<Tally>& functions) {
   constexpr uint64_t kFewestSamplesToMark = 8;
   constexpr size_t kTestsPerFunction = 2;
-  const auto is_testable = [](const Sides& sides) { return sides.samples() >= kFewestSamplesToMark; };
-  return kTestsPerFunction * std::count_if(costs.begin(), costs.end(), is_testable);
+  const double least_large = kLeastPercentOfLarge * of_both_sides(runs.whole()).period / 100;
+  size_t testable = 0;
+  size_t large = 0;
+  for (const Tally& function : functions) {
+    const Cost cost = of_both_sides(function);
+    if (cost.samples >= kFewestSamplesToMark) ++testable;
+    if (cost.period >= least_large) ++large;
+  }
+  return runs.bar(kTestsPerFunction * testable, kTestsPerFunction * large);
+}
+
+// Code that is inlined into many callers has no row of its own, and each caller's part of its change passes as noise.
+bool may_hide_a_change(const Change& function) {
+  constexpr double kSmallPercent = 5;
+  return !function.cost_exceeds_noise() && (function.share_before + function.share_after) / kSideCount < kSmallPercent;
+}
+
+std::optional<Change> scattered_change(const EventRuns& runs, const std::vector<bool>& labels, const Bar& bar) {
+  const std::string name = fmt::format("{} small functions together", std::count(labels.begin(), labels.end(), true));
+  Change change = runs.change({name}, runs.together(labels), bar);
+  if (!change.cost_exceeds_noise()) return std::nullopt;
+  return change;
+}
+
+Comparison compare_event_runs(const EventRuns& runs, const FlameTree& tree, uint32_t event, bool children) {
+  const std::vector<Tally> functions = runs.by_label(children);
+  const Bar bar = bar_for_functions(runs, functions);
+  const Bar total_bar = runs.bar(1, 1);
+  Comparison comparison{.event = event,
+                        .runs = runs.counts(),
+                        .total = runs.change({"total"}, runs.whole(), total_bar),
+                        .deviations = bar.sampling,
+                        .total_deviations = total_bar.sampling};
+  std::vector<bool> small(functions.size());
+  for (uint32_t label = 0; label < functions.size(); ++label) {
+    const Cost cost = of_both_sides(functions[label]);
+    if (!cost.samples && !cost.period) continue;
+    comparison.functions.push_back(runs.change(tree.labels()[label], functions[label], bar));
+    small[label] = may_hide_a_change(comparison.functions.back());
+  }
+  // Costs that include callees do not add up, and the callers' common caller shows their sum anyway.
+  if (!children) comparison.scattered = scattered_change(runs, small, bar);
+  std::ranges::stable_sort(comparison.functions, std::greater(),
+                           [](const Change& change) { return std::abs(change.cost_change()); });
+  return comparison;
+}
+
+void note_missing_runs(const profile::Profile& profile, const EventRuns& runs, uint32_t event,
+                       std::vector<Notice>& notices) {
+  for (uint32_t source = 0; source < profile.sources().size(); ++source)
+    if (std::ranges::count(runs.runs(), source, &EventRuns::Run::source) == 0)
+      notices.push_back({fmt::format("{} has no samples of {}, so it does not count as a run of that",
+                                     profile.sources()[source].name, profile.events()[event].name)});
+}
+
+// The most deviations of sampling that any of these shows, in a change that is noise all the same.
+double deviations_within_noise(const EventRuns& runs, const std::vector<Tally>& tallies, const Bar& bar) {
+  double most = 0;
+  for (const Tally& tally : tallies) {
+    const Change judged = runs.change({}, tally, bar);
+    const Change unit = runs.change({}, tally, {.sampling = 1});
+    if (!judged.cost_exceeds_noise() && unit.cost_noise > 0)
+      most = std::max(most, std::abs(judged.cost_change()) / unit.cost_noise);
+    if (!judged.share_exceeds_noise() && unit.share_noise > 0)
+      most = std::max(most, std::abs(judged.share_change()) / unit.share_noise);
+  }
+  return most;
+}
+
+double growth_of(const Change& change) { return static_cast<double>(change.after.period) / change.before.period; }
+
+// Load slows all functions alike, so a share shows a rise that the spread of costs hides. But a share also rises where
+// other code got cheaper. So the function must have grown by `percent` more than the median of the large ones, and by
+// more than that shrank.
+bool outgrew_others(const Change& change, const std::vector<Change>& functions, double percent) {
+  if (change.before.period == 0) return true;
+  std::vector<double> growths;
+  for (const Change& other : functions)
+    if (&other != &change && other.share_before >= kLeastPercentOfLarge) growths.push_back(growth_of(other));
+  if (growths.empty()) return false;
+  std::ranges::sort(growths);
+  const double median = growths[growths.size() / 2];
+  const double growth = growth_of(change);
+  return growth > median * (1 + percent / 100) && growth - 1 > 1 - median;
+}
+
+Notice doubt_of_pass(const profile::Event& event, const Comparison& comparison, double noise_percent) {
+  if (comparison.has_spread())
+    return {fmt::format("the runs differ so much in {} that a rise of up to {:.1f}% in the total passes as noise",
+                        event.name, noise_percent),
+            "record more runs of each, or longer ones, or on a quieter machine"};
+  return {fmt::format("with so few samples of {}, a rise of up to {:.1f}% passes as noise", event.name, noise_percent),
+          "record for longer, or at a higher rate (-F)"};
 }
 
 }  // namespace
@@ -126,57 +146,60 @@ std::vector<const Change*> Comparison::regressions(double percent) const {
   std::vector<const Change*> found;
   const auto check = [&](const Change& change) {
     const double base = std::max<double>(change.before.period, total.before.period / kPartsOfTotal);
-    const bool real = change.cost_exceeds_noise() || change.share_change() > change.share_noise;
-    if (real && change.cost_change() > base * percent / 100) found.push_back(&change);
+    if (change.cost_change() <= base * percent / 100) return;
+    const bool share_rose = change.share_change() > change.share_noise;
+    if (change.cost_exceeds_noise() || (share_rose && (!has_spread() || outgrew_others(change, functions, percent))))
+      found.push_back(&change);
   };
   check(total);
   for (const Change& change : functions) check(change);
+  if (scattered) check(*scattered);
   return found;
 }
 
-Comparison compare(const profile::Profile& profile, const FlameTree& tree, uint32_t event, bool children) {
-  std::vector<Sides> by_node(children ? tree.size() : 0);
-  std::vector<Sides> by_label(tree.labels().size());
-  Sides whole;
-  for (const SampleGroup& group : group_samples(profile, tree, event)) {
-    const Sides cost = group.sides();
-    if (children) by_node[group.node] += cost;
-    by_label[tree[group.node].label] += cost;
-    whole += cost;
-  }
-  if (children) by_label = inclusive_costs(tree, std::move(by_node));
-
-  Comparison comparison{.event = event,
-                        .total = make_change({"total"}, whole, whole, flamegraph::noise_deviations(1)),
-                        .deviations = flamegraph::noise_deviations(count_tests(by_label))};
-  for (uint32_t label = 0; label < by_label.size(); ++label)
-    if (by_label[label].samples() || by_label[label].before.period || by_label[label].after.period)
-      comparison.functions.push_back(make_change(tree.labels()[label], by_label[label], whole, comparison.deviations));
-  std::stable_sort(comparison.functions.begin(), comparison.functions.end(), [](const Change& a, const Change& b) {
-    return std::abs(a.cost_change()) > std::abs(b.cost_change());
-  });
-  return comparison;
+Comparison compare(const profile::Profile& profile, const FlameTree& tree, uint32_t event, bool children,
+                   uint32_t first_new) {
+  return compare_event_runs(EventRuns(profile, tree, event, first_new), tree, event, children);
 }
 
 Result<Comparisons> compare_events(const profile::Profile& profile, const FlameTree& tree,
-                                   const std::vector<std::string>& only_events, bool children) {
+                                   const std::vector<std::string>& only_events, bool children, uint32_t first_new) {
   const std::vector<uint32_t> only = SONDE_TRY(profile.find_events(only_events));
   Comparisons comparisons;
   std::vector<std::string> unmatched;
   for (uint32_t event = 0; event < profile.events().size(); ++event) {
     if (!only.empty() && std::find(only.begin(), only.end(), event) == only.end()) continue;
-    Comparison comparison = compare(profile, tree, event, children);
-    if (comparison.total.before.period && comparison.total.after.period) {
-      if (!comparison.total.before.samples) comparisons.notices.push_back(flamegraph::unknown_noise_notice());
+    const EventRuns runs(profile, tree, event, first_new);
+    if (runs.counts()[kOldSource] && runs.counts()[kNewSource]) {
+      Comparison comparison = compare_event_runs(runs, tree, event, children);
+      note_missing_runs(profile, runs, event, comparisons.notices);
+      if (!comparison.total.before.samples && !comparison.has_spread())
+        comparisons.notices.push_back(flamegraph::unknown_noise_notice());
       comparisons.events.push_back(std::move(comparison));
       continue;
     }
-    const profile::Source& source = profile.sources()[comparison.total.after.period ? kNewSource : kOldSource];
-    unmatched.push_back(fmt::format("only {} has samples of {}", source.name, profile.events()[event].name));
+    const std::string side = side_name(profile, runs.counts()[kNewSource] ? kNewSource : kOldSource, first_new);
+    unmatched.push_back(fmt::format("only {} has samples of {}", side, profile.events()[event].name));
     comparisons.notices.push_back({unmatched.back() + ", so that event is not compared"});
   }
   if (!comparisons.events.empty()) return comparisons;
   return fail("there is nothing to compare: {}", join(unmatched, ", and ")).with_hint("record both with the same -e");
+}
+
+void cover_spread(const profile::Profile& profile, const FlameTree& tree, uint32_t first_new, Comparison& comparison) {
+  constexpr double kMargin = 1.05;  // the page groups samples otherwise, so its variances differ a little
+  if (!comparison.has_spread()) return;
+  const EventRuns runs(profile, tree, comparison.event, first_new);
+  const auto cover = [&](const std::vector<Tally>& tallies, const Bar& bar) {
+    comparison.deviations = std::max(comparison.deviations, kMargin * deviations_within_noise(runs, tallies, bar));
+  };
+  const std::vector<Tally> own = runs.by_label(false), inclusive = runs.by_label(true);
+  const Bar inclusive_bar = bar_for_functions(runs, inclusive);
+  cover(own, bar_for_functions(runs, own));
+  cover(inclusive, inclusive_bar);
+  cover(runs.by_node(), inclusive_bar);
+  const double of_total = deviations_within_noise(runs, {runs.whole()}, runs.bar(1, 1));
+  comparison.total_deviations = std::max(comparison.total_deviations, kMargin * of_total);
 }
 
 Verdict judge(const profile::Profile& profile, const Comparison& comparison, double percent) {
@@ -188,11 +211,12 @@ Verdict judge(const profile::Profile& profile, const Comparison& comparison, dou
                                        event.format(change->before.period), event.format(change->after.period),
                                        change->relative_change()));
   }
+  if (!verdict.regressions.empty() && !comparison.has_spread())
+    verdict.regressions.back().hint =
+        "with one run of each, a busy machine can cause this too; several runs tell the two apart: "
+        "'sonde diff old-*.data vs new-*.data'";
   const double noise = 100 * comparison.total.cost_noise / comparison.total.before.period;
-  if (verdict.regressions.empty() && noise > percent)
-    verdict.doubts.push_back(
-        {fmt::format("with so few samples of {}, a rise of up to {:.1f}% passes as noise", event.name, noise),
-         "record for longer, or at a higher rate (-F)"});
+  if (verdict.regressions.empty() && noise > percent) verdict.doubts.push_back(doubt_of_pass(event, comparison, noise));
   return verdict;
 }
 

@@ -25,11 +25,33 @@ std::string marked(const std::string& text, bool exceeds_noise, double change, b
   return fmt::format("{}{} *{}", change > 0 ? kRed : kGreen, text, kPlain);
 }
 
-std::string cost_cells(const profile::Event& event, const Change& change, bool colour) {
+// With several runs a column says how large the noise is, since it no longer follows from the cost.
+std::string noise_cell(const Comparison& comparison, std::string_view text) {
+  return comparison.has_spread() ? fmt::format(" {:>9}", text) : "";
+}
+
+std::string cost_cells(const profile::Event& event, const Comparison& comparison, const Change& change, bool colour) {
   const std::string difference = (change.cost_change() > 0 ? "+" : "") + event.format(change.cost_change());
   const std::string both_ways = fmt::format("{:>9} {:>8}", difference, change.relative_change());
-  return fmt::format("{:>9} {:>9} {}", event.format(change.before.period), event.format(change.after.period),
-                     marked(both_ways, change.cost_exceeds_noise(), change.cost_change(), colour));
+  return fmt::format("{:>9} {:>9} {}{}", event.format(change.before.period), event.format(change.after.period),
+                     marked(both_ways, change.cost_exceeds_noise(), change.cost_change(), colour),
+                     noise_cell(comparison, event.format(change.cost_noise)));
+}
+
+std::string share_cells(const Change& change, bool colour) {
+  const std::string points = fmt::format("{:+7.2f}", change.share_change());
+  return fmt::format("{:6.2f}% {:6.2f}% {}", change.share_before, change.share_after,
+                     marked(points, change.share_exceeds_noise(), change.share_change(), colour));
+}
+
+// " (5 runs, 1,200 samples)".
+std::string side_size(const Comparison& comparison, uint32_t side) {
+  const uint32_t runs = comparison.runs[side];
+  const Cost& cost = side == kOldSource ? comparison.total.before : comparison.total.after;
+  std::vector<std::string> parts;
+  if (comparison.has_spread()) parts.push_back(fmt::format("{} run{}", runs, runs == 1 ? "" : "s"));
+  if (cost.samples) parts.push_back(format_count(cost.samples) + " samples");
+  return parts.empty() ? "" : fmt::format(" ({})", join(parts, ", "));
 }
 
 bool is_hidden(const Change& change, const ComparisonStyle& style) {
@@ -37,30 +59,34 @@ bool is_hidden(const Change& change, const ComparisonStyle& style) {
   return std::max(change.share_before, change.share_after) < style.percent_limit;
 }
 
+void print_heading(const profile::Profile& profile, const Comparison& comparison, bool children, Output& out) {
+  out.print("# Event '{}', {} cost{}. A * marks a change that exceeds {}.\n",
+            printable(profile.events()[comparison.event].name), children ? "children" : "self",
+            comparison.has_spread() ? " of the mean run" : "",
+            comparison.has_spread() ? "the spread between runs" : "sampling noise");
+  out.print("# Old: {}{}\n", printable(profile.sources()[kOldSource].name), side_size(comparison, kOldSource));
+  out.print("# New: {}{}\n", printable(profile.sources()[kNewSource].name), side_size(comparison, kNewSource));
+  out.print("#\n# {:>7} {:>7} {:>7}   {:>9} {:>9} {:>18}  {}  Symbol\n", "Old", "New", "Points", "Old cost", "New cost",
+            "Change", noise_cell(comparison, "Noise"));
+}
+
 void print_comparison(const profile::Profile& profile, const Comparison& comparison, const ComparisonStyle& style,
                       Output& out) {
-  const profile::Event& event = profile.events()[comparison.event];
-  const Change& total = comparison.total;
-  out.print("# Event '{}', {} cost. A * marks a change that exceeds sampling noise.\n", printable(event.name),
-            style.children ? "children" : "self");
-  const auto counted = [](const Cost& cost) {
-    return cost.samples ? fmt::format(" ({} samples)", format_count(cost.samples)) : "";
+  const auto costs = [&](const Change& change) {
+    return cost_cells(profile.events()[comparison.event], comparison, change, style.colour);
   };
-  out.print("# Old: {}{}\n", printable(profile.sources()[kOldSource].name), counted(total.before));
-  out.print("# New: {}{}\n", printable(profile.sources()[kNewSource].name), counted(total.after));
-  out.print("#\n# {:>7} {:>7} {:>7}   {:>9} {:>9} {:>18}    Symbol\n", "Old", "New", "Points", "Old cost", "New cost",
-            "Change");
-  out.print("{:28}{}  (total)\n", "", cost_cells(event, total, style.colour));
+  print_heading(profile, comparison, style.children, out);
+  out.print("{:28}{}  (total)\n", "", costs(comparison.total));
+  if (const std::optional<Change>& scattered = comparison.scattered)
+    out.print("  {} {}  ({})\n", share_cells(*scattered, style.colour), costs(*scattered), scattered->label.name);
   size_t hidden = 0;
   for (const Change& change : comparison.functions) {
     if (is_hidden(change, style)) {
       ++hidden;
       continue;
     }
-    const std::string points = marked(fmt::format("{:+7.2f}", change.share_change()), change.share_exceeds_noise(),
-                                      change.share_change(), style.colour);
-    out.print("  {:6.2f}% {:6.2f}% {} {}  [{}] {}\n", change.share_before, change.share_after, points,
-              cost_cells(event, change, style.colour), letter_of(change), printable(change.label.name));
+    out.print("  {} {}  [{}] {}\n", share_cells(change, style.colour), costs(change), letter_of(change),
+              printable(change.label.name));
   }
   if (hidden) out.print("# {} more under {}%: --percent-limit 0 shows them\n", hidden, style.percent_limit);
 }
@@ -81,9 +107,16 @@ void write_change(JsonWriter& json, const Change& change, const std::vector<cons
 void write_comparison(JsonWriter& json, const profile::Event& event, const Comparison& comparison,
                       const std::vector<const Change*>& regressions) {
   json.begin_object().field("event", event.name).field("unit", event.in_nanos() ? "nanoseconds" : "count");
+  json.field("old_runs", comparison.runs[kOldSource]).field("new_runs", comparison.runs[kNewSource]);
   json.key("total").begin_object();
   write_change(json, comparison.total, regressions);
-  json.end_object().key("functions").begin_array();
+  json.end_object();
+  if (comparison.scattered) {
+    json.key("small_functions").begin_object();
+    write_change(json, *comparison.scattered, regressions);
+    json.end_object();
+  }
+  json.key("functions").begin_array();
   for (const Change& change : comparison.functions) {
     json.begin_object().field("symbol", change.label.name).field("dso", change.label.module);
     json.field("kernel", is_in_kernel(change));

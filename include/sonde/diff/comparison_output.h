@@ -1,4 +1,5 @@
 // Comparisons as a table for people, as JSON for programs, and as a differential flame graph.
+// The profile must have one source for each side: see average_runs().
 #pragma once
 
 #include <optional>
