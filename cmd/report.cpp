@@ -1,6 +1,7 @@
 #include "sonde/report/report.h"
 
 #include "sonde/profile/filter_check.h"
+#include "sonde/profile/waits.h"
 #include "sonde/report/header.h"
 #include "sonde/report/tasks.h"
 #include "support/browse.h"
@@ -10,6 +11,11 @@
 
 namespace sonde::cmd {
 namespace {
+
+bool has_off_cpu_time(const replay::Replay& replay) {
+  const auto is_off_cpu = [](const perfdata::Event& event) { return event.name.starts_with(replay::kOffCpuEvent); };
+  return std::ranges::any_of(replay.metadata().events, is_off_cpu);
+}
 
 class Report : public Command {
  public:
@@ -103,8 +109,10 @@ class Report : public Command {
 
     report_.filter = input_.replay.filter;
     report_.filter.symbol_part = symbol_part_;
+    report_.wall = input_.replay.wall_clock;
     const bool interactive = wants_browser();
     profile::Profile profile = SONDE_TRY(load(files, interactive));
+    if (interactive || report_.charges_waiters()) profile::charge_waits_to_waiters(profile);
     if (report_.shaping.branches && !has_branches_)
       return fail("the recording has no branches").with_hint("record with -b, or drop -b here");
     for (Notice& notice : profile::unmatched_filters(profile, report_.filter, report_.children))
@@ -137,6 +145,7 @@ class Report : public Command {
       if (replay) all += traits;
       profile::ProfileOptions options = report::ReportOptions(report_).settle(traits);
       if (interactive) tui::keep_for_browser(options);
+      if (interactive && replay && has_off_cpu_time(*replay)) tui::keep_for_waits(options);
       return options;
     };
     const auto on_recording = [&](std::unique_ptr<replay::Recording> recording) {
@@ -174,6 +183,7 @@ class Report : public Command {
     profile::HistogramOptions histogram = report_.histogram(profile.first_sampled_event());
     histogram.relative = false;  // the browser has a key for it
     return {.histogram = std::move(histogram),
+            .by_self = !report_.follows_perf && report_.leaves_order_open(),
             .order = style.graph.order,
             .row_limit = style.percent_limit,
             .chain_limit = style.graph.threshold,

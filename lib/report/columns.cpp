@@ -14,7 +14,7 @@ namespace {
 using profile::Figure;
 using profile::SortKey;
 
-constexpr size_t kShareWidth = 8, kCountWidth = 12, kThreadHeadingWidth = 15;
+constexpr size_t kShareWidth = 8, kTimeWidth = 9, kCountWidth = 12, kThreadHeadingWidth = 15;
 
 // "0x0000000000001a2b", or for 0 sixteen zeros, as C's %#.16x has it. Half of a report's rows may be these.
 void append_address(uint64_t address, std::string& out) {
@@ -24,6 +24,13 @@ void append_address(uint64_t address, std::string& out) {
 }
 
 bool is_count(Figure figure) { return figure == Figure::kSamples || figure == Figure::kPeriod; }
+
+bool has_time(Figure figure, const ReportStyle& style) {
+  return style.show_times && (figure == Figure::kSelf || figure == Figure::kChildren);
+}
+
+// What follows a share, in its column.
+std::string time_suffix(std::string_view time) { return fmt::format("{:>{}}", time, kTimeWidth); }
 
 std::string_view figure_heading(Figure figure, bool children) {
   constexpr std::string_view kHeadings[] = {"Overhead", "Children", "Samples",
@@ -72,6 +79,10 @@ Columns::Columns(const profile::Histogram& histogram, const ReportStyle& style) 
     if (const Figure* figure = std::get_if<Figure>(&field)) {
       columns_.push_back(
           {field, std::string(figure_heading(*figure, has_children)), is_count(*figure) ? kCountWidth : kShareWidth});
+      if (has_time(*figure, style)) {
+        columns_.back().heading += time_suffix("Time");
+        columns_.back().width += kTimeWidth;
+      }
       continue;
     }
     const SortKey key = std::get<SortKey>(field);
@@ -125,7 +136,9 @@ void Columns::append(const profile::Row& row, const Column& column, std::string&
 void Columns::append_figure(const profile::Row& row, const Column& column, std::string& out) const {
   const Figure figure = std::get<Figure>(column.field);
   const double percent = is_count(figure) ? 0 : percent_of(row.figure(figure), histogram_.total().period);
-  const std::string text = is_count(figure) ? std::to_string(row.figure(figure)) : fmt::format("{:.2f}%", percent);
+  std::string text = is_count(figure) ? std::to_string(row.figure(figure)) : fmt::format("{:.2f}%", percent);
+  if (has_time(figure, style_))
+    text += time_suffix(histogram_.profile().events()[histogram_.options().event].format(row.figure(figure)));
   const std::string padded = style_.separator.empty() ? fmt::format("{:>{}}", text, column.width)
                                                       : fmt::format(" {:<{}}", text, column.width - 1);
   out += coloured_percent(padded, percent, style_.colour);

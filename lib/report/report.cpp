@@ -112,8 +112,9 @@ profile::ProfileOptions ReportOptions::settle(const SampleTraits& traits) {
     shaping.parent = Pattern::compile("^sys_|^do_page_fault").take();  // perf's
   shaping.parent_is_outermost = style.graph.order ? style.graph.order == profile::CallOrder::kCallerFirst : children;
   if (!has_stacks || (json && !graph_asked_for)) style.graph.layout = CallGraphStyle::Layout::kNone;
+  style.show_times = charges_waiters() && (fields.fields.empty() || fields.adds);
   profile::ProfileOptions keep{
-      .stacks = children || style.graph.layout != CallGraphStyle::Layout::kNone,
+      .stacks = children || charges_waiters() || style.graph.layout != CallGraphStyle::Layout::kNone,
       .threads = !filter.pids.empty() || !filter.tids.empty(),
       .group_unnamed = group_unnamed.value_or(!json && style.separator.empty() && !follows_perf),
       .shaping = shaping};
@@ -129,6 +130,10 @@ profile::HistogramOptions ReportOptions::histogram(uint32_t event) const {
 bool ReportOptions::needs_text() const {
   return !style.separator.empty() || header || thread_counts || style.hierarchy || style.show_modes ||
          !style.widths.empty() || !fields.fields.empty();
+}
+
+bool ReportOptions::leaves_order_open() const {
+  return order.empty() && std::ranges::count(sorting.fields, profile::Field(profile::Figure::kChildren)) == 0;
 }
 
 void write_report(const Origin& origin, const profile::Profile& profile, const ReportOptions& options, Output& out) {

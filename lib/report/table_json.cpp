@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "call_graph.h"
+#include "sonde/base/text.h"
 #include "sonde/report/table.h"
 #include "sonde/symbols/object.h"
 
@@ -12,6 +13,12 @@ using profile::SortKey;
 void write_runtime_kind(const replay::Function& function, JsonWriter& json) {
   if (function.object->is_source())
     json.field("kind", function.kind == replay::FrameKind::kInterpreted ? "interpreted" : "JIT");
+}
+
+// Only wall-clock and off-CPU time have these fields.
+void write_seconds(const profile::Histogram& histogram, std::string_view key, uint64_t period, JsonWriter& json) {
+  if (histogram.profile().events()[histogram.options().event].has_intervals())
+    json.field(key, static_cast<double>(period) / kNanosPerSecond);
 }
 
 void write_calls(const profile::Histogram& histogram, const profile::CallNode& parent, JsonWriter& json) {
@@ -66,7 +73,9 @@ void write_keys(const profile::Histogram& histogram, const profile::Row& row, Js
 void write_report_json(const profile::Histogram& histogram, const ReportStyle& style, JsonWriter& json) {
   const profile::Totals total = histogram.total();
   json.begin_object().field("name", histogram.profile().events()[histogram.options().event].name);
-  json.field("samples", total.samples).field("period", total.period).key("rows").begin_array();
+  json.field("samples", total.samples).field("period", total.period);
+  write_seconds(histogram, "seconds", total.period, json);
+  json.key("rows").begin_array();
   for (size_t index = 0, count = rows_shown(histogram, style); index < count; ++index) {
     const profile::Row& row = histogram.rows()[index];
     json.begin_object();
@@ -74,8 +83,11 @@ void write_report_json(const profile::Histogram& histogram, const ReportStyle& s
     json.field("samples", row.samples)
         .field("self_period", row.self)
         .field("self_percent", percent_of(row.self, total.period));
-    if (histogram.options().children)
+    write_seconds(histogram, "self_seconds", row.self, json);
+    if (histogram.options().children) {
       json.field("children_period", row.children).field("children_percent", percent_of(row.children, total.period));
+      write_seconds(histogram, "children_seconds", row.children, json);
+    }
     if (style.graph.layout != CallGraphStyle::Layout::kNone)
       write_calls(
           histogram,

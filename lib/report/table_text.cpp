@@ -19,10 +19,12 @@ std::string abbreviated_count(uint64_t count) {
 }
 
 void print_totals(const profile::Histogram& histogram, const ReportStyle& style, Output& out) {
-  out.print("# Samples: {} of event '{}'", abbreviated_count(histogram.total().samples),
-            printable(histogram.profile().events()[histogram.options().event].name));
+  const profile::Event& event = histogram.profile().events()[histogram.options().event];
+  out.print("# Samples: {} of event '{}'", abbreviated_count(histogram.total().samples), printable(event.name));
   if (!style.time_ranges.empty()) out.print(" (time slices: {})", printable(style.time_ranges));
-  out.print("\n# Event count (approx.): {}\n#\n", histogram.total().period);
+  out.print("\n# Event count (approx.): {}\n", histogram.total().period);
+  if (style.show_times) out.print("# Time of all threads: {}\n", event.format(histogram.total().period));
+  out.write("#\n");
 }
 
 class TablePrinter {

@@ -36,7 +36,7 @@ class Schedule {
   uint64_t updates_ = 0;
 };
 
-Result<profile::ProfileOptions> settle_options(TopOptions& options) {
+Result<profile::ProfileOptions> settle_options(TopOptions& options, bool as_perf) {
   report::ReportOptions& table = options.table;
   const bool has_stacks = options.recorder.stacks != record::Stacks::kNone;
   table.branches = options.recorder.sampling.branch_filter != 0;
@@ -44,6 +44,9 @@ Result<profile::ProfileOptions> settle_options(TopOptions& options) {
   if (options.interactive) keep.stacks = has_stacks && !*table.branches;
   options.browser.histogram = table.histogram(0);
   options.browser.histogram.relative = false;
+  options.browser.by_self = !as_perf && table.leaves_order_open();
+  // The text has room for few rows, and by Children the outermost callers would fill it.
+  if (options.browser.by_self && table.children) table.order = {profile::Figure::kSelf};
   options.browser.relative = table.relative;
   options.browser.order = table.style.graph.order;
   options.browser.row_limit = table.style.percent_limit;
@@ -112,7 +115,7 @@ Result<bool> watch_as_text(const TopOptions& options, record::LiveReplay& captur
 }  // namespace
 
 Status run_top(TopOptions options, Output& out, const Console& console) {
-  const profile::ProfileOptions keep = SONDE_TRY(settle_options(options));
+  const profile::ProfileOptions keep = SONDE_TRY(settle_options(options, console.as_perf));
   if (options.recorder.realtime_priority) SONDE_TRY(run_in_real_time(options.recorder.realtime_priority));
   const auto capture = SONDE_TRY(record::LiveReplay::open(options.recorder, options.replay, console));
   LiveProfile live(*capture, keep);

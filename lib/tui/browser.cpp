@@ -11,6 +11,11 @@ void keep_for_browser(profile::ProfileOptions& options) {
   options.cpus = true;
 }
 
+void keep_for_waits(profile::ProfileOptions& options) {
+  options.stacks = true;
+  options.stack_addresses = true;
+}
+
 Result<Browser> Browser::open(const profile::Profile& profile, BrowserOptions options) {
   return Browser(SONDE_TRY(open_terminal()), profile, std::move(options));
 }

@@ -133,7 +133,8 @@ class FlameView : public View {
   void draw_selection(Screen& screen, int row) const {
     const flamegraph::Label& label = tree_->label_of(selected_);
     std::string line = session_.search.empty() ? "" : fmt::format(" Matched {:.2f}% |", percent(matched_));
-    line += fmt::format(" {:.2f}%  {}", percent(totals_[selected_].period), label.name);
+    const uint64_t period = totals_[selected_].period;
+    line += fmt::format(" {:.2f}%{}  {}", percent(period), session_.time_beside(period), label.name);
     const int column = screen.put(row, 0, line, Style::kHeading);
     if (!label.module.empty())
       screen.put(row, column, fmt::format("  {} ({})", label.module, flamegraph::kind_name(label.kind)), Style::kFaint);

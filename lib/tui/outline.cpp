@@ -45,6 +45,8 @@ void Outline::rebuild(const Session& session) {
     return percent(histogram_->rows()[row].children) < session.options.row_limit;
   };
   std::erase_if(rows_, is_light);
+  if (session.options.by_self && options.children)
+    std::ranges::stable_sort(rows_, std::greater(), [this](uint32_t row) { return histogram_->rows()[row].self; });
   list();
 }
 

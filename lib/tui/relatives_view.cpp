@@ -92,7 +92,8 @@ class RelativesView : public View {
         return;
       }
       Pen pen(screen, kFirstViewRow + row, scroller_, index);
-      pen.put(fmt::format("{:9.2f}%  ", percent(item.period)), heat(percent(item.period)));
+      pen.put(fmt::format("{:9.2f}%{}  ", percent(item.period), session_.time_beside(item.period)),
+              heat(percent(item.period)));
       pen.put(item.function->name + "  ");
       pen.put(item.function->object->name() + (item.function->inlined() ? " (inlined)" : ""), Style::kFaint);
     });

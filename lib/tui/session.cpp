@@ -13,6 +13,8 @@ constexpr std::string_view kSharedHelp =
     "q, Ctrl-C       leave this view, leave the browser\n";
 constexpr std::string_view kLiveHelp = "f, z            freeze the display, start each update from zero\n";
 
+std::string padded_time(std::string_view time) { return fmt::format(" {:>7}", time); }
+
 std::string notices_text(const std::vector<Notice>& notices) {
   if (notices.empty()) return "None.";
   std::string text;
@@ -58,6 +60,12 @@ std::vector<bool> Session::contexts_in_view() const {
   return in_view;
 }
 
+std::string Session::time_beside(uint64_t period) const {
+  return shows_times() ? padded_time(profile().events()[event()].format(period)) : "";
+}
+
+std::string Session::time_heading() const { return shows_times() ? padded_time("Time") : ""; }
+
 View& Session::fresh(size_t index) {
   View& view = *views_[index];
   if (view.stale_) {
@@ -74,9 +82,9 @@ void Session::draw_title() {
   const auto sampled = [](const profile::Totals& t) { return t.period > 0; };
   if (const auto count = std::count_if(totals.begin(), totals.end(), sampled); count > 1 && sampled(total))
     title += fmt::format(" ({} of {})", std::count_if(totals.begin(), totals.begin() + event(), sampled) + 1, count);
-  title += options.live
-               ? ": " + status
-               : fmt::format(": {} samples, count {}", format_count(total.samples), format_count(total.period));
+  const std::string weight = shows_times() ? profile().events()[event()].format(total.period) + " in all threads"
+                                           : "count " + format_count(total.period);
+  title += options.live ? ": " + status : fmt::format(": {} samples, {}", format_count(total.samples), weight);
   if (zoom.in_thread()) title += " | Thread: " + zoom.comm;
   if (zoom.tid) title += fmt::format("({})", *zoom.tid);
   if (!zoom.object.empty()) title += " | DSO: " + zoom.object;

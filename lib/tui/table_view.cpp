@@ -69,6 +69,7 @@ class TableView : public View {
            "Esc             undo the search, then each zoom, then leave\n"
            "m               menu for this line\n"
            "s, x            sort keys, Children column\n"
+           "S               order by Self or by Children\n"
            "n, F, L         sample counts, relative percent, least percent\n";
   }
 
@@ -94,7 +95,8 @@ class TableView : public View {
 
   void draw_heading(Screen& screen) const {
     const profile::HistogramOptions& options = outline_.histogram().options();
-    std::string figures = options.children ? "  Children      Self" : "  Overhead";
+    std::string figures = (options.children ? "  Children" : "  Overhead") + session_.time_heading();
+    if (options.children) figures += "      Self" + session_.time_heading();
     if (session_.options.show_samples) figures += "     Samples";
     if (session_.options.show_periods) figures += "          Period";
     int column = screen.put(kFirstViewRow, -scroller_.shift, figures, Style::kHeading);
@@ -108,8 +110,9 @@ class TableView : public View {
     const double children = outline_.percent(row.children);
     const double self = outline_.percent(row.self);
     pen.put({&line.mark, 1});
-    pen.put(fmt::format("{:8.2f}%", children), heat(children));
-    if (outline_.histogram().options().children) pen.put(fmt::format("{:9.2f}%", self), heat(self));
+    pen.put(fmt::format("{:8.2f}%{}", children, session_.time_beside(row.children)), heat(children));
+    if (outline_.histogram().options().children)
+      pen.put(fmt::format("{:9.2f}%{}", self, session_.time_beside(row.self)), heat(self));
     if (session_.options.show_samples) pen.put(fmt::format("{:12}", row.samples));
     if (session_.options.show_periods) pen.put(fmt::format("{:16}", row.self));
     for (size_t index = 0; index < widths_.size(); ++index) {
@@ -119,12 +122,13 @@ class TableView : public View {
   }
 
   void draw_chain_line(const Outline::Line& line, Pen& pen) const {
-    constexpr int kIndent = 2, kPercentWidth = 9;
+    constexpr int kIndent = 2;
     const replay::Function& function = frames().function_of(line.node->frame);
     const double percent = outline_.percent(line.node->total.period);
     pen.skip(kIndent * line.depth + 1);
     pen.put({&line.mark, 1});
-    pen.put(line.has_percent ? fmt::format("{:7.2f}%", percent) : "", heat(percent), kPercentWidth);
+    const std::string figures = fmt::format("{:7.2f}%{} ", percent, session_.time_beside(line.node->total.period));
+    pen.put(line.has_percent ? figures : "", heat(percent), Screen::width_of(figures));
     pen.put(function.name);
     if (function.inlined()) pen.put(" (inlined)", Style::kFaint);
   }
@@ -162,6 +166,9 @@ class TableView : public View {
       case 'x':
         options.histogram.children = !options.histogram.children;
         break;
+      case 'S':
+        switch_order();
+        break;
       case 'n':
         options.show_samples = !options.show_samples;
         break;
@@ -178,6 +185,15 @@ class TableView : public View {
     }
     session_.changed();
     return true;
+  }
+
+  void switch_order() {
+    BrowserOptions& options = session_.options;
+    options.by_self = !options.by_self;
+    options.histogram.order.clear();
+    if (!options.by_self) options.histogram.children = true;
+    scroller_.cursor = 0;
+    session_.say(options.by_self ? "Rows now go by Self" : "Rows now go by Children");
   }
 
   // The line is a copy, since folding lists them anew.

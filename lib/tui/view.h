@@ -62,6 +62,11 @@ class Session {
   std::vector<bool> contexts_in_view() const;
   // The period that percentages are of, where the filters let `in_view` through.
   uint64_t whole(uint64_t in_view) const { return options.relative ? in_view : profile().totals()[event()].period; }
+  // Whether the event is wall-clock or off-CPU time, whose shares mean little without the time itself.
+  bool shows_times() const { return profile().events()[event()].has_intervals(); }
+  // What follows a share: its time, in a fixed width. Nothing for other events.
+  std::string time_beside(uint64_t period) const;
+  std::string time_heading() const;
 
   struct Zoom {
     std::optional<int> tid;

@@ -33,12 +33,19 @@ def find(terminal, symbol):
 def test_opens_with_the_table_and_leaves_the_warnings_behind(browser):
     screen = browser.screen()
     assert "Event 'cpu-clock' (1 of 2): 875 samples, count 1,000,000,000" in screen
-    assert body(screen)[:4] == ["Children Self Command Shared Object Symbol", "+ 60.00% 0.00% app truth [.] main",
-                                "+ 60.00% 0.00% app truth [.] burn", "+ 60.00% 60.00% app truth [.] heavy"]
+    assert body(screen)[:4] == ["Children Self Command Shared Object Symbol", "+ 60.00% 60.00% app truth [.] heavy",
+                                "+ 25.00% 25.00% worker truth [.] medium", "+ 10.00% 10.00% worker truth [.] leaf"]
+    assert body(browser.press("S").wait("go by Children"))[1:4] == [
+        "+ 60.00% 0.00% app truth [.] main", "+ 60.00% 0.00% app truth [.] burn", "+ 60.00% 60.00% app truth [.] heavy"]
     browser.press("w").wait("25 records were lost")
     browser.press("x", "?").wait("callers and callees of this function")
     assert browser.press("x", "q").exit_status() == 0
     browser.wait("25 records were lost")
+
+
+def test_an_order_that_is_asked_for_holds():
+    with Terminal("report", *scene.standard(), "--sort", "overhead_children,sym") as terminal:
+        terminal.wait(r"Symbol\n.*main\n.*burn\n.*heavy")
 
 
 def test_expand_and_fold(browser):
@@ -73,7 +80,7 @@ def test_zoom_to_a_thread_and_an_object(browser):
 
 
 def test_a_row_of_several_threads_asks_which(browser):
-    browser.press("s", "Down", "Enter", "Home", "t").wait(rf"60.00%  app {scene.PID}[\s\S]*40.00%  worker")
+    browser.press("S", "s", "Down", "Enter", "Home", "t").wait(rf"60.00%  app {scene.PID}[\s\S]*40.00%  worker")
     browser.press("Down", "Enter").wait("Thread: worker", absent="heavy")
 
 

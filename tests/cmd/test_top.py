@@ -99,11 +99,17 @@ def test_browser_finds_heavy_first(split):
 
 def test_browser_has_whole_stacks_without_frame_pointers(split):
     with Terminal("top", "-g", "-p", split, "-d", "0.3") as terminal:
-        terminal.wait(r"(9\d|100)\.\d\d% +0\.00% +truth +\[\.\] _start")
+        terminal.wait(r"Symbol\n.*\[\.\] heavy$")
+        terminal.press("S").wait(r"(9\d|100)\.\d\d% +0\.00% +truth +\[\.\] _start")
         terminal.press("/", "burn", "Enter", "Enter").wait(r"- .*burn\n.*burn\n.*heavy\n.*medium")
         terminal.press("g").wait(r"^heavy .*\n.*burn.*\n.*main")
         os.kill(terminal.pid(), signal.SIGTERM)
         assert terminal.exit_status() == 0
+
+
+def test_text_with_stacks_starts_with_what_is_hot(split):
+    table = first_table_with("[.] heavy", split, "-g", "-E", "1")
+    assert list(shares(table)) == ["heavy"] and "Children" in table
 
 
 def test_stdio_prints_tables(split):

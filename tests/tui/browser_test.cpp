@@ -90,9 +90,35 @@ TEST(Screen, ClipsPadsAndEscapes) {
   EXPECT_EQ(screen.lines, (std::vector<std::string>{"cdefghij", " abc    ", "\\x1b[2J "}));
 }
 
-TEST(Browser, ListsChildrenAndSelfHeaviestFirst) {
+TEST(Browser, OpensOnTheGreatestSelfAndCanGoByChildren) {
   const profile::Profile profile = standard_profile();
   Browsing browsing(profile);
+  const std::string by_self =
+      "Symbol\n+ 60.00% 60.00% [.] heavy\n+ 30.00% 30.00% [.] medium\n+ 10.00% 10.00% [k] schedule\n"
+      "+ 100.00% 0.00% [.] main\n+ 90.00% 0.00% [.] burn\n";
+  EXPECT_TRUE(shows(browsing.press({}), by_self));
+  EXPECT_TRUE(shows(browsing.press({'S'}), "Symbol\n+ 100.00% 0.00% [.] main\n"));
+  EXPECT_TRUE(shows(browsing.press({'S'}), by_self));
+}
+
+TEST(Browser, GivesWallTimeBesideEachShare) {
+  profile::Profile profile = made_profile({{"main;work", 500}, {"main;nap", 1500}});
+  const profile::ContextId wall =
+      profile.intern_context({.event = profile.add_event({"wall-clock", profile::Event::Unit::kWallNanos})});
+  std::vector<profile::Bucket> buckets = profile.buckets();
+  for (profile::Bucket& bucket : buckets) bucket.context = wall;
+  profile.set_buckets(buckets, {});
+  Browsing browsing(profile, {.histogram = {.event = 1}});
+  EXPECT_TRUE(shows(browsing.press({kEnter}),
+                    "2.00 s in all threads\nChildren Time Self Time Symbol\n- 75.00% 1.50 s 75.00% 1.50 s [.] nap\n"
+                    "- 75.00% 1.50 s main\nnap\n+ 25.00% 500 ms 25.00% 500 ms [.] work\n"));
+  EXPECT_TRUE(shows(browsing.press({'c'}), "Called by\n75.00% 1.50 s main\n"));
+  EXPECT_TRUE(shows(browsing.press({'q', 'g'}), "100.00% 2.00 s all\n"));
+}
+
+TEST(Browser, ListsChildrenAndSelfHeaviestFirst) {
+  const profile::Profile profile = standard_profile();
+  Browsing browsing(profile, {.by_self = false});
   EXPECT_TRUE(
       shows(browsing.press({}), "+ 100.00% 0.00% [.] main\n+ 90.00% 0.00% [.] burn\n+ 60.00% 60.00% [.] heavy"));
   EXPECT_TRUE(shows(browsing.press({'x'}), "+ 60.00% [.] heavy\n+ 30.00% [.] medium\n+ 10.00% [k] schedule\n?"));
@@ -153,7 +179,7 @@ TEST(Browser, SaysWhyCodeCannotBeAnnotatedAndWhatIsMissing) {
 TEST(Browser, RandomKeysNeverDrawOutsideAScreenOfAnySize) {
   const std::vector<int> keys = {kUp, kDown, kLeft, kRight, kPageUp, kPageDown, kHome, kEnd, kEnter, kEnter, kTab,
                                  'q', 'e',   'E',   'C',    'o',     'c',       'a',   'g',  '/',    't',    'd',
-                                 'k', 'm',   's',   'x',    'n',     'F',       'L',   '?',  '1',    kEscape};
+                                 'k', 'm',   's',   'x',    'n',     'F',       'L',   '?',  '1',    'S',    kEscape};
   const profile::Profile profile = standard_profile();
   std::mt19937 random(3);
   for (int run = 0; run < 60; ++run) {

@@ -22,6 +22,7 @@ struct ReportOptions {
   ReportStyle style;
   bool children = true;
   bool json = false;
+  bool wall = false;             // the samples are on the wall clock
   bool graph_asked_for = false;  // JSON has call trees only then
   bool header = false;
   std::optional<bool> group_unnamed;  // by default, only where the reader is a person
@@ -32,6 +33,10 @@ struct ReportOptions {
   profile::HistogramOptions histogram(uint32_t event) const;
   // Whether an option has been given that the browser has no use for.
   bool needs_text() const;
+  // Whether the text gives Self to the function that waited. Output for programs leaves it where it was sampled.
+  bool charges_waiters() const { return wall && !json && style.separator.empty(); }
+  // Whether no order has been asked for, so that a view of few rows may put the greatest Self first. Once settled.
+  bool leaves_order_open() const;
 
   std::vector<profile::Field> order;  // set by settle()
 };

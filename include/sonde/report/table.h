@@ -38,6 +38,7 @@ struct ReportStyle {
   bool show_samples = false;
   bool show_period = false;
   bool show_modes = false;  // the shares of the kernel and of user space
+  bool show_times = false;  // beside Children and Self
   bool hierarchy = false;
   bool headings = true;
   bool colour = false;

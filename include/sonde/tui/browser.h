@@ -16,6 +16,7 @@ namespace sonde::tui {
 
 struct BrowserOptions {
   profile::HistogramOptions histogram;
+  bool by_self = true;  // rows go by Self, not in the histogram's order, which starts with the outermost callers
   std::optional<profile::CallOrder> order;  // by default callees with Children, and callers without
   double row_limit = 0, chain_limit = 0.5;  // percent: of all samples, and of a row's
   bool relative = false;                    // percentages are of what the filters let through
@@ -28,6 +29,8 @@ struct BrowserOptions {
 
 // Turns on what a profile must keep for zooming, sorting and annotating.
 void keep_for_browser(profile::ProfileOptions& options);
+// And what it takes to find the function that waited, and to annotate the instruction at which it did.
+void keep_for_waits(profile::ProfileOptions& options);
 
 class Session;
 
