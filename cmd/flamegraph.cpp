@@ -18,6 +18,13 @@ bool is_this_folder(std::string_view path) {
   return std::filesystem::equivalent(path, ".", absent);
 }
 
+Result<uint32_t> find_off_cpu_time(const profile::Profile& profile) {
+  for (uint32_t event = 0; event < profile.events().size(); ++event)
+    if (profile.events()[event].unit == profile::Event::Unit::kOffCpuNanos) return event;
+  return fail("there is no off-CPU time in {}", profile.sources().front().name)
+      .with_hint("record a program that waits, with 'sonde record --off-cpu -g'");
+}
+
 class Flamegraph : public Command {
  public:
   void declare(OptionTable& options) override {
@@ -45,6 +52,8 @@ class Flamegraph : public Command {
       recording_option_ = "--no-runtime-env";
       recorder_.keeps_environment = true;
     });
+    options.flag({0, "off-cpu", "", "show the time that threads spend blocked; with a command, record it too"},
+                 off_cpu_);
     input_.declare(options);
   }
 
@@ -53,6 +62,8 @@ class Flamegraph : public Command {
     const bool records = !invocation.operands.empty();
     SONDE_TRY(settle_medium());
     if (!records && !recording_option_.empty()) return usage_error("{} needs a command to record", recording_option_);
+    if (!records && shows_only_waits() && !input_.events.empty())
+      return usage_error("--off-cpu and -e both choose the event to show");
     std::vector<std::string> paths =
         records ? std::vector{file_.path} : SONDE_TRY(chosen_inputs(input_.options.paths, console));
     SONDE_TRY(check_result_path(output_, paths));
@@ -69,6 +80,7 @@ class Flamegraph : public Command {
     if (flame_.differential && flame_.medium == flamegraph::Medium::kPage)
       profile.notices().push_back(flamegraph::unknown_noise_notice());
     if (!input_.events.empty() && !records) flame_.event = SONDE_TRY(profile.find_events(input_.events)).front();
+    if (shows_only_waits()) flame_.event = SONDE_TRY(find_off_cpu_time(profile));
     if (flame_.medium == flamegraph::Medium::kPicture && profile.events().size() > 1)
       explain_event(profile, records, console);
     if (flamegraph::is_flat(profile)) console.warn("there are no call stacks, so the graph is flat", "record with -g");
@@ -80,12 +92,16 @@ class Flamegraph : public Command {
   }
 
  private:
+  bool shows_only_waits() const { return off_cpu_ && !input_.options.replay.wall_clock; }
+
   // A picture has room for one.
   void explain_event(const profile::Profile& profile, bool records, const Console& console) const {
     const std::string& drawn = profile.events()[flame_.event].name;
     if (input_.events.size() > 1 || (records && !input_.events.empty()))
       console.warn(fmt::format("a picture shows one event, so only {} is drawn", drawn),
                    "a page (.html) holds them all");
+    else if (shows_only_waits())
+      console.note(fmt::format("drawing {}; --wall adds the time on a CPU", drawn));
     else if (input_.events.empty())
       console.note(fmt::format("drawing {}; -e chooses another event", drawn));
   }
@@ -113,7 +129,7 @@ class Flamegraph : public Command {
     if (base_name(output_) == file_.path && is_this_folder(directory_name(output_)))
       return usage_error("{} is where the recording goes", output_).with_hint("choose another name for the output");
     for (const std::string& event : input_.events) recorder_.events.requests.push_back({event});
-    recorder_.off_cpu = input_.options.replay.wall_clock;
+    recorder_.off_cpu = off_cpu_ || input_.options.replay.wall_clock;
     sign_recording(invocation, recorder_);
     return record::record_to_file(recorder_, file_, invocation.operands, invocation.console, &recording);
   }
@@ -122,6 +138,7 @@ class Flamegraph : public Command {
   flamegraph::FlameOptions flame_;
   std::string output_ = "flamegraph.html";
   uint32_t width_ = 0;
+  bool off_cpu_ = false;
   record::RecorderOptions recorder_{.stacks = record::Stacks::kAuto};
   record::FileOptions file_;
   std::string recording_option_;  // one that was given and needs a command

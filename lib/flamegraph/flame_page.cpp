@@ -13,10 +13,21 @@ std::string_view flame_css();
 std::string_view flame_dom_js();
 std::string_view flame_names_js();
 std::string_view flame_figures_js();
+std::string_view flame_waits_js();
 std::string_view flame_model_js();
 std::string_view flame_trees_js();
+std::string_view flame_threads_js();
+std::string_view flame_state_js();
+std::string_view flame_search_js();
+std::string_view flame_changes_js();
+std::string_view flame_layout_js();
 std::string_view flame_graph_js();
 std::string_view flame_strip_js();
+std::string_view flame_tooltip_js();
+std::string_view flame_captions_js();
+std::string_view flame_controls_js();
+std::string_view flame_columns_js();
+std::string_view flame_rows_js();
 std::string_view flame_table_js();
 std::string_view flame_main_js();
 }  // namespace sonde::embedded
@@ -26,8 +37,11 @@ namespace {
 
 std::vector<std::string_view> page_modules() {
   using namespace embedded;
-  return {flame_dom_js(),   flame_names_js(), flame_figures_js(), flame_model_js(), flame_trees_js(),
-          flame_graph_js(), flame_strip_js(), flame_table_js(),   flame_main_js()};
+  return {html::location_module(), flame_dom_js(),      flame_names_js(),   flame_figures_js(), flame_waits_js(),
+          flame_model_js(),        flame_trees_js(),    flame_threads_js(), flame_state_js(),   flame_search_js(),
+          flame_changes_js(),      flame_layout_js(),   flame_graph_js(),   flame_strip_js(),   flame_tooltip_js(),
+          flame_captions_js(),     flame_controls_js(), flame_columns_js(), flame_rows_js(),    flame_table_js(),
+          flame_main_js()};
 }
 
 void write_layout(const profile::Profile& profile, const FlameTree& tree, const PackedSamples& packed,
@@ -48,7 +62,10 @@ void write_events(const profile::Profile& profile, std::span<const ComparedEvent
   for (const auto& [id, deviations] : shown) {
     const profile::Event& event = profile.events()[id];
     json.begin_object().field("id", id).field("name", printable(event.name));
-    json.field("nanos", event.in_nanos()).field("deviations", deviations).end_object();
+    json.field("nanos", event.in_nanos()).field("hasWaits", event.has_intervals());
+    json.field("onlyWaits", event.unit == profile::Event::Unit::kOffCpuNanos)
+        .field("deviations", deviations)
+        .end_object();
   }
   json.end_array();
 }
@@ -71,10 +88,12 @@ void write_labels(const FlameTree& tree, JsonWriter& json) {
   json.key("kinds").begin_array();
   for (const CodeKind kind : kCodeKinds)
     json.begin_object().field("name", kind_name(kind)).field("colour", kind_colour(kind)).end_object();
+  constexpr uint32_t kWaitingKindNumber = std::size(kCodeKinds);
+  json.begin_object().field("name", kWaitingName).field("colour", waiting_colour()).end_object();
   json.end_array().key("labels").begin_array();
   for (const Label& label : tree.labels()) {
     json.begin_array().value(printable(label.name)).value(printable(label.module));
-    json.value(kind_number(label.kind)).value(frame_colour(label)).end_array();
+    json.value(is_waiting(label) ? kWaitingKindNumber : kind_number(label.kind)).value(frame_colour(label)).end_array();
   }
   json.end_array();
 }

@@ -1,4 +1,6 @@
 // A flame graph as a picture with no script: a heading, the boxes with the root at the bottom, and footnotes.
+// A viewer opens at the top, where a deep graph has next to nothing. So one that is taller than a screen hangs from
+// its root instead, with the notes above it.
 #include <algorithm>
 #include <set>
 
@@ -18,6 +20,8 @@ constexpr double kCharacterWidth = 6.65;  // of a monospaced font at kFontSize
 constexpr int kTextInset = 3, kTextBaseline = 12;
 constexpr double kNarrowestBox = 0.3, kNarrowestSlivers = 1;
 constexpr double kGapBetweenBoxes = 0.6, kNarrowestBoxWithGap = 3;
+constexpr uint32_t kMostUprightRows = 40;  // a laptop's window
+constexpr uint32_t kMostRows = 500;        // viewers take seconds over many more, and converters refuse them
 constexpr std::string_view kFaintText = "#57606a", kWarningText = "#9a5700", kSliversFill = "#f1e7da";
 
 // XML, unlike HTML, also forbids U+FFFE and U+FFFF.
@@ -70,6 +74,13 @@ std::vector<SvgBox> lay_out(const FlameTree& tree, const std::vector<profile::To
   return boxes;
 }
 
+// Of the deepest box, counting the root's.
+uint32_t rows_of(const FlameTree& tree, const std::vector<SvgBox>& boxes) {
+  uint32_t rows = 1;
+  for (const SvgBox& box : boxes) rows = std::max(rows, tree[box.node].depth + 1);
+  return rows;
+}
+
 // A recording from another machine can lack hundreds of objects.
 std::vector<Notice> footnotes(std::vector<Notice> notices) {
   constexpr size_t kMostFootnotes = 6;
@@ -103,17 +114,16 @@ class SvgWriter {
         totals_before_(options.differential ? totals_of_source(profile, tree, 0) : std::vector<profile::Totals>()),
         inner_width_(options.width - 2 * kMargin),
         boxes_(lay_out(tree, totals_, inner_width_)),
-        footnotes_(footnotes(profile.notices())) {
-    uint64_t rows = 1;
-    for (const SvgBox& box : boxes_) rows = std::max<uint64_t>(rows, tree[box.node].depth + 1);
-    bottom_ = kHeadingHeight + rows * kRowHeight;
+        footnotes_(footnotes(profile.notices())),
+        rows_(rows_of(tree, boxes_)) {
+    if (rows_ > kMostRows) leave_out_deepest_rows();
   }
 
   void write() {
     write_heading();
     write_legend();
     for (const SvgBox& box : boxes_) write_box(box);
-    uint64_t baseline = bottom_;
+    uint64_t baseline = hangs() ? kHeadingHeight - kMargin : kHeadingHeight + uint64_t{rows_} * kRowHeight;
     for (const Notice& notice : footnotes_) {
       baseline += kRowHeight;
       write_line(R"(<text x="{}" y="{}" fill="{}">{}</text>)", kMargin, baseline,
@@ -123,6 +133,22 @@ class SvgWriter {
   }
 
  private:
+  // The last row becomes a band, so that what was cut off does not pass for self time.
+  void leave_out_deepest_rows() {
+    footnotes_.push_back({fmt::format("the deepest {} levels are not drawn; a page (.html) has them all",
+                                      format_count(rows_ - kMostRows))});
+    std::erase_if(boxes_, [&](const SvgBox& box) { return tree_[box.node].depth > kMostRows; });
+    for (SvgBox& box : boxes_) box.slivers |= tree_[box.node].depth == kMostRows;
+    rows_ = kMostRows + 1;
+  }
+
+  bool hangs() const { return rows_ > kMostUprightRows; }
+
+  uint64_t top_of(uint32_t depth) const {
+    const uint64_t rows_above = hangs() ? footnotes_.size() + depth : rows_ - 1 - depth;
+    return kHeadingHeight + rows_above * kRowHeight;
+  }
+
   template <typename... Args>
   void write_line(fmt::format_string<Args...> format, Args&&... args) {
     out_.print(format, std::forward<Args>(args)...);
@@ -134,7 +160,7 @@ class SvgWriter {
   }
 
   void write_heading() {
-    const uint64_t height = bottom_ + footnotes_.size() * kRowHeight + kMargin;
+    const uint64_t height = kHeadingHeight + (rows_ + footnotes_.size()) * kRowHeight + kMargin;
     write_line(R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
                R"(font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="{2}" fill="#1c2128">)",
                options_.width, height, kFontSize);
@@ -150,10 +176,18 @@ class SvgWriter {
   std::vector<std::pair<std::string_view, std::string>> legend() const {
     if (options_.differential) return {{"less", change_colour(1, 0)}, {"more", change_colour(0, 1)}};
     std::set<CodeKind> kinds;
-    for (const SvgBox& box : boxes_)
-      if (!box.slivers) kinds.insert(tree_.label_of(box.node).kind);
+    bool has_waits = false;
+    for (const SvgBox& box : boxes_) {
+      if (box.slivers) continue;
+      const Label& label = tree_.label_of(box.node);
+      if (is_waiting(label))
+        has_waits = true;
+      else
+        kinds.insert(label.kind);
+    }
     kinds.erase(CodeKind::kThread);
     std::vector<std::pair<std::string_view, std::string>> entries;
+    if (has_waits) entries.emplace_back(kWaitingName, waiting_colour());
     for (auto kind = kinds.rbegin(); kind != kinds.rend(); ++kind)
       entries.emplace_back(kind_name(*kind), kind_colour(*kind));
     return entries;
@@ -171,10 +205,11 @@ class SvgWriter {
   }
 
   void write_box(const SvgBox& box) {
-    const uint64_t top = bottom_ - uint64_t{tree_[box.node].depth + 1} * kRowHeight;
+    const uint64_t top = top_of(tree_[box.node].depth);
     if (box.slivers) {
-      write_line(R"(<path d="M{:.1f} {}h{:.1f}v{}H{:.1f}z" fill="{}"><title>too narrow to draw</title></path>)",
-                 box.left, top, box.width, kRowHeight - 1, box.left, kSliversFill);
+      write_line(R"(<path d="M{:.1f} {}h{:.1f}v{}H{:.1f}z" fill="{}"><title>too {} to draw</title></path>)", box.left,
+                 top, box.width, kRowHeight - 1, box.left, kSliversFill,
+                 tree_[box.node].depth == kMostRows ? "deep" : "narrow");
       return;
     }
     const Label& label = tree_.label_of(box.node);
@@ -199,9 +234,9 @@ class SvgWriter {
   const profile::Event& event_;
   const std::vector<profile::Totals> totals_, totals_before_;
   const double inner_width_;
-  const std::vector<SvgBox> boxes_;
-  const std::vector<Notice> footnotes_;
-  uint64_t bottom_ = 0;  // of the root's box
+  std::vector<SvgBox> boxes_;
+  std::vector<Notice> footnotes_;
+  uint32_t rows_;
 };
 
 }  // namespace

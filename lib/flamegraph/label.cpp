@@ -63,6 +63,10 @@ Label label_of(const replay::Function& function) {
           code_kind_of(function.kind), object.is_source()};
 }
 
+bool is_waiting(const Label& label) {
+  return label.kind != CodeKind::kThread && (label.name == "[sleeping]" || label.name == "[waiting for a CPU]");
+}
+
 std::string_view stable_name(std::string_view name) {
   size_t end = std::min(name.find(" [clone ."), name.find("@@", 1));
   for (const std::string_view ending :
@@ -83,7 +87,8 @@ std::string_view without_scopes(std::string_view name, size_t room) {
   int nesting = 0;
   for (size_t at = 0; at < name.size() && name.size() - start > room; ++at) {
     if (name[at] == '<' || name[at] == '(') ++nesting;
-    if (name[at] == '>' || name[at] == ')') --nesting;
+    const bool ends_arrow = name.substr(0, at + 1).ends_with("->");
+    if ((name[at] == '>' && !ends_arrow) || name[at] == ')') --nesting;
     if (nesting == 0 && name.substr(at).starts_with(kSeparator)) start = at + kSeparator.size();
   }
   return name.substr(start);

@@ -7,7 +7,7 @@
 namespace sonde::flamegraph {
 namespace {
 
-constexpr unsigned kFull = 255;
+constexpr unsigned kFull = 255, kLegendPlace = 96;
 
 struct Rgb {
   unsigned red, green, blue;
@@ -15,6 +15,8 @@ struct Rgb {
 struct Gradient {
   Rgb from, to;
 };
+
+constexpr Gradient kWaitingGradient{{0xa8, 0x8a, 0xe6}, {0xb6, 0x9a, 0xec}};  // purple
 
 Gradient gradient_of(CodeKind kind) {
   switch (kind) {
@@ -51,13 +53,12 @@ std::string frame_colour(const Label& label) {
   constexpr int kBelowTopByte = 24;
   uint32_t hash = kFnvBasis;
   for (const unsigned char byte : label.name) hash = (hash ^ byte) * kFnvPrime;
-  return shade(gradient_of(label.kind), (hash * kGoldenRatio) >> kBelowTopByte);
+  return shade(is_waiting(label) ? kWaitingGradient : gradient_of(label.kind), (hash * kGoldenRatio) >> kBelowTopByte);
 }
 
-std::string kind_colour(CodeKind kind) {
-  constexpr unsigned kLegendPlace = 96;
-  return shade(gradient_of(kind), kLegendPlace);
-}
+std::string kind_colour(CodeKind kind) { return shade(gradient_of(kind), kLegendPlace); }
+
+std::string waiting_colour() { return shade(kWaitingGradient, kLegendPlace); }
 
 std::string change_colour(uint64_t before, uint64_t after) {
   constexpr Gradient kRise{{0xf6, 0xdc, 0xd8}, {0xf0, 0x70, 0x64}}, kFall{{0xda, 0xe6, 0xf6}, {0x6c, 0xa6, 0xee}};

@@ -8,9 +8,8 @@
 
 namespace sonde::flamegraph {
 
-// "#rrggbb", light enough for dark text.
-std::string frame_colour(const Label& label);
 std::string kind_colour(CodeKind kind);
+std::string waiting_colour();
 // Red for a rise and blue for a fall, the stronger the larger it is.
 std::string change_colour(uint64_t before, uint64_t after);
 

@@ -9,49 +9,9 @@ import pytest
 
 import scene
 import workloads
+from flame_page import colour, drag_over_time, place, show, table, tooltip
 from harness import needs_root, sonde
 from runtimes import DEBIAN_PYTHON, SPLIT_PY
-
-
-def show(page, arguments):
-    sonde("flamegraph", *arguments)
-    page.open("flamegraph.html")
-
-
-def place(page, name):
-    """The middle of the widest box of that name, in the window, and its share of the graph's width."""
-    return page.evaluate("""(() => {
-        const { graph, model } = sonde, origin = graph.canvas.getBoundingClientRect();
-        return graph.rows.flatMap((row, depth) => row.filter((box) => model.labels[box.frame.label].name === %s)
-            .map((box) => ({x: origin.left + box.left + box.width / 2, y: origin.top + graph.topOf(depth) + 9,
-                            share: box.width / origin.width}))).sort((a, b) => b.share - a.share)[0];
-    })()""" % json.dumps(name))
-
-
-def tooltip(page, name):
-    page.mouse.move(place(page, name)["x"], place(page, name)["y"])
-    return " ".join(page.innerText("#tooltip").split())
-
-
-def colour(page, name):
-    """What is really painted in that box, above its text."""
-    return page.evaluate("""(({x, y}) => {
-        const { canvas } = sonde.graph, origin = canvas.getBoundingClientRect();
-        return [...canvas.getContext("2d").getImageData(x - origin.left, y - origin.top - 8, 1, 1).data.slice(0, 3)];
-    })(%s)""" % json.dumps(place(page, name)))
-
-
-def table(page, selector):
-    rows = f"[...document.querySelectorAll('{selector} tr')]"
-    return page.evaluate(rows + ".map((row) => [...row.cells].map((cell) => cell.textContent))")
-
-
-def drag_over_time(page, start, end):
-    strip = page.evaluate("document.getElementById('strip').getBoundingClientRect().toJSON()")
-    page.mouse.move(strip["x"] + start * strip["width"], strip["y"] + 10)
-    page.mouse.down()
-    page.mouse.move(strip["x"] + end * strip["width"], strip["y"] + 10)
-    page.mouse.up()
 
 
 def test_flame_view_zooms_and_tells_kinds_apart(page):
@@ -96,17 +56,17 @@ def test_search_counts_each_sample_once(page):
 def test_function_table_sorts_and_shows_callers_and_callees(page):
     show(page, scene.standard())
     page.click("#tab-functions")
-    assert table(page, "#list tbody")[0] == ["60.00%", "600 ms", "60.00%", "600 ms", "heavy", "truth"]
-    page.click("th:text-is('Total')")
-    totals = [(row[4], row[2]) for row in table(page, "#list tbody")]
+    assert table(page, "#list tbody")[0] == ["heavy", "60.00%", "600 ms", "60.00%", "600 ms", "truth"]
+    page.click("th :text-is('Total')")
+    totals = [(row[0], row[3]) for row in table(page, "#list tbody")]
     assert totals[:3] == [("main", "100.00%"), ("burn", "88.00%"), ("heavy", "60.00%")]
     assert ("descend", "10.00%") in totals
-    page.click("#list td:text-is('burn')")
-    assert table(page, "#callers") == [["88.00%", "880 ms", "main"]]
-    assert [(row[2], row[0]) for row in table(page, "#callees")] == [
+    page.click("#list td :text-is('burn')")
+    assert table(page, "#callers") == [["main", "88.00%", "880 ms"]]
+    assert [(row[0], row[1]) for row in table(page, "#callees")] == [
         ("heavy", "60.00%"), ("medium", "25.00%"), ("light", "3.00%")]
-    page.click("#list td:text-is('descend')")
-    assert {row[2]: row[0] for row in table(page, "#callers")} == {"main": "10.00%", "descend": "10.00%"}
+    page.click("#list td :text-is('descend')")
+    assert {row[0]: row[1] for row in table(page, "#callers")} == {"main": "10.00%", "descend": "10.00%"}
     page.click("text=Find in flame graph")
     assert page.innerText("#matched") == "Matched 10.00%" and page.isVisible("#flames")
 
@@ -128,7 +88,7 @@ def test_choice_of_thread_event_and_time(page):
 def test_a_long_sleep_is_spread_over_the_time_that_it_took(page):
     show(page, ["--wall", "--", "sleep", "0.8"])
     drag_over_time(page, 0.3, 0.7)
-    length = page.evaluate("(sonde.range[1] - sonde.range[0]) * sonde.model.data.sliceNanos")
+    length = page.evaluate("(sonde.state.range[1] - sonde.state.range[0]) * sonde.model.data.sliceNanos")
     assert page.evaluate("sonde.sums.whole[0]") == pytest.approx(length, rel=0.1)
 
 
@@ -162,7 +122,7 @@ def test_hostile_names_stay_text(page):
     for name in scene.HOSTILE_SHOWN:
         assert tooltip(page, name).startswith(name)
     page.click("#tab-functions")
-    assert [row[4] for row in table(page, "#list tbody")[:3]] == scene.HOSTILE_SHOWN
+    assert [row[0] for row in table(page, "#list tbody")[:3]] == scene.HOSTILE_SHOWN
     assert page.evaluate("document.querySelectorAll('img, i').length") == 0
 
 
@@ -184,7 +144,7 @@ def test_differential_page_agrees_with_the_command(page):
     page.selectOption("#side", "0")
     assert "(gone)" in tooltip(page, "nap")
     page.click("#tab-functions")
-    assert table(page, "#list tbody")[0][:4] == ["+3.00 s", "+13.06", "6.00 s", "9.00 s"]
+    assert table(page, "#list tbody")[0][:5] == ["heavy", "+3.00 s", "+13.06", "6.00 s", "9.00 s"]
 
 
 def test_folded_text_with_two_counts_is_coloured_by_its_change(page):
@@ -218,7 +178,8 @@ def test_the_interpreters_frames_start_hidden(page):
     heavy, spin = place(page, "heavy"), place(page, "spin")
     assert heavy["y"] > spin["y"] and spin["share"] == pytest.approx(heavy["share"], abs=0.02)
     page.check("#interpreter")
-    assert "· interpreter" in tooltip(page, "PyEval_EvalCode")
+    page.reload()
+    assert page.isChecked("#interpreter") and "· interpreter" in tooltip(page, "PyEval_EvalCode")
     assert place(page, "heavy")["share"] == pytest.approx(heavy["share"], abs=0.02)
     assert page.innerText("#selection") == whole
     page.uncheck("#interpreter")

@@ -61,6 +61,29 @@ def test_wall_time_has_the_sleeping_half():
     assert sum(box["percent"] for box in boxes()["[sleeping]"]) > 30
 
 
+def test_waiting_has_its_own_colour_and_place_in_the_legend():
+    sonde("flamegraph", "-o", "out.svg", input="main;schedule_[k];[sleeping]_[k] 1\nmain;[waiting for a CPU] 1\n")
+    for name, weakest in ("schedule", "r"), ("[sleeping]", "g"), ("[waiting for a CPU]", "g"):
+        channels = bytes.fromhex(boxes()[name][0]["fill"][1:])
+        assert "rgb"[channels.index(min(channels))] == weakest
+    assert {"kernel", "waiting"} < {text.text for text in xml.parse("out.svg").iter(SVG + "text")}
+
+
+@needs_root
+def test_off_cpu_records_and_draws_only_the_waits():
+    assert "drawing offcpu-time" in sonde("flamegraph", "--off-cpu", "-o", "out.svg", "--", "sleep", "0.2").stderr
+    frames = boxes()
+    waits = frames["[sleeping]"] + frames.get("[waiting for a CPU]", [])
+    assert "offcpu-time: " in Path("out.svg").read_text()
+    assert sum(box["percent"] for box in waits) > 95
+    sonde("flamegraph", "--off-cpu", "-o", "again.svg")
+    assert boxes("again.svg") == frames
+
+
+def test_off_cpu_says_how_to_record_what_is_missing():
+    assert "sonde record --off-cpu" in sonde("flamegraph", "--off-cpu", *scene.standard(), status=1).stderr
+
+
 def test_takes_folded_text():
     sonde("flamegraph", "-o", "out.svg", input="main;read_[k] 1\nmain;work 3\n")
     assert (boxes()["read"][0]["percent"], boxes()["work"][0]["percent"]) == (25, 75)
@@ -83,6 +106,7 @@ def test_the_output_of_perf_script_is_not_taken_for_folded_stacks():
     (["stacks"], "name an input file with -i"),
     (["-i", "stacks", "--", "true"], "not both"),
     (["-i", "stacks", "-F", "99"], "needs a command"),
+    (["-i", "stacks", "--off-cpu", "-e", "cycles"], "both choose the event"),
     (["-i", "stacks", "--pid", "1"], "need a recording"),
     (["-i", "stacks", "--width", "800"], "for a .svg"),
     (["-i", "stacks", "-o", "./stacks"], "is the input too")])

@@ -38,6 +38,36 @@ TEST(FlamePicture, FramesTooNarrowToDrawDoNotPassForSelfTime) {
   EXPECT_FALSE(contains(svg, "thin"));
 }
 
+std::string picture_of_depth(int frames) {
+  std::string stack = "level1";
+  for (int level = 2; level <= frames; ++level) stack += fmt::format(";level{}", level);
+  return drawn(made_profile({{stack}}), {.medium = Medium::kPicture});
+}
+
+// The top of the box with that name.
+int top_in(const std::string& svg, const std::string& name) {
+  constexpr std::string_view kAttribute = R"( y=")";
+  return std::stoi(svg.substr(svg.rfind(kAttribute, svg.find("<title>" + name + " (")) + kAttribute.size()));
+}
+
+TEST(FlamePicture, HangsFromItsRootOnceItIsTallerThanAScreen) {
+  // The root and the thread have a row each.
+  const std::string upright = picture_of_depth(38), hanging = picture_of_depth(39);
+  EXPECT_EQ(top_in(upright, "level38"), 56);
+  EXPECT_EQ(top_in(upright, "all"), 56 + 39 * 17);
+  EXPECT_EQ(top_in(hanging, "all"), 56);
+  EXPECT_EQ(top_in(hanging, "level39"), 56 + 40 * 17);
+}
+
+TEST(FlamePicture, SaysHowManyLevelsItLeavesOut) {
+  EXPECT_FALSE(contains(picture_of_depth(498), "deep"));
+  const std::string svg = picture_of_depth(2000);
+  EXPECT_TRUE(contains(svg, "<title>level498 ("));
+  EXPECT_FALSE(contains(svg, "level499"));
+  EXPECT_TRUE(contains(svg, "too deep to draw"));
+  EXPECT_TRUE(contains(svg, "the deepest 1,502 levels are not drawn"));
+}
+
 TEST(FlameGraph, NamesAndNoticesStayText) {
   profile::Profile profile = made_profile({{"</script><img>\xef\xbf\xbe", 1, "<img>"}}, "<img>");
   profile.notices().push_back({"<img> was lost"});

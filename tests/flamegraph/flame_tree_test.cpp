@@ -85,6 +85,14 @@ TEST(Label, ScopesGoFromTheLeftButNotFromInsideBrackets) {
   EXPECT_EQ(without_scopes("a::b::run", 9), "a::b::run");
   EXPECT_EQ(without_scopes("a::b::run", 6), "b::run");
   EXPECT_EQ(without_scopes("std::vector<std::string>", 5), "vector<std::string>");
+  EXPECT_EQ(without_scopes("<fn() -> a::T as b::Call>::call", 5), "call");
+}
+
+TEST(Label, TheMarksOfWaitsAreKnownWithOrWithoutTheKernelsKind) {
+  EXPECT_TRUE(is_waiting({"[sleeping]", "", CodeKind::kKernel}));
+  EXPECT_TRUE(is_waiting({"[waiting for a CPU]", "", CodeKind::kUser}));
+  EXPECT_FALSE(is_waiting({"schedule", "", CodeKind::kKernel}));
+  EXPECT_FALSE(is_waiting({"[sleeping]", "", CodeKind::kThread}));
 }
 
 }  // namespace

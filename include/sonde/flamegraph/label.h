@@ -30,6 +30,14 @@ struct Label {
 // All of a module's code that has no symbol gets one name, such as "[libc.so.6]".
 Label label_of(const replay::Function& function);
 
+// Whether it is "[sleeping]" or "[waiting for a CPU]". Files give these the kernel's kind, or none, but they are no
+// code, so pictures tell them apart.
+bool is_waiting(const Label& label);
+constexpr std::string_view kWaitingName = "waiting";  // in place of their kind's
+
+// "#rrggbb", light enough for dark text.
+std::string frame_colour(const Label& label);
+
 // Without the endings that compilers give to copies and parts of a function, such as ".isra.0" and ".cold",
 // and without a symbol version.
 std::string_view stable_name(std::string_view name);

@@ -17,6 +17,11 @@ export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
+/** Whether a key is the browser's or the system's, as Alt+Left is. @param {KeyboardEvent} event */
+export function isShortcut(event) {
+  return event.altKey || event.ctrlKey || event.metaKey;
+}
+
 /** @param {string} colour */
 export function swatch(colour) {
   const made = element("span", { className: "swatch" });

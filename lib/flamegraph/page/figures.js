@@ -83,6 +83,13 @@ export function quantity(weight, nanos) {
   return weight.toFixed(decimals) + (nanos ? [" ns", " µs", " ms", " s"] : ["", " k", " M", " G"])[step];
 }
 
+/** "1.25 s, 5,000 samples". @param {Figures} figures @param {number} side @param {boolean} nanos */
+export function amountText(figures, side, nanos) {
+  const samples = figures[side * SIDE + SAMPLES];
+  const count = samples ? `, ${grouped(samples)} ${samples === 1 ? "sample" : "samples"}` : "";
+  return quantity(figures[side * SIDE], nanos) + count;
+}
+
 /** @param {Change} change @param {string} text */
 export function signed(change, text) {
   return (change.amount > 0 ? "+" : "") + text;

@@ -1,12 +1,22 @@
 // The page's data, unpacked (packed_samples.h has the layout), and the sums over a choice of its samples.
 // Nodes are numbered depth first, so the subtree of node n is n up to end[n].
 import { SAMPLES, SIDE, SQUARES, Sheet } from "./figures.js";
+import { WAITING, waiterOf } from "./waits.js";
+
+const FNV_BASIS = 2166136261, FNV_PRIME = 16777619, KEY_RADIX = 36;
 
 /**
  * @typedef {{source: number, pid: number, tid: number, comm: string}} Thread
- * @typedef {{id: number, name: string, nanos: boolean, deviations: number}} SampledEvent
  * @typedef {{name: string, module: string, kind: string, colour: string}} Label
- * @typedef {{event: number, admits: (thread: Thread) => boolean, range: [number, number] | null}} Choice
+ * @typedef {{event: SampledEvent, admits: (thread: Thread) => boolean, range: [number, number] | null}} Choice
+ *
+ * @typedef {object} SampledEvent
+ * @property {number} id
+ * @property {string} name
+ * @property {boolean} nanos
+ * @property {boolean} hasWaits true of wall and off-CPU time
+ * @property {boolean} onlyWaits true of off-CPU time
+ * @property {number} deviations
  *
  * @typedef {object} PageData
  * @property {boolean} differential
@@ -62,10 +72,16 @@ export class Model {
     this.readEntries(next);
     /** The tree with every frame, as it was packed. */
     this.packed = { parent: this.parent, label: this.label, end: this.end, entryNode: this.entryNode };
+    /** @type {string | null} */
+    this.hiddenKind = null;
+    /** By label, once asked for. @type {string[]} */
+    this.keys = new Array(this.labels.length);
   }
 
   /** Leaves the frames of one kind out of the tree, or none. Sums must be made anew. @param {string | null} kind */
   hide(kind) {
+    if (kind === this.hiddenKind) return;
+    this.hiddenKind = kind;
     if (kind === null) return void Object.assign(this, this.packed);
     const { parent, label, entryNode } = this.packed, { labels } = this;
     /** @typedef {{label: number, children: Map<number, Merged>, node: number}} Merged */
@@ -138,6 +154,16 @@ export class Model {
     }
   }
 
+  /** What stands for a label in a URL: a hash, since a path of names can be megabytes long. @param {number} label */
+  keyOf(label) {
+    if (this.keys[label]) return this.keys[label];
+    const { name, module, kind } = this.labels[label], text = `${name}\0${module}\0${kind}`;
+    let hash = FNV_BASIS;
+    for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), FNV_PRIME);
+    this.keys[label] = (hash >>> 0).toString(KEY_RADIX);
+    return this.keys[label];
+  }
+
   /** Whether a label is a function, rather than a thread or the root. @param {number} label */
   isFunction(label) {
     return this.labels[label].kind !== "thread";
@@ -150,12 +176,13 @@ export class Sums {
   constructor(model, choice) {
     const { data, firstCell, cellSlice, cellSamples, cellWeight } = model;
     this.model = model;
+    this.event = choice.event;
     this.self = new Sheet(model.parent.length, model.sides);
     this.total = new Sheet(model.parent.length, model.sides);
     /** Of the chosen event and threads, whatever the range. */
     this.overTime = new Float64Array(data.slices);
     const columns = data.series.map(([event, thread]) => {
-      if (event !== choice.event || !choice.admits(data.threads[thread])) return -1;
+      if (event !== choice.event.id || !choice.admits(data.threads[thread])) return -1;
       return data.differential ? data.threads[thread].source * SIDE : 0;
     });
     const [from, to] = choice.range ?? [0, data.slices];
@@ -177,6 +204,20 @@ export class Sums {
     this.total.values.set(this.self.values);
     for (let node = model.parent.length - 1; node > 0; node--) this.total.add(model.parent[node], this.total, node);
     this.whole = this.total.row(0);
+    if (model.labels.some(({ kind }) => kind === WAITING) || this.event.onlyWaits) this.creditWaiters();
+  }
+
+  /** Moves the Self of each wait to the function that waited. Callers come first, so nothing moves twice. */
+  creditWaiters() {
+    const { model, self } = this;
+    for (let node = 1; node < model.label.length; node++) {
+      if (self.isEmpty(node)) continue;
+      const waits = this.event.onlyWaits || model.labels[model.label[node]].kind === WAITING;
+      const waiter = waits ? waiterOf(model, node) : node;
+      if (waiter === node) continue;
+      self.add(waiter, self, node);
+      self.row(node).fill(0);
+    }
   }
 
   /** By label. A sample counts once in a function's total, however often the function recurs in its stack. */

@@ -1,13 +1,15 @@
-// The time strip: activity from start to end, on which a range is chosen by dragging.
+// The time strip: activity from start to end, on which a range is chosen by dragging or with the keys.
 import { byId, freshContext, themed } from "./dom.js";
 
-const AXIS = 15;
+const AXIS = 15, SHORTEST_DRAG = 3, CURSOR_WIDTH = 2;
+/** How many presses of an arrow cross the strip. */
+const KEY_STRIDES = 50;
 
 export class Strip {
   /**
    * @param {number} slices
    * @param {number} sliceNanos
-   * @param {(range: [number, number] | null) => void} onChoose
+   * @param {(range: [number, number] | null, isNew: boolean) => void} onChoose `isNew` unless it adjusts the last
    */
   constructor(slices, sliceNanos, onChoose) {
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("strip"));
@@ -18,6 +20,17 @@ export class Strip {
     /** @type {[number, number] | null} */
     this.range = null;
 
+    /** The edges between slices where a choice by keyboard started, and where it has got to. */
+    this.anchor = 0;
+    this.cursor = 0;
+    this.onChoose = onChoose;
+    this.listenToPointer();
+    this.listenToKeys();
+    new ResizeObserver(() => this.draw()).observe(this.canvas);
+  }
+
+  listenToPointer() {
+    const slices = this.weights.length;
     /** @type {PointerEvent | null} */
     let pressed = null;
     const sliceAt = (/** @type {PointerEvent} */ event) => {
@@ -27,8 +40,8 @@ export class Strip {
     const follow = (/** @type {PointerEvent} */ event) => {
       if (!pressed) return;
       const ends = [sliceAt(pressed), sliceAt(event)];
-      this.range = Math.abs(event.clientX - pressed.clientX) < 3 ? null : [Math.min(...ends), Math.max(...ends) + 1];
-      this.draw();
+      const isClick = Math.abs(event.clientX - pressed.clientX) < SHORTEST_DRAG;
+      this.show(this.weights, isClick ? null : [Math.min(...ends), Math.max(...ends) + 1]);
     };
     this.canvas.addEventListener("pointerdown", (event) => {
       pressed = event;
@@ -36,15 +49,53 @@ export class Strip {
     });
     this.canvas.addEventListener("pointermove", follow);
     this.canvas.addEventListener("pointerup", (event) => {
+      if (!pressed) return;
       follow(event);
       pressed = null;
-      onChoose(this.range);
+      this.onChoose(this.range, true);
     });
-    new ResizeObserver(() => this.draw()).observe(this.canvas);
+  }
+
+  /** As in text, arrows move a cursor and select with Shift. A range counts once the key is let go, like a drag. */
+  listenToKeys() {
+    const slices = this.weights.length;
+    let isPending = false, isNew = true;
+    const settle = () => {
+      if (!isPending) return;
+      isPending = false;
+      this.onChoose(this.range, isNew);
+      isNew = false;
+    };
+    this.canvas.addEventListener("keydown", (event) => {
+      const stride = event.ctrlKey ? 1 : Math.max(1, Math.round(slices / KEY_STRIDES));
+      const place = { ArrowLeft: this.cursor - stride, ArrowRight: this.cursor + stride, Home: 0, End: slices };
+      if (!(event.key in place) || event.altKey || event.metaKey) return;
+      event.preventDefault();
+      this.cursor = Math.min(slices, Math.max(0, place[/** @type {keyof place} */ (event.key)]));
+      if (event.shiftKey) {
+        const from = Math.min(this.anchor, this.cursor), to = Math.max(this.anchor, this.cursor);
+        isNew ||= this.range === null;
+        isPending = true;
+        this.range = from < to ? [from, to] : null;
+      } else {
+        isNew = true;
+        this.anchor = this.cursor;
+      }
+      this.draw();
+    });
+    this.canvas.addEventListener("keyup", settle);
+    this.canvas.addEventListener("focus", () => this.draw());
+    this.canvas.addEventListener("blur", () => {
+      settle();
+      isNew = true;
+      this.draw();
+    });
   }
 
   /** @param {Float64Array} weights @param {[number, number] | null} range */
   show(weights, range) {
+    // Shift and an arrow go on from a range that was chosen in another way.
+    if (`${range}` !== `${this.range}`) [this.anchor, this.cursor] = range ?? [this.cursor, this.cursor];
     this.weights = weights;
     this.range = range;
     this.draw();
@@ -77,6 +128,10 @@ export class Strip {
     context.globalAlpha = 1;
     context.strokeStyle = inside;
     if (this.range) context.strokeRect(edge(from) + 0.5, 0.5, edge(to) - edge(from) - 1, height - 1);
+    if (this.canvas.matches(":focus-visible")) {
+      context.fillStyle = themed("text");
+      context.fillRect(Math.min(edge(this.cursor), width - CURSOR_WIDTH), 0, CURSOR_WIDTH, height);
+    }
 
     context.fillStyle = themed("faint");
     context.font = "10px system-ui, sans-serif";

@@ -1,180 +1,124 @@
 // The function table, and beside it the callers and callees of the chosen function.
-import { byId, element, swatch } from "./dom.js";
-import { costChange, percent, quantity, relativeText, shareChange, shareOf, signed, verdict } from "./figures.js";
+import { Columns, isDescending, sortedBy, styled } from "./columns.js";
+import { byId, element } from "./dom.js";
 import { shortened } from "./names.js";
-/** @import { Change, Sheet } from "./figures.js" */
-/** @import { SampledEvent, Sums } from "./model.js" */
+import { fitNames, keepingFocus, walkable } from "./rows.js";
+/** @import { Column } from "./columns.js" */
+/** @import { Sheet } from "./figures.js" */
+/** @import { Model, Sums } from "./model.js" */
+/** @import { Matches } from "./search.js" */
+/** @import { State } from "./state.js" */
 
-const ROWS_AT_ONCE = 200;
+const ROWS_AT_ONCE = 200, MORE_ROWS_FACTOR = 4;
+/** Two lines of the narrowest pane. */
+const HEADING_CHARACTERS = 80;
 
-/**
- * @typedef {object} Column
- * @property {string} title
- * @property {(label: number) => number | string} key
- * @property {(label: number) => HTMLElement} cell
- */
+/** What stands for a column in the state. @param {Column} column */
+function columnId({ title }) {
+  return title.replace("Δ", "change").replaceAll(" ", "-").toLowerCase();
+}
 
-/** Makes the columns for one choice of samples. */
-class Columns {
-  /** @param {Sums} sums @param {SampledEvent} event */
-  constructor(sums, event) {
-    this.sums = sums;
-    this.event = event;
-  }
-
-  /** @returns {Column} */
-  name() {
-    const { labels } = this.sums.model;
-    const cell = (/** @type {number} */ label) => {
-      const { name, kind, colour } = labels[label];
-      return element("td", { className: "name", title: `${name} (${kind})` }, swatch(colour), shortened(name, 64));
-    };
-    return { title: "Function", key: (label) => labels[label].name, cell };
-  }
-
-  /** @returns {Column} */
-  module() {
-    const key = (/** @type {number} */ label) => this.sums.model.labels[label].module;
-    return { title: "Object", key, cell: (label) => element("td", { className: "module" }, key(label)) };
-  }
-
-  /** @param {string} title @param {Sheet} sheet @returns {Column} */
-  share(title, sheet) {
-    const key = (/** @type {number} */ label) => shareOf(sheet.row(label), this.sums.whole, 0);
-    const cell = (/** @type {number} */ label) => {
-      const made = element("td", { className: "number bar" }, percent(key(label)));
-      made.style.setProperty("--share", percent(key(label)));
-      return made;
-    };
-    return { title, key, cell };
-  }
-
-  /** @param {string} title @param {Sheet} sheet @returns {Column} */
-  cost(title, sheet, side = 0) {
-    const key = (/** @type {number} */ label) => sheet.weight(label, side);
-    const { nanos } = this.event;
-    return { title, key, cell: (label) => element("td", { className: "number" }, quantity(key(label), nanos)) };
-  }
-
-  /**
-   * @param {string} title
-   * @param {(label: number) => Change} changeOf
-   * @param {(change: Change) => string} describe
-   * @returns {Column}
-   */
-  change(title, changeOf, describe) {
-    const cell = (/** @type {number} */ label) => {
-      const change = changeOf(label);
-      const note = `${relativeText(change)}, ${change.real ? "exceeds" : "within"} sampling noise`;
-      return element("td", { className: `number ${verdict(change)}`, title: note }, signed(change, describe(change)));
-    };
-    return { title, key: (label) => changeOf(label).amount, cell };
-  }
-
-  /** @param {string} title @param {Sheet} sheet */
-  costChange(title, sheet) {
-    const { deviations, nanos } = this.event;
-    return this.change(title, (label) => costChange(sheet.row(label), deviations), (c) => quantity(c.amount, nanos));
-  }
-
-  /** @param {string} title @param {Sheet} sheet */
-  shareChange(title, sheet) {
-    const { deviations } = this.event;
-    const changeOf = (/** @type {number} */ label) => shareChange(sheet.row(label), this.sums.whole, deviations);
-    return this.change(title, changeOf, (change) => (100 * change.amount).toFixed(2));
-  }
+/** @template {HTMLElement} Made @param {Made} made @param {string} key see keepingFocus() */
+function focusable(made, key) {
+  made.dataset.focus = key;
+  return made;
 }
 
 export class FunctionTable {
-  /** @param {(name: string) => void} onFind */
-  constructor(onFind) {
+  /**
+   * @param {Model} model
+   * @param {(change: Partial<State>) => void} onChange
+   * @param {(name: string) => void} onFind
+   */
+  constructor(model, onChange, onFind) {
+    this.model = model;
+    this.onChange = onChange;
     this.onFind = onFind;
-    this.sortColumn = 0;
-    this.descending = true;
     this.limit = ROWS_AT_ONCE;
     this.chosen = -1;
-    this.redraw = () => {};
+    for (const pane of [byId("list"), byId("relatives")]) new ResizeObserver(() => fitNames(pane)).observe(pane);
   }
 
-  /** @param {Sums} sums @param {SampledEvent} event @param {boolean[] | null} matches */
-  show(sums, event, matches) {
-    const { model } = sums, { self, total } = sums.byFunction(), make = new Columns(sums, event);
-    const figures = model.data.differential
-      ? [make.costChange("Self Δ", self), make.shareChange("Points", self), make.cost("Old self", self),
-        make.cost("New self", self, 1), make.costChange("Total Δ", total)]
-      : [make.share("Self", self), make.cost("Self cost", self), make.share("Total", total),
-        make.cost("Total cost", total)];
-    const columns = [...figures, make.name(), make.module()];
-    const present = (/** @type {Sheet} */ sheet) => [...model.labels.keys()].filter((label) => !sheet.isEmpty(label));
-    const listed = present(total).filter((label) => model.isFunction(label) && (matches?.[label] ?? true));
-
-    this.redraw = () => {
-      const sorted = sortedBy(listed, columns[this.sortColumn], this.descending);
-      if (this.chosen < 0 || total.isEmpty(this.chosen)) this.chosen = sorted[0] ?? -1;
-      this.drawList(columns, figures.length, sorted);
-      byId("relatives").replaceChildren();
-      if (this.chosen < 0) return;
-      const { name, module, kind } = model.labels[this.chosen];
-      const { callers, callees } = sums.relatives(this.chosen);
-      const section = (/** @type {string} */ title, /** @type {Sheet} */ sheet) => {
-        const shown = model.data.differential
-          ? [make.costChange("", sheet), make.cost("", sheet, 1), make.name()]
-          : [make.share("", sheet), make.cost("", sheet), make.name()];
-        const labels = sortedBy(present(sheet).filter((label) => model.isFunction(label)), shown[1], true);
-        const rows = labels.slice(0, ROWS_AT_ONCE).map((label) => this.row(shown, label));
-        const note = !rows.length ? "None" : labels.length > rows.length ? `${labels.length - rows.length} more` : "";
-        return [element("h3", {}, title), element("table", { id: title.toLowerCase() }, ...rows),
-          element("div", { className: "faint" }, note)];
-      };
-      byId("relatives").append(
-        element("h2", {}, name), element("p", { className: "faint" }, [module, kind].filter(Boolean).join(" · ")),
-        element("button", { onclick: () => this.onFind(name) }, "Find in flame graph"),
-        ...section("Callers", callers), ...section("Callees", callees));
-    };
-    this.redraw();
+  /** @param {Sums} sums @param {Matches | null} matches @param {State} state */
+  show(sums, matches, state) {
+    const { self, total } = sums.byFunction(), columns = new Columns(sums).ofFunctions(self, total);
+    const sorting = columns.find((column) => columnId(column) === state.sort) ?? columns[1];
+    const present = this.functionsIn(total);
+    const listed = sortedBy(present.filter((label) => matches?.byLabel[label] ?? true), sorting, state.reversed);
+    const named = state.chosen ? present.find((label) => this.model.keyOf(label) === state.chosen) : undefined;
+    this.chosen = named ?? listed[0] ?? -1;
+    // The order would make no sense without its column.
+    sorting.isSpare = false;
+    this.drawList(columns.map((column) => this.heading(column, column === sorting, state.reversed)), columns, listed);
+    this.fill(byId("relatives"), this.chosen < 0 ? [] : this.relatives(sums));
   }
 
-  /** @param {Column[]} columns @param {number} numeric how many come before the names @param {number[]} labels */
-  drawList(columns, numeric, labels) {
-    const headings = columns.map(({ title }, index) => element("th", {
-      className: index < numeric ? "number" : index > numeric ? "module" : "",
-      ariaSort: index !== this.sortColumn ? null : this.descending ? "descending" : "ascending",
-      onclick: () => {
-        this.descending = index === this.sortColumn ? !this.descending : index < numeric;
-        this.sortColumn = index;
-        this.redraw();
-      },
-    }, title));
-    const rows = labels.slice(0, this.limit).map((label) => this.row(columns, label));
+  focus() {
+    /** @type {HTMLElement | null} */ (byId("list").querySelector("tr[tabindex='0']"))?.focus();
+  }
+
+  /** @param {Sheet} sheet */
+  functionsIn(sheet) {
+    return [...this.model.labels.keys()].filter((label) => !sheet.isEmpty(label) && this.model.isFunction(label));
+  }
+
+  /** @param {HTMLElement} pane @param {HTMLElement[]} children */
+  fill(pane, children) {
+    keepingFocus(pane, () => pane.replaceChildren(...children));
+    fitNames(pane);
+  }
+
+  /** @param {Column} column @param {boolean} sorts @param {boolean} reversed */
+  heading(column, sorts, reversed) {
+    const onclick = () => this.onChange({ sort: columnId(column), reversed: sorts && !reversed });
+    const made = element("th", { onclick }, focusable(element("button", {}, column.title), columnId(column)));
+    if (sorts) made.setAttribute("aria-sort", isDescending(column, reversed) ? "descending" : "ascending");
+    return styled(made, column);
+  }
+
+  /** @param {HTMLElement[]} headings @param {Column[]} columns @param {number[]} labels */
+  drawList(headings, columns, labels) {
+    const head = element("thead", {}, element("tr", {}, ...headings));
+    const body = this.rows(columns, labels.slice(0, this.limit));
     const more = element("button", { hidden: labels.length <= this.limit }, `Show more of ${labels.length}`);
     more.onclick = () => {
-      this.limit *= 4;
-      this.redraw();
+      const firstNew = this.limit;
+      this.limit *= MORE_ROWS_FACTOR;
+      this.onChange({});
+      byId("list").querySelector("tbody")?.rows[firstNew].focus();
     };
-    const head = element("thead", {}, element("tr", {}, ...headings));
-    byId("list").replaceChildren(element("table", {}, head, element("tbody", {}, ...rows)), more);
+    this.fill(byId("list"), [element("table", {}, head, body), more]);
   }
 
-  /** @param {Column[]} columns @param {number} label */
-  row(columns, label) {
-    const choose = () => {
-      this.chosen = label;
-      this.redraw();
+  /** @param {Sums} sums */
+  relatives(sums) {
+    const { name, module, kind } = this.model.labels[this.chosen], heading = shortened(name, HEADING_CHARACTERS);
+    const { callers, callees } = sums.relatives(this.chosen);
+    const section = (/** @type {string} */ title, /** @type {Sheet} */ sheet) => {
+      const columns = new Columns(sums).ofRelatives(sheet), labels = sortedBy(this.functionsIn(sheet), columns[1]);
+      const unlisted = labels.length - ROWS_AT_ONCE;
+      const note = !labels.length ? "None" : unlisted > 0 ? `${unlisted} more` : "";
+      return [element("h3", {}, title),
+        element("table", { id: title.toLowerCase() }, this.rows(columns, labels.slice(0, ROWS_AT_ONCE))),
+        element("div", { className: "faint" }, note)];
     };
-    return element("tr", {
-      tabIndex: 0,
-      className: label === this.chosen ? "chosen" : "",
-      onclick: choose,
-      onkeydown: (event) => void (event.key === "Enter" && choose()),
-    }, ...columns.map((column) => column.cell(label)));
+    const origin = element("span", { className: "faint origin" }, [module, kind].filter(Boolean).join(" · "));
+    const find = focusable(element("button", { onclick: () => this.onFind(name) }, "Find in flame graph"), "find");
+    // A whole name can fill the pane, so it comes last.
+    const whole = heading === name ? [] : [element("h3", {}, "Full name"), element("div", { id: "full-name" }, name)];
+    return [element("h2", {}, heading), element("p", {}, origin, find),
+      ...section("Callers", callers), ...section("Callees", callees), ...whole];
   }
-}
 
-/** @param {number[]} labels @param {Column} column @param {boolean} descending */
-function sortedBy(labels, column, descending) {
-  const sign = descending ? -1 : 1;
-  return labels
-    .map((label) => ({ label, key: column.key(label) }))
-    .sort((a, b) => (a.key < b.key ? -sign : a.key > b.key ? sign : 0))
-    .map(({ label }) => label);
+  /** @param {Column[]} columns @param {number[]} labels */
+  rows(columns, labels) {
+    const body = element("tbody");
+    for (const label of labels) {
+      const key = this.model.keyOf(label), onclick = () => this.onChange({ chosen: key });
+      const row = focusable(element("tr", { className: label === this.chosen ? "chosen" : "", onclick }), key);
+      row.append(...columns.map((column) => styled(column.cell(label), column)));
+      body.append(row);
+    }
+    return walkable(body);
+  }
 }

@@ -2,14 +2,17 @@
 // large profile are too narrow to see.
 import { SIDE, Sheet } from "./figures.js";
 /** @import { Figures } from "./figures.js" */
-/** @import { Sums } from "./model.js" */
+/** @import { Model, Sums } from "./model.js" */
+/** @import { Matches } from "./search.js" */
 
 /**
  * @typedef {object} Frame
  * @property {number} label
  * @property {Figures} total
  * @property {Figures | null} self
+ * @property {boolean} isInverted
  * @property {() => Frame[]} children
+ * @property {(matches: Matches) => boolean} holds whether it matches, or any frame that a zoom on it could show
  */
 
 /** @param {() => Frame[]} make */
@@ -33,7 +36,10 @@ export function callTree(sums, node = 0) {
     }
     return frames;
   });
-  return { label: label[node], total: sums.total.row(node), self: sums.self.row(node), children };
+  return {
+    label: label[node], total: sums.total.row(node), self: sums.self.row(node), isInverted: false, children,
+    holds: (matches) => matches.inCallees[node] > 0,
+  };
 }
 
 /**
@@ -45,6 +51,17 @@ export function callTree(sums, node = 0) {
 export function invertedTree(sums, side) {
   const { label, parent, labels, sides } = sums.model;
   const places = new Int32Array(labels.length); // all 0 between calls of group()
+
+  /** @param {number} id @param {Figures} total @param {Int32Array} cursors as for group() @returns {Frame} */
+  function frameOf(id, total, cursors) {
+    const holds = (/** @type {Matches} */ matches) => {
+      for (let at = 0; at < cursors.length; at += 2) {
+        if (matches.inCallers[cursors[at + 1]] && weights.weight(cursors[at], side) > 0) return true;
+      }
+      return matches.byLabel[id];
+    };
+    return { label: id, total, self: null, isInverted: true, children: once(() => group(cursors)), holds };
+  }
 
   /**
    * Groups stacks by the function that each has reached, with a counting sort.
@@ -72,7 +89,7 @@ export function invertedTree(sums, side) {
       const own = next.subarray(start, (start = places[id]));
       places[id] = 0;
       for (let at = 0; at < own.length; at += 2) totals.add(index, weights, own[at]);
-      return { label: id, total: totals.row(index), self: null, children: once(() => group(own)) };
+      return frameOf(id, totals.row(index), own);
     });
     return frames.sort((a, b) => b.total[side * SIDE] - a.total[side * SIDE]);
   }
@@ -86,5 +103,23 @@ export function invertedTree(sums, side) {
     cursors[2 * row] = row;
     cursors[2 * row + 1] = node;
   });
-  return { label: 0, total: sums.whole, self: null, children: once(() => group(cursors)) };
+  return frameOf(0, sums.whole, cursors);
+}
+
+/**
+ * The frames from the root along a path, as far as they have samples.
+ * @param {Model} model
+ * @param {Frame} root
+ * @param {string[]} path the keys of their labels
+ * @param {number} side
+ */
+export function trailOf(model, root, path, side) {
+  const trail = [root];
+  for (const key of path) {
+    const isNext = (/** @type {Frame} */ frame) => frame.total[side * SIDE] > 0 && model.keyOf(frame.label) === key;
+    const next = trail[trail.length - 1].children().find(isNext);
+    if (!next) break;
+    trail.push(next);
+  }
+  return trail;
 }
