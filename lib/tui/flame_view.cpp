@@ -89,7 +89,7 @@ class FlameView : public View {
            "/               highlight symbols, and show their share\n"
            "a, c            annotate, callers and callees\n"
            "Orange is user code, blue kernel, violet inlined, green JIT.\n"
-           "Dots are frames too narrow to draw.\n";
+           "Purple is waiting. Dots are frames too narrow to draw.\n";
   }
 
  private:
@@ -136,7 +136,9 @@ class FlameView : public View {
     const uint64_t period = totals_[selected_].period;
     line += fmt::format(" {:.2f}%{}  {}", percent(period), session_.time_beside(period), label.name);
     const int column = screen.put(row, 0, line, Style::kHeading);
-    if (!label.module.empty())
+    if (flamegraph::is_waiting(label))
+      screen.put(row, column, fmt::format("  ({})", flamegraph::kWaitingName), Style::kFaint);
+    else if (!label.module.empty())
       screen.put(row, column, fmt::format("  {} ({})", label.module, flamegraph::kind_name(label.kind)), Style::kFaint);
   }
 
@@ -208,6 +210,7 @@ class FlameView : public View {
     if (id == selected_) return Style::kSelected;
     if (matches_[node(id).label]) return Style::kMatch;
     const flamegraph::Label& label = tree_->label_of(id);
+    if (flamegraph::is_waiting(label)) return Style::kWaiting;
     const size_t shade = std::hash<std::string>()(label.name);
     constexpr Style kUserShades[] = {Style::kUser1, Style::kUser2, Style::kUser3};
     constexpr Style kKernelShades[] = {Style::kKernel2, Style::kKernel1};

@@ -63,6 +63,7 @@ constexpr Look kLooks[] = {
     box_look(Style::kInlined, 183, {COLOR_BLACK, COLOR_CYAN}),
     box_look(Style::kJit, 114, {COLOR_BLACK, COLOR_GREEN}),
     box_look(Style::kThread, 250, {COLOR_BLACK, COLOR_WHITE}),
+    box_look(Style::kWaiting, 135, {COLOR_WHITE, COLOR_RED}),
     box_look(Style::kMatch, 207, {COLOR_WHITE, COLOR_MAGENTA}, A_BOLD),
 };
 

@@ -2,6 +2,7 @@
 #include "sonde/tui/browser.h"
 
 #include <deque>
+#include <map>
 #include <random>
 
 #include "made_profile.h"
@@ -34,11 +35,13 @@ class MemoryScreen : public Screen {
 
   std::vector<std::string> lines;
   std::deque<int> keys;
+  std::map<std::string, Style> styles;  // by text, without its padding
 
  private:
-  void show(int row, int column, std::wstring_view text, Style /*style*/) override {
+  void show(int row, int column, std::wstring_view text, Style style) override {
     ASSERT_TRUE(row >= 0 && row < rows() && column >= 0 && column + std::ssize(text) <= columns());
     std::copy(text.begin(), text.end(), lines[row].begin() + column);
+    styles[std::string(trim(lines[row].substr(column, text.size())))] = style;
   }
 };
 
@@ -69,6 +72,8 @@ class Browsing {
     }
     return text;
   }
+
+  Style style_of(const std::string& text) const { return screen_->styles.at(text); }
 
   std::optional<Browser> browser;
 
@@ -150,6 +155,15 @@ TEST(Browser, TheFlameGraphFollowsTheHeaviestCalleeAndSearches) {
                     "heavy medium schedule\nburn burn light\nmain main\napp worker\nall\n60.00% heavy\n"));
   EXPECT_TRUE(shows(browsing.press({kRight, kEnter}), "medium\nburn\nmain\nworker\nall\n30.00% medium\n"));
   EXPECT_TRUE(shows(browsing.press({'/', 'b', 'u', kEnter}), "Matched 90.00%"));
+}
+
+TEST(Browser, TheFlameGraphTellsWaitingFromTheKernel) {
+  const profile::Profile profile = made_profile({{"nap;k:schedule;k:[sleeping]"}});
+  Browsing browsing(profile);
+  browsing.press({'g'});
+  EXPECT_EQ(browsing.style_of("[sleeping]"), Style::kWaiting);
+  EXPECT_NE(browsing.style_of("schedule"), Style::kWaiting);
+  EXPECT_TRUE(shows(browsing.press({kUp, kUp, kUp, kUp}), "[sleeping] (waiting)"));
 }
 
 TEST(Browser, WhatIsOpenOutlastsALiveProfile) {

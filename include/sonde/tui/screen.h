@@ -28,6 +28,7 @@ enum class Style {
   kInlined,
   kJit,
   kThread,
+  kWaiting,
   kMatch,
 };
 
