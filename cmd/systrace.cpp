@@ -29,6 +29,7 @@ class Systrace : public Command {
     options.flag({'d', "disk", "", "trace disk requests and ext4's syncs"}, systrace_.disk);
     options.flag({'w', "workqueue", "", "trace the kernel's workqueues"}, systrace_.workqueue);
     options.flag({'g', "gpu", "", "trace i915 and vertical blanks"}, systrace_.gpu);
+    options.flag({0, "samples", "", "also sample whole stacks, for a flame graph of any range of time"}, samples_);
     options.list({'e', "trace-event", "LIST", "also trace these events: system/name, with wildcards"}, systrace_.events,
                  ',');
     options.ids({'p', "pid", "LIST", "trace only these processes and their new children"}, systrace_.pids);
@@ -44,12 +45,17 @@ class Systrace : public Command {
     if (!invocation.operands.empty() && invocation.separator != 0)
       return usage_error("unexpected argument '{}'", invocation.operands[0])
           .with_hint("put a command after --; categories are flags, which -h lists");
+    const std::unique_ptr<timeline::SampleSink> samples = samples_ ? sample_sink(*format) : nullptr;
+    if (samples_ && !samples)
+      return usage_error("ftrace text has no place for --samples").with_hint("write .html or .perfetto-trace");
+    systrace_.samples = samples.get();
     systrace_.command = invocation.operands;
     return timeline::run_systrace(systrace_, trace_writer(*format), invocation.console);
   }
 
  private:
   timeline::SystraceOptions systrace_;
+  bool samples_ = false;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "sonde/perfetto/trace_writer.h"
 #include "sonde/replay/shortcomings.h"
 #include "sonde/timeline/converter.h"
+#include "sonde/timeline/stack_samples.h"
 
 namespace sonde::cmd {
 namespace {
@@ -36,18 +37,26 @@ timeline::TraceWriter trace_writer(timeline::TraceFormat format) {
   };
 }
 
+std::unique_ptr<timeline::SampleSink> sample_sink(timeline::TraceFormat format) {
+  if (format == timeline::TraceFormat::kHtml) return std::make_unique<timeline::StackSamples>();
+  if (format == timeline::TraceFormat::kPerfetto) return std::make_unique<perfetto::SampleWriter>();
+  return nullptr;
+}
+
 Status convert_trace(timeline::TraceFormat format, const std::vector<std::string>& inputs, const std::string& output,
                      const InputOptions& options, const Console& console) {
   for (const std::string& input : inputs)
     if (is_same_file(input, output))
       return usage_error("{} is both an input and the output", input).with_hint("choose another name with -o");
-  perfetto::SampleWriter samples;
+  const std::unique_ptr<timeline::SampleSink> samples = sample_sink(format);
+  InputOptions at_all_times = options;
+  at_all_times.time_ranges.clear();
   timeline::Converter converter({.write = trace_writer(format),
-                                 .samples = format == timeline::TraceFormat::kPerfetto ? &samples : nullptr,
+                                 .samples = samples.get(),
                                  .filter = options.replay.filter,
                                  .time_ranges = options.time_ranges},
                                 SONDE_TRY(ReplacedFile::open(output)));
-  for (const std::string& input : inputs) SONDE_TRY(convert_input(input, options, converter, console));
+  for (const std::string& input : inputs) SONDE_TRY(convert_input(input, at_all_times, converter, console));
   return converter.finish(inputs.size() == 1 ? base_name(inputs[0]) : base_name(output), console);
 }
 

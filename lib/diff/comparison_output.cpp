@@ -162,7 +162,8 @@ void write_comparisons_page(const profile::Profile& profile, const flamegraph::F
                             std::span<const Comparison> comparisons, Output& out) {
   std::vector<flamegraph::ComparedEvent> events;
   events.reserve(comparisons.size());
-  for (const Comparison& comparison : comparisons) events.push_back({comparison.event, comparison.deviations});
+  for (const Comparison& comparison : comparisons)
+    events.push_back({comparison.event, comparison.deviations, comparison.total_deviations});
   std::string title = profile.sources()[kOldSource].name + " → " + profile.sources()[kNewSource].name;
   flamegraph::write_differential_page(profile, tree, std::move(title), events, out);
 }

@@ -1,6 +1,7 @@
 #include "sonde/flamegraph/flame_graph.h"
 
 #include "sonde/base/text.h"
+#include "sonde/flamegraph/noise.h"
 #include "writers.h"
 
 namespace sonde::flamegraph {
@@ -21,7 +22,7 @@ void write_flame_graph(const profile::Profile& profile, FlameOptions options, Ou
   if (options.title.empty()) options.title = profile.title();
   const FlameTree tree(profile, Matching::kCode);
   std::vector<ComparedEvent> compared;
-  if (options.differential) compared.push_back({options.event, 0});
+  if (options.differential) compared.push_back({options.event, 0, noise_deviations(1)});
   if (options.medium == Medium::kPicture)
     write_flame_svg(profile, tree, options, out);
   else

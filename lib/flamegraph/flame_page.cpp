@@ -3,7 +3,6 @@
 #include "palette.h"
 #include "sonde/base/escape.h"
 #include "sonde/base/json.h"
-#include "sonde/flamegraph/noise.h"
 #include "sonde/html/page.h"
 #include "writers.h"
 
@@ -57,14 +56,15 @@ void write_layout(const profile::Profile& profile, const FlameTree& tree, const 
 void write_events(const profile::Profile& profile, std::span<const ComparedEvent> compared, JsonWriter& json) {
   std::vector<ComparedEvent> shown(compared.begin(), compared.end());
   if (compared.empty())
-    for (uint32_t event = 0; event < profile.events().size(); ++event) shown.push_back({event, 0});
+    for (uint32_t event = 0; event < profile.events().size(); ++event) shown.push_back({event, 0, 0});
   json.key("events").begin_array();
-  for (const auto& [id, deviations] : shown) {
+  for (const auto& [id, deviations, total_deviations] : shown) {
     const profile::Event& event = profile.events()[id];
     json.begin_object().field("id", id).field("name", printable(event.name));
     json.field("nanos", event.in_nanos()).field("hasWaits", event.has_intervals());
     json.field("onlyWaits", event.unit == profile::Event::Unit::kOffCpuNanos)
         .field("deviations", deviations)
+        .field("totalDeviations", total_deviations)
         .end_object();
   }
   json.end_array();
@@ -116,7 +116,6 @@ void write_flame_page(const profile::Profile& profile, const FlameTree& tree, co
   const auto write_data = [&](Output& data) {
     JsonWriter json(data);
     json.begin_object().field("differential", !compared.empty()).field("firstEvent", options.event);
-    json.field("totalDeviations", noise_deviations(1));
     write_layout(profile, tree, packed, json);
     write_events(profile, compared, json);
     write_sources_and_threads(profile, packed, json);

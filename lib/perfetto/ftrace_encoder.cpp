@@ -54,8 +54,6 @@ bool text_fits(const TypedEvent& typed, const Fields& fields) {
   return !fields.of_text().empty() && std::all_of(typed.fields.begin(), typed.fields.end(), is_given);
 }
 
-uint8_t common_flags(const Event& event) { return tracefs::RawEvent{.payload = event.payload}.flags(); }
-
 void add_generic_text(Builder<proto::GenericEvent>& generic, std::string_view name, std::string_view text) {
   Builder<proto::GenericField> field(generic, proto::GenericEvent::kField);
   add_text(field, proto::GenericField::kName, name);
@@ -130,7 +128,7 @@ class CompactColumns {
     put(Column::kWakingPid, fields.tid->number(event.payload));
     put(Column::kWakingPriority, fields.priority->number(event.payload));
     put(Column::kWakingTargetCpu, fields.target_cpu->number(event.payload));
-    put(Column::kWakingCommonFlags, common_flags(event));
+    put(Column::kWakingCommonFlags, timeline::context_flags(event));
     last_waking_ = event.time;
   }
 
@@ -229,8 +227,8 @@ class FtraceEncoder::Bundle {
     Builder<proto::FtraceEvent> message(bundle, proto::FtraceEventBundle::kEvent);
     message.add_uint64(proto::FtraceEvent::kTimestamp, event.time);
     message.add_uint32(proto::FtraceEvent::kPid, event.tid);
-    if (event.type->format && event.type->name == "sched_waking")
-      message.add_uint32(proto::FtraceEvent::kCommonFlags, common_flags(event));
+    if (event.type->name == "sched_waking" && (event.type->format || !event.flags.empty()))
+      message.add_uint32(proto::FtraceEvent::kCommonFlags, timeline::context_flags(event));
     fill(message);
   }
 

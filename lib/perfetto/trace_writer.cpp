@@ -5,6 +5,7 @@
 #include <set>
 
 #include "sonde/perfetto/ftrace_encoder.h"
+#include "sonde/timeline/opening_state.h"
 
 namespace sonde::perfetto {
 namespace {
@@ -45,6 +46,25 @@ std::vector<TaskEntry> tasks_to_name(timeline::Trace& trace, const absl::flat_ha
   return tasks;
 }
 
+// Only the first window gets the state at its start, since Perfetto draws on from one window to the next.
+const timeline::Trace::Totals& for_each_with_opening_state(timeline::Trace& trace,
+                                                           const timeline::Trace::Visit& visit) {
+  if (trace.windows.empty()) return trace.for_each(visit);
+  const uint64_t start = trace.windows.front().start;
+  std::optional<timeline::OpeningState> state(std::in_place);
+  const auto follow = [&](const timeline::Event& event) {
+    if (state && event.time < start) state->add(event);
+    if (!state || event.time < start) return;
+    state->restate(start, visit);
+    state.reset();
+  };
+  const auto follow_and_visit = [&](const timeline::Event& event) {
+    follow(event);
+    visit(event);
+  };
+  return trace.for_each(follow_and_visit, follow);
+}
+
 }  // namespace
 
 void write_trace(timeline::Trace& trace, Output& out) {
@@ -54,12 +74,13 @@ void write_trace(timeline::Trace& trace, Output& out) {
   FtraceEncoder encoder({.kernel_is_known = kernel_is_known}, [&out](const std::string& chunk) { out.write(chunk); });
   absl::flat_hash_set<int32_t> threads;
   LossesByCpu lost;
-  const timeline::Trace::Totals& totals = trace.for_each([&](const timeline::Event& event) {
+  const auto encode = [&](const timeline::Event& event) {
     if (threads.empty()) out.write(clock_packet(kNoTime, {{proto::kBootTime, event.time}}));
     threads.insert(event.tid);
     if (event.type->kind == timeline::EventType::Kind::kLoss) lost[event.cpu] += event.lost;
     encoder.add(event);
-  });
+  };
+  const timeline::Trace::Totals& totals = for_each_with_opening_state(trace, encode);
   encoder.flush();
 
   out.write(process_tree_packet(totals.first_time, tasks_to_name(trace, threads)));

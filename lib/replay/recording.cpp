@@ -5,6 +5,7 @@
 #include "sonde/base/progress.h"
 #include "sonde/base/text.h"
 #include "sonde/replay/bundle.h"
+#include "sonde/replay/time_filter.h"
 
 namespace sonde::replay {
 namespace {
@@ -79,17 +80,21 @@ Status resolve_filters(const perfdata::Metadata& metadata, std::string_view time
   if (!filter.cpus.empty() && !every_event_has(metadata, PERF_SAMPLE_CPU))
     return fail("this recording does not say which CPU each sample is from")
         .with_hint("record with --sample-cpu or -a");
-  if (time_ranges.empty()) return {};
-  if (!every_event_has(metadata, PERF_SAMPLE_TIME))
-    return fail("this recording's samples have no times").with_hint("drop --time");
-  if (time_ranges.find('%') != std::string_view::npos && metadata.last_sample_time == 0)
-    return fail("this recording's header does not give its length, which percentages in --time need")
-        .with_hint("give START,STOP in seconds, or run 'sonde repair' on it first");
-  filter.times = SONDE_TRY(parse_time_ranges(time_ranges, {metadata.first_sample_time, metadata.last_sample_time}));
+  if (!time_ranges.empty()) filter.times = SONDE_TRY(time_ranges_in(metadata, time_ranges));
   return {};
 }
 
 }  // namespace
+
+Result<std::vector<TimeRange>> time_ranges_in(const perfdata::Metadata& metadata, std::string_view text) {
+  if (text.empty()) return std::vector<TimeRange>();
+  if (!every_event_has(metadata, PERF_SAMPLE_TIME))
+    return fail("this recording's samples have no times").with_hint("drop --time");
+  if (text.find('%') != std::string_view::npos && metadata.last_sample_time == 0)
+    return fail("this recording's header does not give its length, which percentages in --time need")
+        .with_hint("give START,STOP in seconds, or run 'sonde repair' on it first");
+  return parse_time_ranges(text, {metadata.first_sample_time, metadata.last_sample_time});
+}
 
 Recording::Recording(perfdata::Reader reader, ReplayOptions options)
     : reader_(std::move(reader)), replay_(reader_.metadata(), std::move(options)) {}

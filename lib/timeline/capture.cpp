@@ -5,6 +5,7 @@
 #include <ctime>
 #include <functional>
 
+#include "cpu_tour.h"
 #include "sonde/base/text.h"
 #include "sonde/capture/description.h"
 #include "sonde/timeline/task_directory.h"
@@ -86,9 +87,8 @@ Status Capture::filter_sched_events(const CaptureOptions& options) {
     return usage_error("the kernel rejects the filter '{}': {}", options.sched_filter,
                        complaint.empty() ? "invalid" : complaint)
         .with_hint("compare the events' fields, as in 'prev_comm == \"app\" || next_pid == 42'");
-  if (!unfiltered.empty())
-    console_->warn(
-        fmt::format("the filter names fields that {} lacks, so that is recorded in full", join(unfiltered, ", ")));
+  for (const std::string& event : unfiltered)
+    console_->warn(fmt::format("the filter names fields that {} lacks, so that is recorded in full", event));
   return {};
 }
 
@@ -135,6 +135,7 @@ Result<Capture> Capture::open(tracefs::Session& session, CaptureOptions options,
   options.events.erase(std::unique(options.events.begin(), options.events.end()), options.events.end());
   Capture capture(SONDE_TRY(session.create_instance()), console);
   SONDE_TRY(capture.configure(options));
+  capture.has_switches_ = std::ranges::count(options.events, "sched/sched_switch") > 0;
   console.debug("events: " + join(options.events, " "));
   capture.rings_.emplace(SONDE_TRY(tracefs::RingReader::open(capture.instance_)));
   if (options.markers)
@@ -164,7 +165,9 @@ Status Capture::start() {
     SONDE_TRY(marker_rings_->read_some([](uint32_t, std::string_view) {}));
     marker_stats_before_ = marker_rings_->stats();
   }
-  return instance_.set("tracing_on", "1");
+  SONDE_TRY(instance_.set("tracing_on", "1"));
+  if (has_switches_) cause_a_switch_on_each_cpu();
+  return {};
 }
 
 std::vector<int> Capture::descriptors() const {
@@ -192,6 +195,7 @@ Result<bool> Capture::read_some(const PageHandler& handle) {
 }
 
 Status Capture::stop(const PageHandler& handle) {
+  if (has_switches_) cause_a_switch_on_each_cpu();
   SONDE_TRY(instance_.add("tracing_on", "0"));
   // The top level stays on, so it is read only while it is behind, and not for ever.
   constexpr int kMostPasses = 64;

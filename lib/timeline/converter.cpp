@@ -1,10 +1,26 @@
 #include "sonde/timeline/converter.h"
 
 #include "sonde/base/text.h"
+#include "sonde/replay/time_filter.h"
 #include "sonde/timeline/fields.h"
 #include "sonde/timeline/import.h"
 
 namespace sonde::timeline {
+
+namespace {
+
+std::vector<Window> windows_of(std::vector<replay::TimeRange> ranges) {
+  std::ranges::sort(ranges, {}, &replay::TimeRange::first);
+  std::vector<Window> windows;
+  for (const replay::TimeRange& range : ranges) {
+    const bool goes_on = !windows.empty() && range.first - std::min<uint64_t>(range.first, 1) <= windows.back().end;
+    if (!goes_on) windows.push_back({range.first, range.last});
+    windows.back().end = std::max(windows.back().end, range.last);
+  }
+  return windows;
+}
+
+}  // namespace
 
 bool is_for_recording_reader(const Input& input) {
   return input.kind != InputKind::kEmpty && !is_text(input.kind) && !looks_like_trace(input.bytes);
@@ -26,23 +42,26 @@ Status Converter::add_trace(Input input) {
 
 Status Converter::add_recording(const std::shared_ptr<replay::Recording>& recording, const std::string& name,
                                 bool inlined) {
+  const auto times = SONDE_TRY(replay::time_ranges_in(recording->metadata(), options_.time_ranges));
+  times_of_recordings_.insert(times_of_recordings_.end(), times.begin(), times.end());
   trace_.keep(recording);
+  if (recording->replay().options().filter.selects_threads()) trace_.partial_schedule = true;
   SampleSink* const samples = options_.samples;
   if (samples)
     samples->begin_recording(recording->replay(), inlined, [this](const std::string& bytes) { out_.write(bytes); });
-  const PerfImportCounts counts = SONDE_TRY(import_recording(*recording, samples, trace_));
+  const PerfImportCounts counts = SONDE_TRY(import_recording(*recording, samples, trace_, times));
   if (samples) {
     samples->end_recording();
     samples_ += counts.samples;
     return {};
   }
   if (counts.tracepoints == 0 && (counts.samples != 0 || recording->metadata().tracing_data.empty()))
-    return fail("{} has no tracepoints, so there is no timeline to show", name)
-        .with_hint("--to perfetto shows its samples over time; or record with -e 'sched:*', or with 'sonde systrace'");
+    return fail("{} has no tracepoints, so there is no ftrace text to write", name)
+        .with_hint("--to timeline shows its samples; or record with -e 'sched:*', or with 'sonde systrace'");
   if (counts.samples != 0)
     notices_.push_back(
         {fmt::format("{}: {} samples that are not tracepoints were left out", name, format_count(counts.samples)),
-         "--to perfetto keeps them"});
+         "--to timeline and --to perfetto keep them"});
   return {};
 }
 
@@ -62,11 +81,12 @@ bool Converter::admits(const Event& event) {
 }
 
 Status Converter::apply_filter() {
-  replay::Filter& filter = options_.filter;
+  const replay::Filter& filter = options_.filter;
   if (!options_.time_ranges.empty()) {
     // Percentages are of the whole trace.
     const Trace::Totals whole = trace_.for_each([](const Event&) {});
-    filter.times = SONDE_TRY(replay::parse_time_ranges(options_.time_ranges, {whole.first_time, whole.last_time}));
+    trace_.windows =
+        windows_of(SONDE_TRY(replay::parse_time_ranges(options_.time_ranges, {whole.first_time, whole.last_time})));
   }
   if (!filter.selects_moments() && !filter.selects_threads()) return {};
   trace_.partial_schedule = filter.selects_threads();
@@ -76,7 +96,11 @@ Status Converter::apply_filter() {
 
 Status Converter::finish(std::string_view title, const Console& console) {
   console.show(notices_);
-  if (has_traces_) SONDE_TRY(apply_filter());
+  if (has_traces_)
+    SONDE_TRY(apply_filter());
+  else
+    trace_.windows = windows_of(times_of_recordings_);
+  if (options_.samples) options_.samples->join(trace_);
   SONDE_TRY(options_.write(trace_, title, out_));
   SONDE_TRY(out_.flush());
   SONDE_TRY(file_.finish(console));

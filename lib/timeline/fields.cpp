@@ -8,6 +8,8 @@
 namespace sonde::timeline {
 namespace {
 
+constexpr uint8_t kInHardirq = 0x08, kInSoftirq = 0x10, kInNmi = 0x40;
+
 // Events whose text is not name=value pairs, or holds task names, which may look like anything. {#x} is a decimal
 // number, {%x} a hexadecimal one, {@x} a device's "major,minor" and {x} the shortest text that lets the rest match.
 struct Spelling {
@@ -179,6 +181,20 @@ void append_event_text(const Event& event, std::string& out) {
     event.type->format->print(event.payload, *event.type->context, out);
   else
     out += event.payload;
+}
+
+uint8_t context_flags(const Event& event) {
+  constexpr size_t kContextColumn = 2;
+  if (event.type->format) return tracefs::RawEvent{.payload = event.payload}.flags();
+  const char letter = event.flags.size() > kContextColumn ? event.flags[kContextColumn] : '.';
+  if (letter == 'z' || letter == 'Z') return kInNmi | kInHardirq;
+  return (letter == 'h' || letter == 'H' ? kInHardirq : 0) | (letter == 's' || letter == 'H' ? kInSoftirq : 0);
+}
+
+Context context_of(const Event& event) {
+  const uint8_t flags = context_flags(event);
+  if (flags & (kInHardirq | kInNmi)) return Context::kInterrupt;
+  return flags & kInSoftirq ? Context::kSoftInterrupt : Context::kTask;
 }
 
 TaskState TaskState::from_text(std::string_view text) {

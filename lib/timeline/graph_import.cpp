@@ -32,6 +32,31 @@ void GraphImporter::emit(bool entry, const OpenCall& call, Event event) {
   trace_.events.push_back(event);
 }
 
+// Moves the callees that end after their caller earlier, and with them whatever they then run into.
+void GraphImporter::fit_callees(const Thread& thread, const OpenCall& call, uint64_t end) {
+  std::vector<std::pair<uint32_t, uint64_t>> limits{{call.depth, end}};  // for the next callee of each open depth
+  for (size_t left = thread.finished.size(); left > 0 && thread.finished[left - 1].depth > call.depth; --left) {
+    const Finished& callee = thread.finished[left - 1];
+    while (limits.back().first >= callee.depth) limits.pop_back();
+    uint64_t& start = trace_.events[callee.entry].time;
+    uint64_t& finish = trace_.events[callee.exit].time;
+    if (finish <= limits.back().second && limits.size() == 1) return;
+    const uint64_t excess = std::min(finish - std::min(finish, limits.back().second), start);
+    start -= excess;
+    finish -= excess;
+    limits.back().second = start;
+    limits.emplace_back(callee.depth, finish);
+  }
+}
+
+// Not before the end of the last call that was no callee of it.
+uint64_t GraphImporter::start_of_lone_exit(const Thread& thread, const GraphLine& line, uint64_t end) const {
+  const uint64_t start = end - std::min(end, line.duration.value_or(0));
+  const auto is_no_callee = [&](const Finished& other) { return other.depth <= line.depth; };
+  const auto earlier = std::find_if(thread.finished.rbegin(), thread.finished.rend(), is_no_callee);
+  return earlier == thread.finished.rend() ? start : std::max(start, trace_.events[earlier->exit].time);
+}
+
 void GraphImporter::add(const GraphLine& line) {
   using Kind = GraphLine::Kind;
   if (line.kind == Kind::kDecoration) return;
@@ -40,9 +65,8 @@ void GraphImporter::add(const GraphLine& line) {
   Thread& thread = threads_[task.tid != 0 ? task.tid : -int64_t{line.cpu}];
   invented_times_ |= !line.time;
   trace_.nine_decimals = true;
-  // Times are often rounded where durations are not, and a task's calls must not overlap for that.
-  const uint64_t previous = thread.now;
-  thread.now = std::max(thread.now, line.time ? line.time->nanos : 0);
+  // A task's calls must not overlap, however their times are rounded.
+  thread.now = std::max(thread.now, line.time && line.kind != Kind::kExit ? line.time->nanos : 0);
   Event event{.time = thread.now, .cpu = line.cpu, .tid = task.tid, .task = task.name};
   if (line.kind == Kind::kComment) {
     event.type = trace_.text_type(kMarkerEvent);
@@ -50,24 +74,28 @@ void GraphImporter::add(const GraphLine& line) {
     trace_.events.push_back(event);
     return;
   }
+
   const uint32_t deepest_kept = line.depth + (line.kind == Kind::kExit ? 1 : 0);
   while (!thread.calls.empty() && thread.calls.back().depth >= deepest_kept) thread.calls.pop_back();
-  const uint64_t duration = line.duration.value_or(0);
-  OpenCall call{line.text.empty() ? "?" : line.text, thread.now, line.depth};
+  const uint64_t printed_end = std::max(thread.now, line.time ? line.time->nanos : 0);
+  OpenCall call{line.text.empty() ? "?" : line.text, thread.now, line.depth, trace_.events.size()};
   if (line.kind == Kind::kExit && !thread.calls.empty() && thread.calls.back().depth == line.depth) {
     call = thread.calls.back();
     thread.calls.pop_back();
   } else {
     // With a threshold, or in a call that began before the trace, there is only the exit.
-    if (line.kind == Kind::kExit && line.time) call.start -= std::min(call.start, duration);
+    if (line.kind == Kind::kExit && line.time) call.start = start_of_lone_exit(thread, line, printed_end);
     emit(true, call, event);
   }
   if (line.kind == Kind::kEntry) {
     thread.calls.push_back(call);
     return;
   }
-  if (line.kind == Kind::kLeaf || !line.time) thread.now = std::max(previous, call.start + duration);
-  event.time = thread.now;
+
+  event.time = line.duration ? call.start + *line.duration : printed_end;
+  fit_callees(thread, call, event.time);
+  thread.now = event.time;
+  thread.finished.push_back({call.entry, trace_.events.size(), call.depth});
   emit(false, call, event);
 }
 

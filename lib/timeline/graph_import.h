@@ -1,5 +1,6 @@
 // Turns function_graph's indented text back into the entry and exit events that it was printed from.
 // Indentation gives each call's depth, so a task's open calls are a stack, and an exit closes the call at its depth.
+// Each call gets the duration that is printed. Times are rounded, or from another clock, so they give way to that.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -26,14 +27,22 @@ class GraphImporter {
     std::string_view function;
     uint64_t start;
     uint32_t depth;
+    size_t entry = 0;  // in the trace's events
+  };
+  struct Finished {
+    size_t entry, exit;  // in the trace's events
+    uint32_t depth;
   };
   struct Thread {
     std::vector<OpenCall> calls;
+    std::vector<Finished> finished;  // each after its callees
     uint64_t now = 0;
   };
 
   void find_first_tasks();
   TaskColumn task_on(uint32_t cpu);
+  void fit_callees(const Thread& thread, const OpenCall& call, uint64_t end);
+  uint64_t start_of_lone_exit(const Thread& thread, const GraphLine& line, uint64_t end) const;
   void emit(bool entry, const OpenCall& call, Event event);
 
   std::string_view text_;

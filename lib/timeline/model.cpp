@@ -2,6 +2,7 @@
 
 #include "schedule_builder.h"
 #include "sonde/base/text.h"
+#include "sonde/timeline/stack_samples.h"
 #include "span_builder.h"
 
 namespace sonde::timeline {
@@ -17,11 +18,28 @@ std::string_view request_name(std::string_view letters) {
   return "disk request";
 }
 
+// Of a call, from its exit. Nothing where that does not say, or says nonsense.
+std::optional<uint64_t> measured_length(const Fields& exit) {
+  constexpr uint64_t kLongest = uint64_t{1} << 53;
+  const auto start = exit.number("calltime"), end = exit.number("rettime");
+  return start && end && *end - *start < kLongest ? std::optional(*end - *start) : std::nullopt;
+}
+
 // The inverse of cpu_load_marker(), for the counter's name.
 std::optional<uint32_t> cpu_of_load_counter(std::string_view name) {
   const auto words = split(name, ' ');
   if (words.size() != 3 || words[0] != "CPU" || words[2] != "load") return std::nullopt;
   return parse_integer<uint32_t>(words[1]);
+}
+
+// A call of which there is only the exit may start before the first event.
+void fit_extent(Timeline& timeline) {
+  for (const Track& track : timeline.tracks)
+    for (const Lane& lane : track.lanes) {
+      if (lane.empty()) continue;
+      timeline.extent.start = std::min(timeline.extent.start, lane.front().start);
+      timeline.extent.end = std::max(timeline.extent.end, lane.back().end);
+    }
 }
 
 }  // namespace
@@ -95,7 +113,7 @@ struct TimelineBuilder::State {
 
   // A load is written at the end of the period that it was measured over.
   void add_load(uint32_t cpu, const Event& event, double percent) {
-    uint64_t& since = load_times.try_emplace(cpu, trace.totals().first_time).first->second;
+    uint64_t& since = load_times.try_emplace(cpu, first_time).first->second;
     add_point(Owner::kCpu, cpu, "load (%)", since, percent);
     since = event.time;
   }
@@ -192,12 +210,12 @@ struct TimelineBuilder::State {
     if (!depth) return false;
     Track& track = task_track(event, Kind::kCalls);
     const bool is_exit = event.type->name.ends_with("exit");
-    if (is_exit && nested.end(track, Family::kCall, event.time, depth)) return true;
+    const std::optional<uint64_t> length = is_exit ? measured_length(fields) : std::nullopt;
+    if (is_exit && nested.end(track, Family::kCall, event.time, depth, length)) return true;
     Slice call = slice(event, fields.function("func"), false);
     if (!is_exit) return nested.begin(track, Family::kCall, call, depth);
     // With a threshold the kernel records exits only.
-    const uint64_t duration = fields.number("rettime").value_or(0) - fields.number("calltime").value_or(0);
-    call.start -= std::min(duration, call.start);
+    call.start -= std::min(length.value_or(0), call.start);
     return nested.begin(track, Family::kCall, call, depth) && nested.end(track, Family::kCall, event.time, depth);
   }
 
@@ -236,6 +254,28 @@ struct TimelineBuilder::State {
     return true;
   }
 
+  // Beside a schedule, an idle CPU's samples say nothing new, and those from before or after it cannot be explained.
+  void add_samples(const StackSamples& samples) {
+    Window& extent = timeline.extent;
+    const bool has_schedule = schedule.has_switches();
+    if (!has_schedule && !samples.samples().empty()) {
+      const uint64_t first = samples.samples().front().time;
+      extent = {extent.end == 0 ? first : std::min(extent.start, first),
+                std::max(extent.end, samples.samples().back().time)};
+    }
+    std::vector<uint32_t> names;
+    names.reserve(samples.labels().size());
+    for (const flamegraph::Label& label : samples.labels()) names.push_back(timeline.names.intern(label.name));
+    for (const StackSamples::Sample& sample : samples.samples()) {
+      if (has_schedule && (sample.tid == 0 || sample.time < extent.start || sample.time > extent.end)) continue;
+      Track& track = timeline.track(Owner::kThread, sample.tid, Kind::kSamples, samples.events()[sample.event]);
+      track.lanes.resize(1);
+      const uint32_t name = names[samples.nodes()[sample.node].label];
+      track.lanes[0].push_back({sample.time, sample.time, name, sample.node, static_cast<uint32_t>(sample.cpu)});
+      track.periods.push_back(sample.period);
+    }
+  }
+
   Trace& trace;
   Timeline timeline;
   ScheduleBuilder schedule{timeline};
@@ -244,7 +284,7 @@ struct TimelineBuilder::State {
   absl::flat_hash_map<const EventType*, Handler> handlers;
   absl::flat_hash_map<uint32_t, uint64_t> load_times;
   std::string text;
-  uint64_t last_time = 0;
+  uint64_t first_time = UINT64_MAX, last_time = 0;
 };
 
 TimelineBuilder::TimelineBuilder(Trace& trace) : state_(std::make_unique<State>(trace)) {}
@@ -252,6 +292,7 @@ TimelineBuilder::~TimelineBuilder() = default;
 
 void TimelineBuilder::add(const Event& event) {
   State& state = *state_;
+  state.first_time = std::min(state.first_time, event.time);
   state.last_time = event.time;
   state.schedule.advance(event);
   const auto [entry, is_new] = state.handlers.try_emplace(event.type);
@@ -262,9 +303,13 @@ void TimelineBuilder::add(const Event& event) {
 Timeline TimelineBuilder::finish() {
   State& state = *state_;
   const uint32_t unfinished = state.timeline.details.intern("had not ended when the trace did");
-  state.schedule.finish(state.last_time);
+  state.schedule.finish(state.last_time, !state.trace.partial_schedule && state.trace.lost_elsewhere == 0);
   state.nested.abandon(state.last_time, unfinished);
   state.keyed.finish(state.last_time, unfinished);
+  state.timeline.extent = {std::min(state.first_time, state.last_time), state.last_time};
+  fit_extent(state.timeline);
+  if (!state.trace.windows.empty()) crop(state.timeline, state.trace.windows);
+  if (state.trace.samples) state.add_samples(*state.trace.samples);
   return std::move(state.timeline);
 }
 

@@ -11,12 +11,13 @@ namespace {
 
 class RecordingImporter : public replay::Consumer {
  public:
-  RecordingImporter(replay::Recording& recording, SampleSink* samples, Trace& trace)
-      : recording_(recording), samples_(samples), trace_(trace) {}
+  RecordingImporter(replay::Recording& recording, SampleSink* samples, Trace& trace, replay::Filter moments)
+      : recording_(recording), samples_(samples), trace_(trace), moments_(std::move(moments)) {}
 
   void on_sample(const replay::Sample& sample) override {
     const perf_event_attr& attr = recording_.metadata().events[sample.event].attr;
     if (attr.type == PERF_TYPE_TRACEPOINT && add_tracepoint(sample, attr)) return;
+    if (!moments_.admits_moment(sample.cpu, sample.time)) return;
     ++counts_.samples;
     if (samples_) samples_->add(sample);
   }
@@ -88,6 +89,7 @@ class RecordingImporter : public replay::Consumer {
   replay::Recording& recording_;
   SampleSink* samples_;
   Trace& trace_;
+  const replay::Filter moments_;
   Decoder* decoder_ = nullptr;
   std::shared_ptr<std::string> block_;
   PerfImportCounts counts_;
@@ -96,8 +98,9 @@ class RecordingImporter : public replay::Consumer {
 
 }  // namespace
 
-Result<PerfImportCounts> import_recording(replay::Recording& recording, SampleSink* samples, Trace& trace) {
-  RecordingImporter importer(recording, samples, trace);
+Result<PerfImportCounts> import_recording(replay::Recording& recording, SampleSink* samples, Trace& trace,
+                                          std::vector<replay::TimeRange> times) {
+  RecordingImporter importer(recording, samples, trace, {.times = std::move(times)});
   SONDE_TRY(recording.play(importer));
   return importer.finish();
 }

@@ -5,11 +5,11 @@
 
 namespace sonde::timeline {
 
-void NestedSpans::close(Track& track, Open open, uint64_t time) {
+void NestedSpans::close(Track& track, Open open, uint64_t time, std::optional<uint64_t> length) {
   if (track.lanes.size() <= open.lane) track.lanes.resize(open.lane + 1);
   Lane& lane = track.lanes[open.lane];
   if (!lane.empty()) open.slice.start = std::max(open.slice.start, lane.back().end);
-  open.slice.end = std::max(time, open.slice.start);
+  open.slice.end = length ? open.slice.start + *length : std::max(time, open.slice.start);
   lane.push_back(open.slice);
 }
 
@@ -24,12 +24,13 @@ bool NestedSpans::begin(Track& track, Family family, const Slice& slice, std::op
   return chosen < kDeepest;
 }
 
-bool NestedSpans::end(Track& track, Family family, uint64_t time, std::optional<size_t> lane) {
+bool NestedSpans::end(Track& track, Family family, uint64_t time, std::optional<size_t> lane,
+                      std::optional<uint64_t> length) {
   std::vector<Open>& open = open_[&track];
   const auto found = std::find_if(open.rbegin(), open.rend(),
                                   [&](const Open& o) { return o.family == family && o.lane == lane.value_or(o.lane); });
   if (found == open.rend()) return false;
-  close(track, *found, time);
+  close(track, *found, time, length);
   open.erase(std::next(found).base());
   return true;
 }

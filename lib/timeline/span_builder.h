@@ -17,8 +17,10 @@ class NestedSpans {
 
   // False where it is nested too deeply to be anything but beginnings that never end.
   bool begin(Track& track, Family family, const Slice& slice, std::optional<size_t> lane = std::nullopt);
-  // Closes the innermost of its family, or the one in `lane`. False where there is none.
-  bool end(Track& track, Family family, uint64_t time, std::optional<size_t> lane = std::nullopt);
+  // Closes the innermost of its family, or the one in `lane`. False where there is none. A `length` that the kernel has
+  // measured holds in place of the time.
+  bool end(Track& track, Family family, uint64_t time, std::optional<size_t> lane = std::nullopt,
+           std::optional<uint64_t> length = std::nullopt);
   // Closes those that were begun on `cpu`, or all.
   void abandon(uint64_t time, uint32_t detail, std::optional<uint32_t> cpu = std::nullopt);
 
@@ -28,7 +30,7 @@ class NestedSpans {
     Family family;
     size_t lane;
   };
-  static void close(Track& track, Open open, uint64_t time);
+  static void close(Track& track, Open open, uint64_t time, std::optional<uint64_t> length = std::nullopt);
 
   absl::flat_hash_map<Track*, std::vector<Open>> open_;
 };

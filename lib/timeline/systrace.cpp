@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "sample_recording.h"
 #include "sonde/base/replaced_file.h"
 #include "sonde/base/run_loop.h"
 #include "sonde/base/text.h"
@@ -105,6 +106,18 @@ Error with_advice_on_spool(Error error, PageSpool& spool) {
       spool.path()));
 }
 
+// Null where no samples are wanted.
+Result<std::unique_ptr<SampleRecording>> start_sampling(const SystraceOptions& options, RunLoop& loop, PageSpool& spool,
+                                                        const Console& console) {
+  if (!options.samples) return std::unique_ptr<SampleRecording>();
+  std::vector<int> pids = options.pids;
+  if (!pids.empty() && loop.command_pid()) pids.push_back(*loop.command_pid());
+  auto samples = SampleRecording::open(options.output, std::move(pids), console);
+  Status started = samples ? (*samples)->start(loop) : samples.error();
+  if (!started) return with_advice_on_spool(started.take_error().within("--samples"), spool);
+  return samples;
+}
+
 }  // namespace
 
 Result<ChosenEvents> choose_events(const SystraceOptions& options, const EventCatalog& catalog) {
@@ -114,7 +127,7 @@ Result<ChosenEvents> choose_events(const SystraceOptions& options, const EventCa
     std::string_view events;
   };
   const Category categories[] = {
-      {!options.no_sched, "scheduling", "sched/sched_switch sched/sched_wakeup"},
+      {!options.no_sched, "scheduling", "sched/sched_switch sched/sched_wakeup sched/sched_waking"},
       {options.frequency, "--cpu-freq", "power/cpu_frequency"},
       {options.frequency, "", "power/clock_set_rate"},
       {options.idle, "--cpu-idle", "power/cpu_idle"},
@@ -147,8 +160,11 @@ Result<int> run_systrace(const SystraceOptions& options, const TraceWriter& writ
   Capture capture = SONDE_TRY(Capture::open(*session, std::move(wanted), console));
   PageSpool spool = SONDE_TRY(create_spool(options, capture));
   spool_tasks_after(kNanosPerSecond / 2, session->tracefs(), loop, spool);
-  if (Status captured = capture_pages(options, capture, loop, spool, console); !captured)
-    return with_advice_on_spool(captured.take_error(), spool);
+  const std::unique_ptr<SampleRecording> samples = SONDE_TRY(start_sampling(options, loop, spool, console));
+  Status captured = capture_pages(options, capture, loop, spool, console);
+  const Status sampled = samples ? samples->stop() : Status();
+  if (!captured) return with_advice_on_spool(captured.take_error(), spool);
+  if (!sampled) console.warn("sampling ended early: " + sampled.error().message, sampled.error().hint);
 
   Trace trace;
   SONDE_TRY(spool.finish(capture.add_decoder(trace), trace));
@@ -158,14 +174,21 @@ Result<int> run_systrace(const SystraceOptions& options, const TraceWriter& writ
   trace.find_task = [&tasks](int32_t tid) { return tasks.find(tid); };
   const int status = loop.finish(console);
 
-  const auto write_trace = [&](Output& out) { return write(trace, base_name(options.output), out); };
+  uint64_t sample_count = 0;
+  const auto write_trace = [&](Output& out) -> Status {
+    const auto write_bytes = [&out](const std::string& bytes) { out.write(bytes); };
+    if (samples) sample_count = SONDE_TRY(samples->play(*options.samples, write_bytes, trace));
+    return write(trace, base_name(options.output), out);
+  };
   if (Status written = file.fill(write_trace, console); !written)
     return with_advice_on_spool(written.take_error(), spool);
   SONDE_TRY(spool.remove());
+  if (samples) SONDE_TRY(samples->remove());
   console.show(trace.warnings);
   if (capture.lost() != 0) console.show(overrun_notice(capture.lost(), options.buffer_kb));
-  console.note(fmt::format("wrote {} events to {} ({})", format_count(trace.totals().events), file.path(),
-                           format_size(file.size())));
+  const std::string and_samples = samples ? fmt::format(" and {} samples", format_count(sample_count)) : "";
+  console.note(fmt::format("wrote {} events{} to {} ({})", format_count(trace.totals().events), and_samples,
+                           file.path(), format_size(file.size())));
   SONDE_TRY(session->restore());
   return status;
 }

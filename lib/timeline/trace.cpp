@@ -162,9 +162,14 @@ void Trace::name_tasks(Event& event) {
   }
 }
 
+bool Trace::is_in_a_window(uint64_t time) const {
+  const auto holds = [time](const Window& window) { return time >= window.start && time <= window.end; };
+  return windows.empty() || std::ranges::any_of(windows, holds);
+}
+
 // Merges the rings, each of which is in order already, and the loose events, through a heap of their next events. Of
 // events with one time, those of the earlier source come first. Pages are decoded on the way, and nothing is stored.
-const Trace::Totals& Trace::for_each(const std::function<void(const Event&)>& visit) {
+const Trace::Totals& Trace::for_each(const Visit& visit, const Visit& outside) {
   const auto earlier = [](const Event& a, const Event& b) { return a.time < b.time; };
   if (!std::is_sorted(events.begin(), events.end(), earlier)) std::stable_sort(events.begin(), events.end(), earlier);
   totals_ = {.lost = lost_elsewhere};
@@ -180,17 +185,22 @@ const Trace::Totals& Trace::for_each(const std::function<void(const Event&)>& vi
   uint64_t work = 0;
   for (const EventCursor& cursor : cursors) work += cursor.size();
   Progress progress("writing", work);
+  uint64_t latest = 0;
   for (uint64_t step = 1; !heap.empty(); ++step) {
     if (step % kEventsPerProgressStep == 0) progress.update(work_done(cursors));
     std::pop_heap(heap.begin(), heap.end(), later);
     Event& event = heap.back()->head;
     // Readers rely on the order, and only a damaged page breaks it.
-    event.time = std::max(event.time, totals_.last_time);
+    event.time = std::max(event.time, latest);
+    latest = event.time;
     const bool is_loss = event.type->kind == EventType::Kind::kLoss;
     name_tasks(event);
-    if (is_loss || !filter || filter(event)) {
+    const bool passes = !filter || is_loss || filter(event);
+    if (passes && (is_loss || is_in_a_window(event.time))) {
       count_event(event, totals_);
       visit(event);
+    } else if (passes && outside) {
+      outside(event);
     }
     if (heap.back()->advance(totals_.undecodable))
       std::push_heap(heap.begin(), heap.end(), later);

@@ -50,3 +50,16 @@ def test_the_table_sorts_by_the_size_of_the_change(page):
     page.click("#list td :text-is('main')")
     assert [row[:2] for row in table(page, "#callees")] == changes
     assert page.evaluate("[...document.querySelectorAll('td')].every((td) => td.scrollWidth <= td.clientWidth)")
+
+
+def test_the_total_of_several_runs_is_judged_by_their_spread(page):
+    def verdict(old, new):
+        for name, count in {**old, **new}.items():
+            recording = scene.Scene(workloads.build("truth.c"))
+            recording.sample(count, "main", "heavy")
+            recording.save(name)
+        sonde("diff", *old, "vs", *new, "--html")
+        page.open("diff.html")
+        return page.innerText("#selection")
+    assert "noise" in verdict({"a": 2000, "b": 4000, "c": 3000}, {"d": 2500, "e": 4500, "f": 3500})
+    assert "noise" not in verdict({"a": 3000, "b": 3010, "c": 2990}, {"d": 3500, "e": 3510, "f": 3490})

@@ -116,7 +116,7 @@ def test_samples_become_perfetto_stacks():
     stacks = [stack for _, _, stack in PerfettoTrace("out").samples()]
     assert len(stacks) == len(perf("script", "-F", "tid", "-G").stdout.splitlines())
     assert sum("main" in stack and stack[-1] == "heavy" for stack in stacks) > len(stacks) * 0.4
-    assert "has no tracepoints" in sonde("convert", "--to", "timeline", "-o", "out.html", status=1).stderr
+    assert "has no tracepoints" in sonde("convert", "--to", "text", status=1).stderr
 
 
 @needs_root

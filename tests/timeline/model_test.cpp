@@ -9,11 +9,13 @@ namespace {
 using Owner = Track::Owner;
 using Kind = Track::Kind;
 
-Timeline timeline_of(std::string_view text) {
+Timeline timeline_of(std::string_view text, std::vector<Window> windows = {}) {
   Trace trace;
   testing::must(import_trace(text, "test", trace));
+  trace.windows = std::move(windows);
   TimelineBuilder builder(trace);
-  trace.for_each([&](const Event& event) { builder.add(event); });
+  const auto add = [&](const Event& event) { builder.add(event); };
+  trace.for_each(add, add);
   return builder.finish();
 }
 
@@ -57,6 +59,69 @@ TEST(Timeline, DoesNotDrawAcrossLostEvents) {
   EXPECT_EQ(slices(timeline, Owner::kCpu, 0, Kind::kCpu), "a 10-10 b 10-15 b 90-95 ");
   ASSERT_EQ(timeline.gaps.size(), 1U);
   EXPECT_EQ(std::tie(timeline.gaps[0].start, timeline.gaps[0].end, timeline.gaps[0].lost), std::tuple(15U, 90U, 9U));
+}
+
+TEST(Timeline, TellsWakersFromThoseThatWereInterrupted) {
+  std::string text = "a-1 [000] 1: sched_switch: a:1 [120] S ==> b:2 [120]\n";
+  int time = 1;
+  for (const char* wakeup : {"b-2 [000] d..2. {}: sched_waking", "b-2 [000] d.h2. {}: sched_waking",
+                             "b-2 [000] d.s2. {}: sched_waking", "b-2 [000] dNh2. {}: sched_wakeup"}) {
+    text += fmt::format(fmt::runtime(wakeup), time + 1) + ": comm=a pid=1 prio=120 target_cpu=001\n";
+    text += fmt::format("<idle>-0 [001] {}: sched_switch: i:0 [120] R ==> a:1 [120]\n", time + 2);
+    text += fmt::format("a-1 [001] {}: sched_switch: a:1 [120] S ==> i:0 [120]\n", time + 3);
+    time += 3;
+  }
+  std::vector<Wakeup::Cause> causes;
+  for (const Wakeup& wakeup : timeline_of(text).wakeups) causes.push_back(wakeup.cause);
+  using enum Wakeup::Cause;
+  EXPECT_EQ(causes, (std::vector{kThread, kInterrupt, kSoftInterrupt, kInterruptOrOtherCpu}));
+}
+
+constexpr std::string_view kLateCpus = R"(
+    a-1 [000] 10: sched_switch: a:1 [120] S ==> b:2 [120]
+    b-2 [000] 20: cpu_frequency: state=800 cpu_id=1
+    b-2 [000] 25: tracing_mark_write: B|2|work
+    b-2 [000] 26: sched_waking: comm=c pid=3 prio=120 target_cpu=001
+    d-4 [002] 50: other: x=1
+    c-3 [001] 80: sched_switch: c:3 [120] S ==> i:0 [120]
+    b-2 [000] 90: tracing_mark_write: E)";
+
+TEST(Timeline, AThreadThatRanFromTheStartIsDrawnFromThere) {
+  Timeline timeline = timeline_of(kLateCpus);
+  EXPECT_EQ(slices(timeline, Owner::kCpu, 1, Kind::kCpu), "c 10-80 ");
+  EXPECT_EQ(slices(timeline, Owner::kThread, 3, Kind::kState), "Running 10-80 Sleeping 80-90 ");
+  EXPECT_EQ(slices(timeline, Owner::kCpu, 2, Kind::kCpu), "d 10-90 ");
+  EXPECT_TRUE(timeline.unknown.empty());
+}
+
+TEST(Timeline, WhereTheStartWasOverwrittenThatTimeIsUnknown) {
+  Timeline timeline = timeline_of(fmt::format("# entries-in-buffer/entries-written: 6/9{}", kLateCpus));
+  EXPECT_EQ(slices(timeline, Owner::kCpu, 1, Kind::kCpu), "c 80-80 ");
+  std::map<uint32_t, uint64_t> unknown;
+  for (const Gap& gap : timeline.unknown) unknown[gap.cpu] += gap.end - gap.start;
+  EXPECT_EQ(unknown, (std::map<uint32_t, uint64_t>{{1, 70}, {2, 80}}));
+}
+
+TEST(Timeline, CroppingKeepsWhatWasSoAtTheStartOfEachWindow) {
+  Timeline timeline = timeline_of(kLateCpus, {{30, 40}, {70, 200}});
+  EXPECT_EQ(std::tie(timeline.extent.start, timeline.extent.end), std::tuple(30U, 90U));
+  EXPECT_EQ(slices(timeline, Owner::kCpu, 1, Kind::kCpu), "c 30-40 c 70-80 ");
+  EXPECT_EQ(slices(timeline, Owner::kThread, 2, Kind::kSpans), "work 30-40 work 70-90 ");
+  EXPECT_EQ(timeline.track(Owner::kCpu, 1, Kind::kCounter, "frequency (kHz)").points.at(0), std::pair(30UL, 800.0));
+  EXPECT_EQ(timeline.unknown.size(), 3);
+}
+
+TEST(Timeline, CallsHaveTheirPrintedDurationsWhateverTheirTimesSay) {
+  Timeline timeline = timeline_of(R"(
+ 0.000010 |   0)  a-1  |               |  f() {
+ 0.000011 |   0)  a-1  |               |    g() {
+ 0.000012 |   0)  a-1  |   0.900 us    |      h();
+ 0.000013 |   0)  a-1  |   1.500 us    |    }
+ 0.000013 |   0)  a-1  |   0.800 us    |    h();
+ 0.000020 |   0)  a-1  |   3.100 us    |  }
+ 0.000020 |   0)  a-1  |   2.000 us    |  f();)");
+  EXPECT_EQ(slices(timeline, Owner::kThread, 1, Kind::kCalls),
+            "f 10000-13100 f 20000-22000 | g 10800-12300 h 12300-13100 | h 11400-12300 ");
 }
 
 TEST(Timeline, PairsSpans) {

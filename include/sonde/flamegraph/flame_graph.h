@@ -36,7 +36,7 @@ void write_flame_graph(const profile::Profile& profile, FlameOptions options, Ou
 
 struct ComparedEvent {
   uint32_t event;
-  double deviations;  // how many standard deviations count as noise
+  double deviations, total_deviations;  // how many standard deviations count as noise: in a frame, and in the total
 };
 // A page that colours each frame by its change from source 0 to source 1. The tree must have all of the buckets.
 void write_differential_page(const profile::Profile& profile, const FlameTree& tree, std::string title,

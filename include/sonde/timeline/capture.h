@@ -79,6 +79,7 @@ class Capture {
   tracefs::TracingData formats_;
   tracefs::KernelSymbols symbols_ = tracefs::KernelSymbols::of_running_kernel();
   std::vector<std::string> failed_events_;
+  bool has_switches_ = false;
 };
 
 uint64_t boot_nanos();

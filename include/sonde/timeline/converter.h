@@ -16,9 +16,8 @@ namespace sonde::timeline {
 struct ConverterOptions {
   TraceWriter write;
   SampleSink* samples = nullptr;  // null for a format that has no place for them
-  // For the traces. A recording applies its own as it is replayed.
-  replay::Filter filter;
-  std::string time_ranges;
+  replay::Filter filter;          // for the traces; a recording applies its own as it is replayed
+  std::string time_ranges;        // for both, since the state at the start of a range depends on what came before
 };
 
 class Converter {
@@ -42,6 +41,7 @@ class Converter {
   ReplacedFile file_;
   Output out_;
   Trace trace_;
+  std::vector<replay::TimeRange> times_of_recordings_;
   std::vector<Notice> notices_;  // about the conversion, and so no part of the result
   uint64_t samples_ = 0;
   bool has_traces_ = false;

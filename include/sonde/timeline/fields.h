@@ -38,6 +38,13 @@ void append_event_text(const Event& event, std::string& out);
 // Without its newline.
 std::string_view marker_text(const Event& event);
 
+// What the CPU was doing. In an interrupt, the event's task is only the one that was interrupted.
+enum class Context : uint8_t { kTask, kInterrupt, kSoftInterrupt };
+// Text without the column of flags gives kTask.
+Context context_of(const Event& event);
+// As in the kernel's common_flags.
+uint8_t context_flags(const Event& event);
+
 // Why a task left the CPU. Kernels number these differently, so they go by the letters that all of them print.
 struct TaskState {
   static constexpr std::string_view kLetters = "SDTtXZxKWPN+";  // from bit 0 up, as Linux 4.4 had them

@@ -28,7 +28,7 @@ class StringTable {
 struct Slice {
   uint64_t start = 0, end = 0;
   uint32_t name = 0;    // in Timeline::names
-  uint32_t detail = 0;  // in Timeline::details
+  uint32_t detail = 0;  // in Timeline::details; of a sample, its stack's node
   uint32_t link = 0;    // on a CPU's track the thread; on any other the CPU
 };
 
@@ -36,7 +36,7 @@ struct Slice {
 using Lane = std::vector<Slice>;
 
 struct Track {
-  enum class Kind : uint8_t { kCpu, kState, kSpans, kCalls, kInstants, kCounter };
+  enum class Kind : uint8_t { kCpu, kState, kSpans, kCalls, kInstants, kCounter, kSamples };
   enum class Owner : uint8_t { kCpu, kDisk, kSystem, kProcess, kThread };
 
   Owner owner;
@@ -45,12 +45,17 @@ struct Track {
   std::string name;
   std::vector<Lane> lanes;
   std::vector<std::pair<uint64_t, double>> points;  // for a counter
+  std::vector<uint64_t> periods;                    // for samples, beside their one lane
 };
 
 struct Wakeup {
+  // Of those that are not a thread's, `waker` is only the one that was interrupted. Without sched_waking, an interrupt
+  // may be another CPU's request. viewer/panel.js has these in the same order.
+  enum class Cause : uint8_t { kThread, kInterrupt, kSoftInterrupt, kInterruptOrOtherCpu };
   uint64_t time, run_time;
   int32_t waker, wakee;
   uint32_t waker_cpu, run_cpu;
+  Cause cause;
 };
 
 struct Gap {
@@ -63,6 +68,8 @@ struct Timeline {
   std::deque<Track> tracks;
   std::vector<Wakeup> wakeups;  // by run_time
   std::vector<Gap> gaps;
+  std::vector<Gap> unknown;  // where nothing was lost, and yet nothing says who had the CPU
+  Window extent;
 
   // Adds it if it is new.
   Track& track(Track::Owner owner, int64_t id, Track::Kind kind, std::string_view name = "");
@@ -71,7 +78,10 @@ struct Timeline {
   absl::flat_hash_map<std::tuple<Track::Owner, int64_t, Track::Kind, uint32_t>, Track*> index_;
 };
 
-// Takes events in time order.
+// Keeps only what lies in the windows, which are in order and apart. What is between them becomes unknown.
+void crop(Timeline& timeline, const std::vector<Window>& windows);
+
+// Takes events in time order, those outside the trace's windows too.
 class TimelineBuilder {
  public:
   explicit TimelineBuilder(Trace& trace);

@@ -10,7 +10,7 @@
 
 namespace sonde::timeline {
 
-// For a format that has a place for samples. They are written as they come, and no Trace holds them.
+// For a format that has a place for samples. It writes them as they come, or keeps them.
 class SampleSink {
  public:
   using Write = std::function<void(std::string bytes)>;
@@ -20,6 +20,8 @@ class SampleSink {
   virtual void add(const replay::Sample& sample) = 0;
   virtual void add_loss(const replay::Sample& when, uint64_t count) = 0;
   virtual void end_recording() = 0;
+  // Before the trace is written, for a sink that has kept its samples.
+  virtual void join(Trace& /*trace*/) const {}
 };
 
 struct PerfImportCounts {
@@ -27,7 +29,8 @@ struct PerfImportCounts {
 };
 
 // The trace takes its names from the recording, which must outlive it. `samples` has begun this recording; without
-// one, samples that are not tracepoints are only counted.
-Result<PerfImportCounts> import_recording(replay::Recording& recording, SampleSink* samples, Trace& trace);
+// one, samples that are not tracepoints are only counted. Those outside `times` are dropped, unless that is empty.
+Result<PerfImportCounts> import_recording(replay::Recording& recording, SampleSink* samples, Trace& trace,
+                                          std::vector<replay::TimeRange> times = {});
 
 }  // namespace sonde::timeline

@@ -7,6 +7,7 @@
 
 #include "sonde/base/console.h"
 #include "sonde/timeline/capture.h"
+#include "sonde/timeline/perf_import.h"
 #include "sonde/timeline/write.h"
 
 namespace sonde::timeline {
@@ -19,6 +20,7 @@ struct SystraceOptions {
   std::vector<int> pids;
   std::string sched_filter;
   std::vector<std::string> events;  // patterns, as EventCatalog takes them, or names of systems
+  SampleSink* samples = nullptr;    // null to take none
   bool no_sched = false, frequency = false, idle = false, load = false, disk = false, workqueue = false, gpu = false;
 };
 

@@ -92,8 +92,17 @@ class PageEvents {
   uint64_t unknown_ = 0;
 };
 
+class StackSamples;
+
+// A stretch of time, with both its ends.
+struct Window {
+  uint64_t start = 0, end = 0;
+};
+
 class Trace {
  public:
+  using Visit = std::function<void(const Event&)>;
+
   // One CPU's pages from one buffer, in order.
   struct Ring {
     Decoder* decoder;
@@ -119,6 +128,8 @@ class Trace {
   // Tells what is known of a task that the trace does not describe.
   std::function<Task(int32_t tid)> find_task;
   std::function<bool(const Event&)> filter;
+  std::vector<Window> windows;  // the times to keep, in order and apart; empty for all
+  const StackSamples* samples = nullptr;
 
   Decoder& add_decoder(tracefs::TracingData data, tracefs::SymbolLookup symbols);
   const EventType* text_type(std::string_view name);
@@ -129,12 +140,14 @@ class Trace {
   Task& task(int32_t tid);
 
   // Visits the events in time order, with their tasks' names filled in.
-  const Totals& for_each(const std::function<void(const Event&)>& visit);
+  // Those outside the windows are not counted, and go to `outside`, for what they tell of the state within.
+  const Totals& for_each(const Visit& visit, const Visit& outside = {});
   // Of the last for_each().
   const Totals& totals() const { return totals_; }
 
  private:
   void name_tasks(Event& event);
+  bool is_in_a_window(uint64_t time) const;
 
   std::deque<Decoder> decoders_;
   absl::flat_hash_map<std::string, std::unique_ptr<EventType>> text_types_;

@@ -45,7 +45,7 @@ export function showSelection({ whole, event, model }, times) {
   selection.textContent = `${event.name}: ${amountText(whole, 0, event.nanos)}`;
   if (times) selection.append(` from ${times.join(" to ")}`);
   if (!model.data.differential) return;
-  const change = costChange(whole, model.data.totalDeviations);
+  const change = costChange(whole, event.totalDeviations);
   const text = relativeText(change) + (change.real ? "" : ", within sampling noise");
   selection.append(` → ${amountText(whole, 1, event.nanos)} `);
   selection.append(element("span", { className: verdict(change) }, `(${text})`));

@@ -52,7 +52,7 @@ export class Changes {
 
   /** @param {Frame} frame @param {Measure} measure @returns {Judgement} */
   judge(frame, measure) {
-    const deviations = frame.label ? this.sums.event.deviations : this.sums.model.data.totalDeviations;
+    const deviations = frame.label ? this.sums.event.deviations : this.sums.event.totalDeviations;
     const own = this.change(frame.total, measure, deviations);
     // The inverted tree has merged each function's places already.
     if (own.real || frame.isInverted) return { own, spread: null, places: 1 };

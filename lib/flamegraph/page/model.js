@@ -17,11 +17,11 @@ const FNV_BASIS = 2166136261, FNV_PRIME = 16777619, KEY_RADIX = 36;
  * @property {boolean} hasWaits true of wall and off-CPU time
  * @property {boolean} onlyWaits true of off-CPU time
  * @property {number} deviations
+ * @property {number} totalDeviations
  *
  * @typedef {object} PageData
  * @property {boolean} differential
  * @property {number} firstEvent
- * @property {number} totalDeviations
  * @property {number} nodes
  * @property {number} entries
  * @property {number} cells

@@ -1,4 +1,4 @@
-// Reads what html_writer.cpp put in the page. Times are nanoseconds since the trace's origin.
+// Reads what page_data.cpp put in the page. Times are nanoseconds since the trace's origin.
 
 /**
  * Slices in order, none overlapping. `link` is the thread on a CPU's track, and the CPU on any other.
@@ -7,13 +7,13 @@
  * @typedef {object} Track
  * @property {"cpu" | "disk" | "system" | "process" | "thread"} owner
  * @property {number} id
- * @property {"cpu" | "state" | "spans" | "calls" | "instants" | "counter"} kind
+ * @property {"cpu" | "state" | "spans" | "calls" | "instants" | "counter" | "samples"} kind
  * @property {string} name
  * @property {string} [task]
  * @property {number} [pid]
  * @property {string} [process]
  * @property {Lane[]} lanes
- * @property {number[]} values
+ * @property {number[]} values Of a counter; of samples, their periods.
  * @property {number} low
  * @property {number} high
  * @typedef {object} Wakeups In the order of `runTime`.
@@ -23,6 +23,12 @@
  * @property {Uint32Array} wakerCpu
  * @property {Uint32Array} wakee
  * @property {Uint32Array} runCpu
+ * @property {Uint8Array} cause 0 where a thread woke it.
+ * @typedef {{cpu: number, start: number, end: number, lost: number}} Gap
+ * @typedef {object} Stacks A sample's `detail` is its node in this tree, whose root is 0.
+ * @property {{name: string, module: string, colour: string}[]} labels
+ * @property {Uint32Array} parent
+ * @property {Uint32Array} label
  * @typedef {object} Trace
  * @property {bigint} origin
  * @property {number} duration
@@ -32,13 +38,25 @@
  * @property {() => string[]} details Parsed at first use, because opening the page does not need them.
  * @property {Track[]} tracks
  * @property {Wakeups} wakeups
- * @property {{cpu: number, start: number, end: number, lost: number}[]} gaps
+ * @property {Gap[]} gaps Where events were lost.
+ * @property {Gap[]} unknown Where nothing else says who had a CPU.
+ * @property {Stacks} [stacks]
  * @property {Map<number, string>} tasks
  */
 
 /** @param {string} id */
 export function element(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * @param {string} tag
+ * @param {(string | Node)[]} children
+ */
+export function make(tag, children, className = "") {
+  const node = Object.assign(document.createElement(tag), { className });
+  for (const child of children) node.append(child);
+  return node;
 }
 
 /**
@@ -109,7 +127,7 @@ function readCounter(track, duration, next) {
  */
 function readWakeups(count, next) {
   const { start: time, end: runTime, name: waker, detail: wakerCpu, link: wakee } = emptyLane(count);
-  const runCpu = new Uint32Array(count);
+  const runCpu = new Uint32Array(count), cause = new Uint8Array(count);
   for (let i = 0, now = 0; i < count; i++) {
     runTime[i] = now += next();
     time[i] = now - next();
@@ -117,8 +135,23 @@ function readWakeups(count, next) {
     wakerCpu[i] = next();
     wakee[i] = next();
     runCpu[i] = next();
+    cause[i] = next();
   }
-  return { time, runTime, waker, wakerCpu, wakee, runCpu };
+  return { time, runTime, waker, wakerCpu, wakee, runCpu, cause };
+}
+
+/**
+ * @param {{nodes: number, labels: Stacks["labels"]}} header
+ * @param {() => number} next
+ * @returns {Stacks}
+ */
+function readStacks({ nodes, labels }, next) {
+  const parent = new Uint32Array(nodes), label = new Uint32Array(nodes);
+  for (let i = 0; i < nodes; i++) {
+    parent[i] = next();
+    label[i] = next();
+  }
+  return { labels, parent, label };
 }
 
 /** @returns {Trace} */
@@ -128,18 +161,20 @@ export function readTrace() {
   const tasks = new Map([[0, "<idle>"]]);
   for (const track of header.tracks) {
     track.lanes = track.lanes.map((/** @type {number} */ count) => readLane(count, next));
+    if (track.kind === "samples") track.values = Array.from(track.lanes[0].start, next);
     if (track.kind === "counter") track.lanes = [readCounter(track, header.duration, next)];
     if (track.owner === "thread") tasks.set(track.id, track.task);
   }
   /** @type {string[] | undefined} */
   let parsed;
   const details = () => (parsed ??= JSON.parse(element("details").textContent ?? ""));
-  return { ...header, origin: BigInt(header.origin), wakeups: readWakeups(header.wakeups, next), tasks, details };
+  const wakeups = readWakeups(header.wakeups, next), stacks = header.stacks && readStacks(header.stacks, next);
+  return { ...header, origin: BigInt(header.origin), wakeups, stacks, tasks, details };
 }
 
 /**
  * The first index from `low` on whose time is at least `time`, or the length.
- * @param {Float64Array} times
+ * @param {ArrayLike<number>} times
  * @param {number} time
  */
 export function firstFrom(times, time, low = 0) {

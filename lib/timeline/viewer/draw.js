@@ -1,7 +1,8 @@
-// Paints the canvas. The work for a row depends on its width in pixels, not on how many slices it has.
+// Paints the canvas: the ruler, the rows, and what lies over them.
 import { firstFrom } from "./data.js";
+import { paintCounter, paintMatches, paintSlices } from "./draw_lanes.js";
 import { formatCount, formatDuration, formatMoment } from "./units.js";
-import { GROUP_HEIGHT, LABELS_WIDTH, RULER_HEIGHT } from "./view.js";
+import { GROUP_HEIGHT, RULER_HEIGHT, wakeupOf } from "./view.js";
 
 /** @typedef {import("./view.js").Row} Row */
 
@@ -13,7 +14,7 @@ const STATE_COLOURS = new Map([
   ["Uninterruptible sleep", ["#f7ab63", "#b9651b"]],
   ["Stopped", ["#c2c8d2", "#5a6373"]],
 ]);
-const MOST_ARROWS = 150;
+const MOST_ARROWS = 150, HATCH_STEP = 7, LABELLED_GAP = 60;
 
 export class Painter {
   /**
@@ -45,9 +46,17 @@ export class Painter {
    * Steps of the golden angle keep the hues of names that appear together far apart.
    * @param {number} name
    */
-  colourFor(name) {
-    const hue = Math.round(name * 137.508) % 360, ofState = STATE_COLOURS.get(this.view.trace.names[name]);
-    return ofState?.[Number(this.dark)] ?? `hsl(${hue} ${this.dark ? "42% 40%" : "62% 74%"})`;
+  colourOf(name) {
+    return (this.colours[name] ??= STATE_COLOURS.get(this.view.trace.names[name])?.[Number(this.dark)]
+      ?? `hsl(${Math.round(name * 137.508) % 360} ${this.dark ? "42% 40%" : "62% 74%"})`);
+  }
+
+  /**
+   * @param {Row} row
+   * @param {number} index
+   */
+  sleeps({ track, lane }, index) {
+    return track.kind === "state" && lane.name[index] === this.sleeping;
   }
 
   paint() {
@@ -63,17 +72,19 @@ export class Painter {
     for (const { x } of ticks) this.box("grid", x, 0, 1, view.height);
     const rows = view.visibleRows();
     for (const row of rows) {
-      if (row.track.kind === "counter") this.counter(row);
-      else this.slices(row);
+      const lit = view.found?.lights(row, view) ?? true;
+      (row.track.kind === "counter" ? paintCounter : paintSlices)(this, row, lit);
+      if (!lit) paintMatches(this, row, view.found?.slices.get(row) ?? []);
     }
+    this.unknown();
     this.gaps();
-    this.box("bar", 0, 0, LABELS_WIDTH, view.height);
+    this.box("bar", 0, 0, view.left, view.height);
     for (const row of rows) if (row.leads) this.box("grid", 0, view.y(row.top) - 2, view.width, 1);
     for (const group of view.groups)
       if (view.isOnScreen(group)) this.box("band", 0, view.y(group.top), view.width, GROUP_HEIGHT - 1);
     context.save();
     context.beginPath();
-    context.rect(LABELS_WIDTH, 0, view.width, view.height);
+    context.rect(view.left, 0, view.width, view.height);
     context.clip();
     this.arrows();
     this.selection();
@@ -111,63 +122,8 @@ export class Painter {
       context.fillText(label, x + 4, 15);
     }
     // Where the window is in the whole trace.
-    const pixels = (view.width - LABELS_WIDTH) / Math.max(view.trace.duration, view.span);
-    this.box("accent", LABELS_WIDTH + Math.max(view.start, 0) * pixels, 0, Math.max(view.span * pixels, 3), 3);
-  }
-
-  /**
-   * Of the slices that start in one pixel, the one to show: a match, else the longest of the first few.
-   * @param {Row} row
-   * @param {number} first
-   * @param {number} pixelEnd
-   */
-  representative(row, first, pixelEnd) {
-    const { start, end, name } = row.lane, matches = this.view.matches;
-    let best = first, bestWeight = -1;
-    for (let i = first; i < first + (matches ? 32 : 4) && start[i] < pixelEnd; i++) {
-      if (matches?.(row, i)) return i;
-      const weight = name[i] === this.sleeping ? -1 : Math.min(end[i], pixelEnd) - start[i];
-      if (weight > bestWeight) [best, bestWeight] = [i, weight];
-    }
-    return best;
-  }
-
-  /** @param {Row} row */
-  slices(row) {
-    const { context, view } = this, { start, end, name } = row.lane;
-    const top = view.y(row.top), instants = row.track.kind === "instants", states = row.track.kind === "state";
-    const least = instants ? 3 : 1, text = this.themed("text"), faded = this.themed("band");
-    let runColour = "", runLeft = 0, runRight = 0;
-    const flush = () => {
-      if (!runColour) return;
-      context.fillStyle = runColour;
-      context.fillRect(runLeft, top + (instants ? 2 : 0), runRight - runLeft, row.height - (instants ? 5 : 1));
-      runColour = "";
-    };
-    for (let i = firstFrom(end, view.start), cursor = LABELS_WIDTH; i < start.length && cursor < view.width; ) {
-      const left = Math.max(cursor, Math.floor(view.x(start[i])));
-      if (left >= view.width) break;
-      if (states && name[i] === this.sleeping) {
-        i++;
-        continue;
-      }
-      const edge = Math.min(view.width, Math.floor(view.x(end[i])));
-      const shown = edge > left + 1 ? i : this.representative(row, i, view.time(left + least));
-      const lit = view.matches?.(row, shown) ?? true;
-      const colour = lit ? (this.colours[name[shown]] ??= this.colourFor(name[shown])) : faded;
-      cursor = Math.max(left + least, edge);
-      const wide = cursor - left > 4;
-      if (colour !== runColour || left !== runRight || wide) flush();
-      if (!runColour) [runColour, runLeft] = [colour, left];
-      runRight = wide ? cursor - 1 : cursor;
-      if (cursor - left > 28) {
-        flush();
-        context.fillStyle = lit ? text : this.themed("faint");
-        this.label(view.trace.names[name[i]], left, cursor - left, top + row.height / 2);
-      }
-      i = firstFrom(end, view.time(cursor + (edge > left + 1 ? 0 : 0.001)), i + 1);
-    }
-    flush();
+    const pixels = (view.width - view.left) / Math.max(view.trace.duration, view.span);
+    this.box("accent", view.left + Math.max(view.start, 0) * pixels, 0, Math.max(view.span * pixels, 3), 3);
   }
 
   /**
@@ -181,31 +137,34 @@ export class Painter {
     this.context.fillText(text.length > fits ? `${text.slice(0, fits - 1)}…` : text, left + 3, middle, width - 6);
   }
 
-  /** @param {Row} row */
-  counter(row) {
-    const { context, view } = this, { start, end } = row.lane, { values, low, high } = row.track;
-    const bottom = view.y(row.top) + row.height - 2, scale = (row.height - 5) / (high - low || 1);
-    context.fillStyle = this.themed(view.matches?.(row, 0) === false ? "band" : "counter");
-    for (let i = firstFrom(end, view.start), cursor = LABELS_WIDTH; i < start.length && cursor < view.width; ) {
-      const left = Math.max(cursor, Math.floor(view.x(start[i])));
-      cursor = Math.max(left + 1, Math.min(view.width, Math.floor(view.x(end[i]))));
-      const next = firstFrom(end, view.time(cursor), i + 1);
-      // The highest value in the pixel, or of a spread of them where there are very many.
-      let value = values[i];
-      for (let j = i; j < next; j += 1 + 2 * ((next - i) >> 6)) value = Math.max(value, values[j]);
-      const height = Math.round((value - low) * scale) + 1;
-      context.fillRect(left, bottom - height, cursor - left, height);
-      i = next;
+  // Hatched, so that it is not taken for idle time.
+  unknown() {
+    const { context, view } = this;
+    for (const { cpu, start, end } of view.trace.unknown) {
+      const row = view.cpuRows.get(cpu);
+      const left = Math.max(view.x(start), view.left), right = Math.min(view.x(end), view.width);
+      if (!row || row.group.closed || right - left < 1) continue;
+      const top = view.y(row.top), height = row.height - 1;
+      context.save();
+      context.beginPath();
+      context.rect(left, top, right - left, height);
+      context.clip();
+      context.beginPath();
+      for (let x = left - height; x < right; x += HATCH_STEP) {
+        context.moveTo(x, top + height);
+        context.lineTo(x + height, top);
+      }
+      Object.assign(context, { strokeStyle: this.themed("line"), lineWidth: 1.5, fillStyle: this.themed("faint") });
+      context.stroke();
+      if (right - left > LABELLED_GAP) this.label("unknown", left, right - left, top + row.height / 2);
+      context.restore();
     }
-    context.fillStyle = this.themed("text");
-    const peak = `max ${formatCount(high)}`;
-    context.fillText(peak, view.width - context.measureText(peak).width - 4, view.y(row.top) + 7);
   }
 
   gaps() {
     const { context, view } = this;
     for (const gap of view.trace.gaps) {
-      const row = view.cpuRows.get(gap.cpu), left = Math.max(view.x(gap.start), LABELS_WIDTH);
+      const row = view.cpuRows.get(gap.cpu), left = Math.max(view.x(gap.start), view.left);
       const right = Math.min(view.x(gap.end), view.width);
       if (!row || row.group.closed || right < left) continue;
       context.globalAlpha = 0.25;
@@ -213,7 +172,7 @@ export class Painter {
       context.globalAlpha = 1;
       this.box("alarm", right - 2, view.y(row.top), 2, row.height - 1);
       const text = `${gap.lost ? formatCount(gap.lost) : "some"} events lost`;
-      if (right - left > 60) this.label(text, left, right - left, view.y(row.top) + row.height / 2);
+      if (right - left > LABELLED_GAP) this.label(text, left, right - left, view.y(row.top) + row.height / 2);
     }
   }
 
@@ -241,9 +200,9 @@ export class Painter {
 
   // Every wakeup on the screen where there are few, and always the selected slice's own.
   arrows() {
-    const { context, view } = this, { runTime, waker, wakerCpu, wakee, runCpu } = view.trace.wakeups;
+    const { context, view } = this, { runTime, waker, wakerCpu, wakee, runCpu, cause } = view.trace.wakeups;
     const betweenThreads = (/** @type {number} */ i) =>
-      this.arrow(view.threadRows.get(waker[i]), view.threadRows.get(wakee[i]), i);
+      cause[i] === 0 && this.arrow(view.threadRows.get(waker[i]), view.threadRows.get(wakee[i]), i);
     const first = firstFrom(runTime, view.start), last = firstFrom(runTime, view.start + view.span, first);
     context.strokeStyle = context.fillStyle = this.themed("faint");
     context.lineWidth = 1;
@@ -275,21 +234,6 @@ export class Painter {
     context.globalAlpha = 1;
     for (const x of [left, right]) this.box("accent", x, 0, 1, view.height);
     const length = formatDuration(view.range[1] - view.range[0]);
-    context.fillText(length, Math.max(left, LABELS_WIDTH) + 4, RULER_HEIGHT + 10);
+    context.fillText(length, Math.max(left, view.left) + 4, RULER_HEIGHT + 10);
   }
-}
-
-/**
- * The index of the wakeup that led to a run on a CPU, or that a wait for one began with; else -1.
- * @param {import("./view.js").View} view
- * @param {import("./view.js").Selection} selection
- */
-export function wakeupOf(view, { row: { track, lane }, index }) {
-  if (track.kind !== "cpu" && track.kind !== "state") return -1;
-  const { runTime, wakee } = view.trace.wakeups;
-  const tid = track.kind === "cpu" ? lane.link[index] : track.id;
-  const waits = track.kind === "state" && view.trace.names[lane.name[index]] === "Runnable";
-  const time = waits ? lane.end[index] : lane.start[index];
-  for (let i = firstFrom(runTime, time); runTime[i] === time; i++) if (wakee[i] === tid) return i;
-  return -1;
 }

@@ -1,12 +1,22 @@
-// Joins the keyboard and the pointer to the view, and repaints when it changes.
-import { element, readTrace } from "./data.js";
+// The page: what is selected and searched for, and repainting when that changes.
+import { followUrl, putStateInUrl, stateInUrl } from "../../html/location.js";
+import { element, make, readTrace } from "./data.js";
 import { Painter } from "./draw.js";
-import { make, showHelp, showRange, showSlice, sliceTitle } from "./panel.js";
-import { countMatches, makeMatcher, nextMatch } from "./search.js";
-import { formatCount, formatDuration } from "./units.js";
-import { GROUP_HEIGHT, LABELS_WIDTH, RULER_HEIGHT, View } from "./view.js";
+import { makeFlameGraph } from "./flame.js";
+import { listenToKeys, moveView } from "./keys.js";
+import { makePanelResizable, showHelp, showRange, showSlice } from "./panel.js";
+import { listenToPointer } from "./pointer.js";
+import { Found } from "./search.js";
+import { restore, stateOf } from "./state.js";
+import { formatCount, formatDuration, formatStretch } from "./units.js";
+import { GROUP_HEIGHT, RULER_HEIGHT, View } from "./view.js";
 
-class Viewer {
+/** @import { Group, Row, Selection } from "./view.js" */
+
+// Browsers refuse to change the URL at every frame.
+const URL_PAUSE_MILLIS = 150;
+
+export class Viewer {
   constructor() {
     this.view = new View(readTrace());
     this.canvas = /** @type {HTMLCanvasElement} */ (element("canvas"));
@@ -17,30 +27,34 @@ class Viewer {
     this.heldKeys = new Set();
     /** @type {number | null} */
     this.pointerX = null;
+    /** @type {import("./flame.js").FlameChoice} */
+    this.flameChoice = { event: "", thread: "", frame: "" };
     this.frameIsDue = false;
     this.lastFrame = 0;
     this.labelsShown = "";
+    this.urlTimer = 0;
   }
 
   start() {
     const { trace } = this.view;
+    const samples = trace.tracks.reduce((sum, { kind, values }) => sum + (kind === "samples" ? values.length : 0), 0);
+    const counts = [`${formatCount(trace.events)} events`, `${formatCount(samples)} samples`]
+      .filter((_, place) => (place === 0 ? trace.events > 0 || samples === 0 : samples > 0));
     element("title").textContent = document.title;
-    element("facts").textContent = `${formatCount(trace.events)} events in ${formatDuration(trace.duration)}`;
+    element("facts").textContent = `${counts.join(" and ")} in ${formatDuration(trace.duration)}`;
     element("warnings").textContent = trace.warnings.join("\n");
     element("warnings").hidden = !trace.warnings.length;
     const prefersDark = matchMedia("(prefers-color-scheme: dark)");
     this.setTheme(prefersDark.matches);
     prefersDark.onchange = () => this.setTheme(prefersDark.matches);
     element("theme").onclick = () => this.setTheme(!this.painter.dark);
-    element("fit").onclick = () => this.press("0");
     this.scroller.onscroll = () => this.repaint();
     new ResizeObserver(() => this.repaint()).observe(this.scroller);
-    this.listenToKeys();
-    this.listenToPointer();
-    this.listenToSearch();
-    this.select(null);
+    listenToKeys(this);
+    listenToPointer(this);
+    makePanelResizable();
     this.scroller.focus();
-    this.paint();
+    followUrl((state) => restore(this, state));
   }
 
   /** @param {boolean} dark */
@@ -50,12 +64,25 @@ class Viewer {
     this.repaint();
   }
 
+  /**
+   * Makes a change that Back undoes.
+   * @param {() => void} change
+   */
+  step(change) {
+    // A range that is being dragged is part of the change, and not of what came before.
+    const { range, slice } = stateInUrl();
+    putStateInUrl({ ...stateOf(this), range, slice }, false);
+    change();
+    this.paint();
+    putStateInUrl(stateOf(this), true);
+  }
+
   repaint() {
     if (this.frameIsDue) return;
     this.frameIsDue = true;
     requestAnimationFrame((now) => {
       this.frameIsDue = false;
-      for (const key of this.heldKeys) this.move(key, Math.min(now - this.lastFrame, 50));
+      for (const key of this.heldKeys) moveView(this, key, Math.min(now - this.lastFrame, 50));
       this.lastFrame = now;
       this.paint();
       if (this.heldKeys.size) this.repaint();
@@ -64,175 +91,116 @@ class Viewer {
 
   paint() {
     const { view, scroller } = this;
-    [view.width, view.height, view.scroll] = [scroller.clientWidth, scroller.clientHeight, scroller.scrollTop];
+    [view.width, view.height] = [scroller.clientWidth, scroller.clientHeight];
     element("spacer").style.height = `${Math.max(0, view.contentHeight + RULER_HEIGHT - view.height)}px`;
-    element("window").textContent = `${formatDuration(view.span)} from ${formatDuration(Math.max(view.start, 0))}`;
+    view.scroll = scroller.scrollTop;
+    element("stage").style.setProperty("--labels", `${view.left}px`);
+    element("window").textContent = formatStretch(Math.max(view.start, 0), view.span);
     this.painter.paint();
-    const labels = [view.scroll, view.height, view.contentHeight].join();
+    const labels = [view.scroll, view.height, view.contentHeight, view.cursor?.top, this.searchBox.value].join();
     if (labels !== this.labelsShown) this.showLabels();
     this.labelsShown = labels;
+    clearTimeout(this.urlTimer);
+    this.urlTimer = setTimeout(() => this.canvas.onpointerup || putStateInUrl(stateOf(this), false), URL_PAUSE_MILLIS);
   }
 
   showLabels() {
     const { view } = this;
-    /** @type {(text: string, className: string, top: number, height: number) => HTMLElement} */
-    const label = (text, className, top, height) => {
+    /** @type {(line: Row | Group, text: string, className: string, height: number) => HTMLElement} */
+    const label = (line, text, className, height) => {
       const node = Object.assign(make("div", [text], className), { title: text });
-      Object.assign(node.style, { top: `${top - view.scroll}px`, height: `${height}px`, lineHeight: `${height}px` });
+      node.classList.toggle("current", line === view.cursor);
+      node.classList.toggle("found", view.found?.lines.has(line) ?? false);
+      Object.assign(node.style, { height: `${height}px`, lineHeight: `${height}px` });
+      node.style.top = `${line.top - view.scroll}px`;
       return node;
     };
     const groups = view.groups.filter((group) => view.isOnScreen(group)).map((group) => {
-      const node = label(group.title, group.closed ? "group closed" : "group", group.top, GROUP_HEIGHT);
-      node.onclick = () => {
-        group.closed = !group.closed;
-        view.layOut();
-        this.repaint();
-      };
+      const node = label(group, group.title, group.closed ? "group closed" : "group", GROUP_HEIGHT);
+      node.onclick = () => this.fold(group, !group.closed);
       return node;
     });
-    const rows = view.visibleRows().filter((row) => row.label);
+    const rows = view.visibleRows().filter((row) => row.label || row === view.cursor);
     element("labels").replaceChildren(
-      ...groups, ...rows.map((row) => label(row.label, row.leads ? "" : "minor", row.top, row.height)));
+      ...groups, ...rows.map((row) => label(row, row.label, row.leads ? "" : "minor", row.height)));
   }
 
-  /** @param {import("./view.js").Selection | null} selection */
+  /**
+   * @param {Group} group
+   * @param {boolean} closed
+   */
+  fold(group, closed) {
+    group.closed = closed;
+    this.view.layOut();
+    this.repaint();
+  }
+
+  /** @param {Selection | null} selection */
   select(selection) {
-    [this.view.selection, this.view.range] = [selection, null];
+    Object.assign(this.view, { selection, range: null, cursor: selection?.row ?? null });
     if (selection) showSlice(this.view, selection);
     else showHelp();
     this.repaint();
   }
 
+  /** @param {[number, number]} range */
+  selectRange(range) {
+    if (range[1] <= range[0]) return this.select(null);
+    Object.assign(this.view, { selection: null, range });
+    const goTo = (/** @type {Selection} */ slice) => this.step(() => {
+      this.select(slice);
+      this.reveal(slice);
+      this.scroller.focus();
+    });
+    const flameGraph = makeFlameGraph(this.view, range, this.flameChoice, () => putStateInUrl(stateOf(this), true));
+    showRange(this.view, range, goTo, flameGraph);
+    this.repaint();
+  }
+
+  /** @param {Row | Group} line */
+  goToLine(line) {
+    const { view } = this, height = "rows" in line ? GROUP_HEIGHT : line.height;
+    view.cursor = line;
+    if (!("rows" in line)) this.fold(line.group, false);
+    this.paint();
+    if (line.top < view.scroll || view.y(line.top) + height > view.height)
+      this.scroller.scrollTop = line.top - view.height / 3;
+    this.repaint();
+  }
+
   /**
    * Brings a slice to the middle of the screen, at a size that can be seen.
-   * @param {import("./view.js").Selection} selection
+   * @param {Selection} selection
    */
   reveal({ row, index }, fill = false) {
     const { view } = this, start = row.lane.start[index], length = row.lane.end[index] - start;
     const visible = length === 0 || (length > view.span / 200 && length < view.span);
     const span = fill ? length * 1.5 || view.span / 8 : visible ? view.span : length * 20;
     view.show(start + (length - span) / 2, span);
-    row.group.closed = false;
-    view.layOut();
-    this.paint();
-    if (row.top < view.scroll || view.y(row.top) + row.height > view.height)
-      this.scroller.scrollTop = row.top - view.height / 2;
+    this.goToLine(row);
+  }
+
+  zoomToSelection() {
+    const { view } = this;
+    if (view.range) view.show(view.range[0], view.range[1] - view.range[0]);
+    else if (view.selection) this.reveal(view.selection, true);
+  }
+
+  search() {
+    const query = this.searchBox.value, found = query ? new Found(this.view, query) : null;
+    this.view.found = found;
+    element("matches").textContent = found ? `${formatCount(found.count)} match${found.count === 1 ? "" : "es"}` : "";
     this.repaint();
   }
 
-  /**
-   * @param {string} key One of W, A, S and D.
-   * @param {number} millis For how long it has been held.
-   */
-  move(key, millis) {
-    const { view } = this;
-    if (key === "a" || key === "d") view.pan((key === "a" ? -1.2 : 1.2) * millis);
-    else view.zoom(Math.exp((key === "w" ? -millis : millis) / 300), this.pointerX ?? (LABELS_WIDTH + view.width) / 2);
-  }
-
-  /**
-   * @param {string} key
-   * @returns {boolean} Whether the key is one of ours.
-   */
-  press(key) {
-    const { view } = this;
-    if (["w", "a", "s", "d"].includes(key)) {
-      if (!this.heldKeys.has(key)) this.move(key, 60);
-      this.heldKeys.add(key);
-      this.lastFrame = performance.now();
-    } else if (key === "0") view.fit();
-    else if (key === "/") this.searchBox.select();
-    else if (key === "escape") this.select(null);
-    else if (key === "f" && view.range) view.show(view.range[0], view.range[1] - view.range[0]);
-    else if (key === "f" && view.selection) this.reveal(view.selection, true);
-    else return false;
-    this.repaint();
-    return true;
-  }
-
-  listenToKeys() {
-    addEventListener("keydown", (event) => {
-      if (event.target === this.searchBox || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-      if (this.press(event.key.toLowerCase())) event.preventDefault();
-    });
-    addEventListener("keyup", (event) => this.heldKeys.delete(event.key.toLowerCase()));
-    addEventListener("blur", () => this.heldKeys.clear());
-  }
-
-  listenToSearch() {
-    const { view, searchBox } = this;
-    searchBox.oninput = () => {
-      view.matches = makeMatcher(view, searchBox.value);
-      const count = countMatches(view);
-      element("matches").textContent = view.matches ? `${formatCount(count)} match${count === 1 ? "" : "es"}` : "";
-      this.repaint();
-    };
-    searchBox.onkeydown = (event) => {
-      if (event.key === "Escape") this.scroller.focus();
-      const match = event.key === "Enter" ? nextMatch(view, event.shiftKey ? -1 : 1) : null;
-      if (!match) return;
-      this.select(match);
-      this.reveal(match);
-    };
-  }
-
-  /** @param {PointerEvent} event */
-  hover({ offsetX: x, offsetY: y }) {
-    const { view } = this, tip = element("tip"), slice = view.sliceAt(x, y);
-    this.pointerX = Math.max(x, LABELS_WIDTH);
-    this.canvas.style.cursor = y < RULER_HEIGHT ? "col-resize" : slice ? "pointer" : "grab";
-    tip.hidden = !slice;
-    if (!slice) return;
-    const length = slice.row.lane.end[slice.index] - slice.row.lane.start[slice.index];
-    tip.textContent = sliceTitle(view, slice) + (length ? ` · ${formatDuration(length)}` : "");
-    tip.style.left = `${Math.min(x + 12, view.width - tip.offsetWidth)}px`;
-    tip.style.top = `${Math.min(y + 16, view.height - tip.offsetHeight)}px`;
-  }
-
-  /** @param {PointerEvent} down */
-  drag(down) {
-    const { view, canvas, scroller } = this, { offsetX: x, offsetY: y } = down;
-    const marks = down.shiftKey || y < RULER_HEIGHT, start = view.start, scroll = scroller.scrollTop;
-    const inTrace = (/** @type {number} */ at) => Math.max(0, Math.min(view.time(at), view.trace.duration));
-    const anchor = inTrace(x);
-    let moved = false;
-    canvas.setPointerCapture(down.pointerId);
-    element("tip").hidden = true;
-    canvas.onpointermove = (event) => {
-      const dx = event.clientX - down.clientX, dy = event.clientY - down.clientY;
-      moved ||= Math.hypot(dx, dy) > 3;
-      if (moved && marks) {
-        view.selection = null;
-        view.range = [Math.min(anchor, inTrace(x + dx)), Math.max(anchor, inTrace(x + dx))];
-      } else if (moved) {
-        view.show(start - dx * view.nanosPerPixel(), view.span);
-        scroller.scrollTop = scroll - dy;
-      }
-      this.repaint();
-    };
-    canvas.onpointerup = canvas.onpointercancel = () => {
-      canvas.onpointermove = (event) => this.hover(event);
-      canvas.onpointerup = canvas.onpointercancel = null;
-      if (!moved) this.select(view.sliceAt(x, y));
-      else if (marks && view.range && view.range[1] > view.range[0]) showRange(view, view.range);
-    };
-  }
-
-  listenToPointer() {
-    const { view, canvas } = this;
-    canvas.onpointermove = (event) => this.hover(event);
-    canvas.onpointerdown = (event) => event.button === 0 && this.drag(event);
-    canvas.onpointerleave = () => (element("tip").hidden = true);
-    canvas.ondblclick = () => this.press("f");
-    canvas.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
-      if (event.shiftKey) this.scroller.scrollTop += (event.deltaY || event.deltaX) * unit;
-      else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) view.pan(event.deltaX * unit);
-      else view.zoom(Math.exp((event.deltaY * unit) / 400), Math.max(event.offsetX, LABELS_WIDTH));
-      element("tip").hidden = true;
-      this.repaint();
-    }, { passive: false });
+  /** @param {1 | -1} direction */
+  goToMatch(direction) {
+    const { found } = this.view, match = found?.step(direction);
+    if (!found || !match) return;
+    element("matches").textContent = `${formatCount(found.position + 1)} of ${formatCount(found.count)}`;
+    if (!("index" in match)) return this.goToLine(match);
+    this.select(match);
+    this.reveal(match);
   }
 }
 

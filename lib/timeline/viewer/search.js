@@ -1,56 +1,60 @@
-// Finds slices by their name or details, and counters by their name.
-import { firstFrom } from "./data.js";
+// Finds processes and threads by name or id, slices by their name or details, and counters by their name.
 
-/**
- * @typedef {import("./view.js").View} View
- * @typedef {import("./view.js").Selection} Selection
- */
+/** @import { Group, Row, Selection, View } from "./view.js" */
 
-/**
- * @param {View} view
- * @param {string} query Case does not matter. A number also finds the thread of that id.
- * @returns {View["matches"]}
- */
-export function makeMatcher(view, query) {
-  if (!query) return null;
-  const wanted = query.toLowerCase(), tid = /^\d+$/.test(query) ? Number(query) : -1;
-  const contains = (/** @type {string} */ text) => text.toLowerCase().includes(wanted);
-  const names = view.trace.names.map(contains), details = view.trace.details().map(contains);
-  const counters = new Set(view.trace.tracks.filter((track) => track.kind === "counter" && contains(track.name)));
-  return ({ track, lane }, i) => {
-    if (track.kind === "counter") return counters.has(track);
-    return names[lane.name[i]] || (track.kind === "cpu" ? lane.link[i] === tid : details[lane.detail[i]]);
-  };
-}
-
-/** @param {View} view */
-export function countMatches({ allRows, matches }) {
-  let count = 0;
-  for (const row of allRows) for (let i = 0; i < row.lane.start.length; i++) if (matches?.(row, i)) count++;
-  return count;
-}
-
-/**
- * The next match in time after the selection, or the one before it. It wraps around.
- * @param {View} view
- * @param {1 | -1} direction
- * @returns {Selection | null}
- */
-export function nextMatch({ allRows, matches, selection }, direction) {
-  /** @param {Selection | null} from */
-  const search = (from) => {
-    const rows = direction > 0 ? allRows : [...allRows].reverse();
-    const fromTime = from ? from.row.lane.start[from.index] : -direction * Infinity;
-    let best = null, bestTime = direction * Infinity, passed = false;
-    for (const row of rows) {
-      // Slices of the same time are taken row by row. Times are whole numbers.
-      const { start } = row.lane, bound = fromTime + (passed ? -0.5 : 0.5) * direction;
-      let i = row === from?.row ? from.index + direction : firstFrom(start, bound) - Number(direction < 0);
-      passed ||= row === from?.row;
-      while (i in start && (start[i] - bestTime) * direction < 0 && !matches?.(row, i)) i += direction;
-      if (i in start && (start[i] - bestTime) * direction < 0) [best, bestTime] = [{ row, index: i }, start[i]];
+export class Found {
+  /**
+   * @param {View} view
+   * @param {string} query Case does not matter.
+   */
+  constructor(view, query) {
+    const { trace } = view, wanted = query.toLowerCase(), id = /^\d+$/.test(query) ? Number(query) : -1;
+    const contains = (/** @type {string} */ text = "") => text.toLowerCase().includes(wanted);
+    const names = trace.names.map(contains), details = trace.details().map(contains);
+    const isProcess = (/** @type {Group} */ { pid, tracks }) => pid > 0 && (pid === id || contains(tracks[0].process));
+    /** @param {Row} row */
+    const isRow = ({ track, leads }) => (track.kind === "counter" ? contains(track.name)
+      : leads && track.owner === "thread" && (track.id === id || contains(track.task)));
+    /** @type {Set<Row | Group>} From the top. */
+    this.lines = new Set(view.groups.flatMap((group) =>
+      /** @type {(Row | Group)[]} */ ([...[group].filter(isProcess), ...group.rows.filter(isRow)])));
+    /** @type {Map<Row, number[]>} The indexes of the slices that match. */
+    this.slices = new Map();
+    this.count = this.lines.size;
+    for (const row of view.allRows) {
+      const { kind } = row.track, { name, link, detail } = row.lane, indexes = [];
+      const hasDetails = kind !== "cpu" && kind !== "samples";
+      for (let i = 0; kind !== "counter" && i < name.length; i++)
+        if (names[name[i]] || (hasDetails ? details[detail[i]] : kind === "cpu" && link[i] === id)) indexes.push(i);
+      this.slices.set(row, indexes);
+      this.count += indexes.length;
     }
-    return best;
-  };
-  return search(selection) ?? search(null);
+    this.position = -1;
+    /** @type {(Row | Group | Selection)[] | undefined} */
+    this.inOrder = undefined;
+  }
+
+  /**
+   * Whether a row is shown in full, as its thread or its process was asked for.
+   * @param {Row} row
+   * @param {View} view
+   */
+  lights(row, view) {
+    const thread = row.track.owner === "thread" ? view.threadRows.get(row.track.id) : undefined;
+    return [row, row.group, thread].some((line) => line && this.lines.has(line));
+  }
+
+  /**
+   * The next match or the one before: processes and threads, and then slices by time. It wraps around.
+   * @param {1 | -1} direction
+   */
+  step(direction) {
+    if (this.count === 0) return null;
+    this.position = (Math.max(this.position, direction < 0 ? 0 : -1) + direction + this.count) % this.count;
+    // Sorting may take a while, so it waits until a slice is wanted.
+    if (this.position < this.lines.size) return [...this.lines][this.position];
+    this.inOrder ??= [...this.slices].flatMap(([row, indexes]) => indexes.map((index) => ({ row, index })))
+      .sort((a, b) => a.row.lane.start[a.index] - b.row.lane.start[b.index]);
+    return this.inOrder[this.position - this.lines.size];
+  }
 }

@@ -18,6 +18,23 @@ export function formatMoment(nanos, step, largest) {
 }
 
 /**
+ * "2 ms from 12.34567 s", with a start that is right to a thousandth of the length.
+ * @param {number} start
+ * @param {number} length
+ */
+export function formatStretch(start, length) {
+  return `${formatDuration(length)} from ${formatMoment(start, Math.max(1, length / 1000), start + length)}`;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function formatShare(part, whole) {
+  return `${((100 * part) / whole).toFixed(1)}%`;
+}
+
+/**
  * The kernel's own timestamp, to find the event in the text.
  * @param {import("./data.js").Trace} trace
  * @param {number} nanos

@@ -4,7 +4,7 @@ import { formatTask } from "./units.js";
 
 /**
  * @typedef {import("./data.js").Track} Track
- * @typedef {{title: string, tracks: Track[], rows: Row[], closed: boolean, top: number}} Group
+ * @typedef {{title: string, pid: number, tracks: Track[], rows: Row[], closed: boolean, top: number}} Group
  * @typedef {object} Row One lane of a track.
  * @property {Group} group
  * @property {Track} track
@@ -16,8 +16,9 @@ import { formatTask } from "./units.js";
  * @typedef {{row: Row, index: number}} Selection
  */
 
-export const LABELS_WIDTH = 220, RULER_HEIGHT = 26, GROUP_HEIGHT = 22;
-const ROW_HEIGHTS = { cpu: 26, state: 18, spans: 18, calls: 16, instants: 14, counter: 28 };
+export const RULER_HEIGHT = 26, GROUP_HEIGHT = 22;
+const ROW_HEIGHTS = { cpu: 26, state: 18, spans: 18, calls: 16, instants: 14, counter: 28, samples: 14 };
+const NARROW_SCREEN = 700, NARROW_LABELS = 130, WIDE_LABELS = 220;
 
 /**
  * @param {import("./data.js").Trace} trace
@@ -37,7 +38,7 @@ function groupTitle(track) {
 }
 
 /**
- * How much each thread did: its time on a CPU, or in spans where the trace has no switches.
+ * How much each thread did: its time on a CPU, or where the trace has no switches, in spans and samples.
  * @param {Track[]} tracks
  */
 function threadWeights(tracks) {
@@ -48,7 +49,7 @@ function threadWeights(tracks) {
     if (scheduled ? kind !== "cpu" : owner !== "thread") continue;
     lanes[0].link.forEach((link, i) => {
       const tid = scheduled ? link : id;
-      weights.set(tid, (weights.get(tid) ?? 0) + lanes[0].end[i] - lanes[0].start[i]);
+      weights.set(tid, (weights.get(tid) ?? 0) + Math.max(1, lanes[0].end[i] - lanes[0].start[i]));
     });
   }
   return weights;
@@ -65,13 +66,14 @@ function makeGroups(trace) {
   const groups = new Map();
   for (const track of [...trace.tracks].sort((a, b) => weight(b) - weight(a))) {
     const title = groupTitle(track);
-    const group = groups.get(title) ?? { title, tracks: [], rows: [], closed: false, top: 0 };
+    const group = groups.get(title) ?? { title, pid: track.pid ?? 0, tracks: [], rows: [], closed: false, top: 0 };
     groups.set(title, group);
     const previous = group.tracks.at(-1);
     const owner = ownerName(trace, track);
     const leads = !owner || previous?.owner !== track.owner || previous.id !== track.id;
-    const role = track.name || { spans: "spans", calls: "kernel calls", instants: "events" }[String(track.kind)];
-    const label = (leads ? `${owner} ${track.name}`.trim() : role) ?? "";
+    const name = track.kind === "samples" ? `${track.name} samples` : track.name;
+    const role = name || { spans: "spans", calls: "kernel calls", instants: "events" }[String(track.kind)];
+    const label = (leads ? `${owner} ${name}`.trim() : role) ?? "";
     group.tracks.push(track);
     track.lanes.forEach((lane, depth) => {
       const height = ROW_HEIGHTS[track.kind];
@@ -88,7 +90,8 @@ export class View {
     this.groups = makeGroups(trace);
     this.allRows = this.groups.flatMap((group) => group.rows);
     this.cpuRows = this.rowsById((track) => track.kind === "cpu");
-    this.threadRows = this.rowsById((track) => track.kind === "state");
+    this.threadRows = new Map(this.allRows.filter((row) => row.leads && row.track.owner === "thread")
+      .map((row) => [row.track.id, row]));
     this.start = 0;
     this.span = 1;
     this.width = 1;
@@ -99,8 +102,10 @@ export class View {
     this.selection = null;
     /** @type {[number, number] | null} */
     this.range = null;
-    /** @type {((row: Row, index: number) => boolean) | null} What the search has found. */
-    this.matches = null;
+    /** @type {Row | Group | null} Where the keyboard is. */
+    this.cursor = null;
+    /** @type {import("./search.js").Found | null} */
+    this.found = null;
     this.layOut();
     this.fit();
   }
@@ -124,6 +129,17 @@ export class View {
     this.contentHeight = top;
   }
 
+  /** Where the labels end and the time starts. */
+  get left() {
+    return this.width < NARROW_SCREEN ? NARROW_LABELS : WIDE_LABELS;
+  }
+
+  /** The groups and the rows that are not folded away, from the top. */
+  lines() {
+    return this.groups.flatMap((group) =>
+      /** @type {(Row | Group)[]} */ ([group, ...(group.closed ? [] : group.rows)]));
+  }
+
   /** @param {number} top */
   y(top) {
     return top - this.scroll + RULER_HEIGHT;
@@ -131,16 +147,21 @@ export class View {
 
   /** @param {number} time */
   x(time) {
-    return LABELS_WIDTH + ((time - this.start) / this.span) * (this.width - LABELS_WIDTH);
+    return this.left + ((time - this.start) / this.span) * (this.width - this.left);
   }
 
   /** @param {number} x */
   time(x) {
-    return this.start + (x - LABELS_WIDTH) * this.nanosPerPixel();
+    return this.start + (x - this.left) * this.nanosPerPixel();
+  }
+
+  /** @param {number} time */
+  withinTrace(time) {
+    return Math.max(0, Math.min(Math.round(time), this.trace.duration));
   }
 
   nanosPerPixel() {
-    return this.span / Math.max(1, this.width - LABELS_WIDTH);
+    return this.span / Math.max(1, this.width - this.left);
   }
 
   /** @param {{top: number}} item */
@@ -196,4 +217,19 @@ export class View {
     const index = distance(after - 1) < distance(after) ? after - 1 : after;
     return distance(index) <= 4 * this.nanosPerPixel() ? { row, index } : null;
   }
+}
+
+/**
+ * The index of the wakeup that led to a run on a CPU, or that a wait for one began with; else -1.
+ * @param {View} view
+ * @param {Selection} selection
+ */
+export function wakeupOf(view, { row: { track, lane }, index }) {
+  if (track.kind !== "cpu" && track.kind !== "state") return -1;
+  const { runTime, wakee } = view.trace.wakeups;
+  const tid = track.kind === "cpu" ? lane.link[index] : track.id;
+  const waits = track.kind === "state" && view.trace.names[lane.name[index]] === "Runnable";
+  const time = waits ? lane.end[index] : lane.start[index];
+  for (let i = firstFrom(runTime, time); runTime[i] === time; i++) if (wakee[i] === tid) return i;
+  return -1;
 }
