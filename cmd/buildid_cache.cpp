@@ -23,7 +23,7 @@ std::string resolved_path(const std::string& path) {
 }
 
 Result<std::string> build_id_in(const std::string& path) {
-  const std::string id = SONDE_TRY(symbols::ElfFile::open(path))->build_id();
+  std::string id = SONDE_TRY(symbols::ElfFile::open(path))->build_id();
   if (id.size() < symbols::kShortestCachedId)
     return fail("{} has no build id", path).with_hint("link it with --build-id");
   return id;

@@ -47,6 +47,7 @@ class Injector {
 
   void add_build_ids(perfdata::Metadata& metadata) {
     std::vector<perfdata::BuildId> found;
+    found.reserve(options_.known_ids.size());
     for (const auto& [path, id] : options_.known_ids) found.push_back({path, id});
     if (objects_) std::ranges::move(objects_->finish().build_ids, std::back_inserter(found));
     perfdata::Metadata host;

@@ -64,7 +64,8 @@ class CountTabulator {
   // Since the round before.
   Result<Table> table_of(const StoredCounts::Round& round) {
     std::map<std::pair<uint32_t, int32_t>, Total> totals;  // by event and CPU
-    for (const auto& [event, now] : round.readings) {
+    for (const auto& [event, reading] : round.readings) {
+      const StoredReading& now = reading;  // clang 14 cannot capture a binding
       if (by_cpu_ && now.cpu < 0) return fail("the counts were not stored by CPU").with_hint("record with -a -A");
       StoredReading& before = latest_[{event, now.cpu, now.thread}];
       const auto moved = [&](uint64_t StoredReading::*field) {

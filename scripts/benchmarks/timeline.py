@@ -9,7 +9,7 @@ from guest_costs import TIMED, compare
 from measure import SONDE, Bench, measure
 
 STORM = f"{TIMED} rally 50000"
-EVENTS = "sched:sched_switch", "sched:sched_wakeup"
+EVENTS = "sched:sched_switch", "sched:sched_wakeup", "sched:sched_waking"
 
 SHOWN = "new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
 # The milliseconds between frames while D is held.
