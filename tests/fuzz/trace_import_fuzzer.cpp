@@ -12,5 +12,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   sonde::Output out;
   if (!write_html(trace, "title", out)) __builtin_trap();
   sonde::perfetto::write_trace(trace, out);
+  const Trace::Totals whole = trace.totals();
+  const uint64_t quarter = (whole.last_time - whole.first_time) / 4;
+  trace.windows = {{whole.first_time + quarter, whole.last_time - quarter}};
+  if (!write_html(trace, "title", out)) __builtin_trap();
+  sonde::perfetto::write_trace(trace, out);
   return 0;
 }
