@@ -34,11 +34,11 @@ class Rig {
     for (const Notice& notice : recorder->sampler().event_set().concessions()) all += notice.message + '\n';
     return all;
   }
-  // How many hardware events would take samples there.
+  // How many hardware events would sample our first thread there. A sanitizer may have another.
   size_t samplers_on(int cpu) const {
     return std::ranges::count_if(fake.events, [&](const FakeHardware::Event& event) {
       const bool samples = event.attr.type != PERF_TYPE_SOFTWARE && event.attr.sample_period != 0;
-      return samples && event.is_open() && fake.counts_on(event, cpu);
+      return samples && event.place.task == ::getpid() && event.is_open() && fake.counts_on(event, cpu);
     });
   }
 
