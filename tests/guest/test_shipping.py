@@ -76,7 +76,7 @@ def test_the_static_build(shipped):
 
 
 @pytest.mark.parametrize("words, offered", [
-    ("rep", "repair report"), ("report --std", "--stdio"), ("record -- --", "")])
+    ("rep", "repair report"), ("report --std", "--stdio --stdio-color"), ("record -- --", "")])
 def test_bash_completion(words, offered):
     script = f""". {ROOT}/scripts/completion/sonde.bash; COMP_WORDS=({SONDE} {words})
                  COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _sonde; echo "${{COMPREPLY[*]}}" """
@@ -95,4 +95,4 @@ def test_a_link_named_perf_serves_scripts():
                  ./perf report -i p.data --stdio && ./perf script -i p.data &&
                  ./perf stat -x, -e page-faults true 2>&1"""
     assert all(word in run("sh", "-c", script).stdout for word in ("cpu-clock", "heavy", "page-faults"))
-    assert "does not support perf's option -b" in run("./perf", "record", "-b", "true", status=2).stderr
+    assert "does not support perf's option --kcore" in run("./perf", "record", "--kcore", "true", status=129).stderr

@@ -321,7 +321,7 @@ def test_samples_have_stacks_and_share_the_clock(results):
 
 def test_a_tracepoint_can_be_the_timebase(results):
     trace = PerfettoTrace(results["perf_tracepoint"].ok().out / "trace")
-    times = [time for time, _, _ in trace.samples()]
+    times = [packet.timestamp for packet in trace.packets if packet.perf_sample]
     assert len(times) == 5
     switches = trace.switches()
     assert switches[0][0] < min(times) < max(times) < switches[-1][0]
