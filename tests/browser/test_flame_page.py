@@ -174,7 +174,9 @@ def test_the_interpreters_frames_start_hidden(page):
     show(page, ("-e", "cpu-clock", "--", DEBIAN_PYTHON, SPLIT_PY, "split", "0.5"))
     whole = page.innerText("#selection")
     assert "split.py · interpreted" in tooltip(page, "heavy")
-    assert place(page, "PyEval_EvalCode") is None
+    # By kind and not by name: a sample on the way into a module has no Python frame yet, and keeps its C frames.
+    kinds = page.evaluate("sonde.graph.rows.flat().map((box) => sonde.model.labels[box.frame.label].kind)")
+    assert "interpreted" in kinds and "interpreter" not in kinds
     heavy, spin = place(page, "heavy"), place(page, "spin")
     assert heavy["y"] > spin["y"] and spin["share"] == pytest.approx(heavy["share"], abs=0.02)
     page.check("#interpreter")
