@@ -1,6 +1,7 @@
 #include "sonde/base/output_name.h"
 #include "sonde/tracefs/function_run.h"
 #include "support/command.h"
+#include "support/event_options.h"
 
 namespace sonde::cmd {
 namespace {
@@ -13,6 +14,7 @@ class Ftrace : public Command {
     options.parsed({'t', "tracer", "NAME", "function_graph (the default) or function"}, request_.tracer,
                    tracefs::parse_tracer);
     options.ids({'p', "pid", "LIST", "trace these processes"}, trace.pids);
+    declare_tree(options, tree_);
     options.ids({0, "tid", "LIST", "trace these threads"}, trace.tids);
     options.flag({'a', "all-cpus", "", "trace every process"}, trace.all_tasks);
     options.cpus({'C', "cpu", "LIST", "trace on these CPUs only"}, trace.cpus);
@@ -61,6 +63,8 @@ class Ftrace : public Command {
     }
     if (listing_) return list_functions(*listing_, console);
     SONDE_TRY(check_extension(request_.output, "text, for 'sonde convert'", ".txt"));
+    request_.trace.inherit |= tree_;
+    request_.trace.pids = processes_meant(request_.trace.pids, tree_, console);
     return tracefs::run_function_trace(request_, console);
   }
 
@@ -81,6 +85,7 @@ class Ftrace : public Command {
 
   tracefs::FunctionRequest request_;
   std::optional<std::string> listing_;
+  bool tree_ = false;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "sonde/timeline/systrace.h"
 
 #include "support/command.h"
+#include "support/event_options.h"
 #include "support/trace_convert.h"
 
 namespace sonde::cmd {
@@ -33,6 +34,7 @@ class Systrace : public Command {
     options.list({'e', "trace-event", "LIST", "also trace these events: system/name, with wildcards"}, systrace_.events,
                  ',');
     options.ids({'p', "pid", "LIST", "trace only these processes and their new children"}, systrace_.pids);
+    declare_tree(options, tree_);
     options.text({'f', "filter", "FILTER", "keep the sched events that match, in the kernel's filter syntax"},
                  systrace_.sched_filter);
   }
@@ -49,6 +51,7 @@ class Systrace : public Command {
     if (samples_ && !samples)
       return usage_error("ftrace text has no place for --samples").with_hint("write .html or .perfetto-trace");
     systrace_.samples = samples.get();
+    systrace_.pids = processes_meant(systrace_.pids, tree_, invocation.console);
     systrace_.command = invocation.operands;
     return timeline::run_systrace(systrace_, trace_writer(*format), invocation.console);
   }
@@ -56,6 +59,7 @@ class Systrace : public Command {
  private:
   timeline::SystraceOptions systrace_;
   bool samples_ = false;
+  bool tree_ = false;
 };
 
 }  // namespace

@@ -52,6 +52,7 @@ void declare_live_target(OptionTable& options, record::RecorderOptions& recorder
   capture::Target& target = recorder.target.target;
   options.flag({'a', "all-cpus", "", "trace the whole system (the default with no command)"}, recorder.target.all_cpus);
   options.ids({'p', "pid", "LIST", "trace these processes"}, target.pids);
+  declare_tree(options, target.descendants);
   options.cpus({'C', "cpu", "LIST", "trace these CPUs"}, target.cpus);
   options.parsed({'u', "uid", "USER", "trace this user's processes"}, target.uid, capture::parse_user);
   options.value({'G', "cgroup", "NAME", "trace this cgroup"}, appending_cgroups(recorder.events.cgroups));

@@ -1,4 +1,5 @@
 #include "support/event_options.h"
+#include "sonde/base/process.h"
 
 namespace sonde::cmd {
 
@@ -41,11 +42,24 @@ void declare_control(OptionTable& options, uint64_t& delay_nanos, bool& starts_d
                control);
 }
 
+void declare_tree(OptionTable& options, bool& descendants) {
+  options.flag({0, "tree", "", "with -p, also the processes that they have started, and those that they start"},
+               descendants);
+  options.newcomer();
+}
+
+std::vector<int> processes_meant(const std::vector<int>& pids, bool tree, const Console& console) {
+  if (tree) return with_descendants(pids);
+  console.show(descendants_left_out(pids));
+  return pids;
+}
+
 void declare_target(OptionTable& options, capture::TargetChoice& choice) {
   capture::Target& target = choice.target;
   options.flag({'a', "all-cpus", "", "everything on every CPU (the default without a command)"}, choice.all_cpus);
   options.cpus({'C', "cpu", "LIST", "only these CPUs, as in 0,2-3"}, target.cpus);
   options.ids({'p', "pid", "PID,...", "these running processes"}, target.pids);
+  declare_tree(options, target.descendants);
   options.ids({'t', "tid", "TID,...", "these running threads"}, target.tids);
   options.parsed({'u', "uid", "USER", "this user's running processes"}, target.uid, capture::parse_user);
   options.flag({'i', "no-inherit", "", "leave out the threads and processes that the target starts"},

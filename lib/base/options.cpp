@@ -184,6 +184,8 @@ Status OptionTable::parse_word(std::string_view word, Cursor& cursor) const {
     matches.push_back(match);
     candidates.push_back("--" + match.spelling);
   }
+  const auto yields = [](const Match& match) { return match.option->yields; };
+  if (!std::ranges::all_of(matches, yields)) std::erase_if(matches, yields);
   const std::string spelling = fmt::format("--{}", word);
   if (matches.empty())
     return usage_error("unknown option {}", spelling).with_hint(suggest(spelling, known, "-h lists the options"));
@@ -249,7 +251,7 @@ Result<OptionTable::Parsed> OptionTable::parse(std::span<const std::string> argu
 std::string OptionTable::help() const {
   constexpr size_t kHelpColumn = 32;
   std::string text;
-  for (const auto& [name, value, apply, negate, adds_up] : options_) {
+  for (const auto& [name, value, apply, negate, adds_up, yields] : options_) {
     if (!apply) continue;
     std::string left = name.letter ? fmt::format("  -{}{}", name.letter, name.word.empty() ? "" : ", ") : "      ";
     if (!name.word.empty()) left += "--" + name.word;

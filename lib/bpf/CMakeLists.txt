@@ -7,9 +7,9 @@ else()
   set(architecture -DSONDE_BPF_X86)
 endif()
 
-file(GLOB headers CONFIGURE_DEPENDS *.h ${PROJECT_SOURCE_DIR}/include/sonde/bpf/*.h)
-foreach(name file_io file_io_stacks unwind_sample unwind_tracepoint wakeup)
-  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.bpf.c)
+file(GLOB programs CONFIGURE_DEPENDS *.bpf.c)
+foreach(source ${programs})
+  get_filename_component(name ${source} NAME_WE)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.bpf.o)
   # -g gives the BTF that relocation needs. The DWARF that comes with it is harmless and small.
   add_custom_command(
@@ -17,7 +17,8 @@ foreach(name file_io file_io_stacks unwind_sample unwind_tracepoint wakeup)
     COMMAND ${SONDE_BPF_COMPILER} -target bpf -O2 -g -Wall -Werror ${architecture} -I${PROJECT_SOURCE_DIR}/include
             -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -fdebug-compilation-dir=.
             -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -idirafter /usr/${CMAKE_LIBRARY_ARCHITECTURE}/include
-            -c ${source} -o ${object}
-    DEPENDS ${source} file_io.bpf.c ${headers})
+            -MD -MF ${object}.d -c ${source} -o ${object}
+    DEPENDS ${source}
+    DEPFILE ${object}.d)
   sonde_embed(sonde_bpf ${name}_program ${object})
 endforeach()

@@ -65,7 +65,9 @@ Result<Tracer> Tracer::load(const Program& program, const capture::Target& targe
       bpf_map__set_initial_value(constants, &settings, sizeof settings) != 0 ||
       bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "outputs"), program.events.size() * cpus) != 0)
     return load_failure(errno, "configure", kTracerNeeds);
+  if (program.before_loading) SONDE_TRY(program.before_loading(*object));
   if (const int code = bpf_object__load(object)) return load_failure(-code, "load", kTracerNeeds);
+  if (program.after_loading) SONDE_TRY(program.after_loading(*object));
   return tracer;
 }
 
@@ -117,6 +119,7 @@ Status Tracer::attach(const capture::Sampler& sampler, size_t first_event) {
   SONDE_TRY(mark_target(sampler.event_set()));
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, object_.get()) {
+    if (!bpf_program__autoload(program)) continue;
     if (bpf_program__type(program) == BPF_PROG_TYPE_TRACEPOINT) {
       SONDE_TRY(attach_to_tracepoints(*program));
       continue;
@@ -155,14 +158,19 @@ Result<std::string_view> Tracer::drain() {
 Result<uint64_t> Tracer::take_dropped() {
   const uint32_t zero = 0;
   uint64_t count = 0;
-  // The kernel skips a program that is already running on that CPU.
-  bpf_prog_info info{};
-  uint32_t size = sizeof info;
-  if (bpf_map_lookup_elem(map("dropped"), &zero, &count) != 0 ||
-      bpf_obj_get_info_by_fd(bpf_program__fd(bpf_object__find_program_by_name(object_.get(), "on_event")), &info,
-                             &size) != 0)
+  if (bpf_map_lookup_elem(map("dropped"), &zero, &count) != 0)
     return system_error(errno, "cannot read the BPF program's count of dropped events");
-  count += info.recursion_misses;
+  // The kernel skips a program that is already running on that CPU. Those that report are named for it.
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, object_.get()) {
+    if (!bpf_program__autoload(program) || !std::string_view(bpf_program__name(program)).starts_with("on_event"))
+      continue;
+    bpf_prog_info info{};
+    uint32_t size = sizeof info;
+    if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) != 0)
+      return system_error(errno, "cannot read how often the BPF program was skipped");
+    count += info.recursion_misses;
+  }
   const uint64_t fresh = count - dropped_;
   dropped_ = count;
   return fresh;

@@ -64,6 +64,9 @@ Result<Target> TargetChoice::resolve(pid_t child, bool has_cgroups) const {
   if (target.attaches() && (all_cpus || has_cgroups))
     return usage_error("{} cannot be combined with -p, -t or -u", all_cpus ? "-a" : "-G")
         .with_hint("observe either whole CPUs or chosen tasks");
+  if (target.descendants && no_inherit) return usage_error("--tree and --no-inherit exclude each other");
+  if (target.descendants && target.pids.empty() && !target.tids.empty())
+    return usage_error("--tree is for processes, and -t names threads").with_hint("use -p");
   // As in perf, -t means those threads alone.
   resolved.inherit = !no_inherit && (target.tids.empty() || !target.pids.empty());
   if (!target.attaches() && !all_cpus && !has_cgroups && target.cpus.empty()) resolved.child = child;

@@ -7,6 +7,7 @@
 
 #include <sys/stat.h>
 #include "sonde/base/file.h"
+#include "sonde/base/process.h"
 #include "sonde/base/text.h"
 
 namespace sonde::capture {
@@ -30,17 +31,6 @@ Result<int> process_of(int tid, std::string_view what) {
   const auto pid = parse_integer<int>(status_field(tid, "Tgid"));
   if (!pid) return fail("there is no {} {}", what, tid).with_hint("check the id with 'ps -eL'; it may have exited");
   return *pid;
-}
-
-std::vector<int> with_descendants(std::vector<int> pids) {
-  std::vector<std::pair<int, int>> children;
-  for (const int pid : numbered_entries("/proc"))
-    if (const auto parent = parse_integer<int>(status_field(pid, "PPid"))) children.emplace_back(*parent, pid);
-  for (size_t next = 0; next < pids.size(); ++next)
-    for (const auto& [parent, child] : children)
-      if (parent == pids[next] && child != ::getpid() && std::find(pids.begin(), pids.end(), child) == pids.end())
-        pids.push_back(child);
-  return pids;
 }
 
 bool is_running(int tid) {
@@ -74,6 +64,10 @@ Result<std::vector<Thread>> list_threads(const Target& target) {
   std::sort(threads.begin(), threads.end());
   threads.erase(std::unique(threads.begin(), threads.end()), threads.end());
   return threads;
+}
+
+std::vector<Notice> notices_of_target(const Target& target) {
+  return target.descendants || !target.inherit ? std::vector<Notice>() : descendants_left_out(target.pids);
 }
 
 bool is_alive(const Target& target) {

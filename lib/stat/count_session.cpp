@@ -126,6 +126,7 @@ Result<capture::EventSet> CountSession::open(const capture::Target& target) {
   if (set.fell_back_to_user_space()) counted_user_space_only_ = true;
   if (const size_t doubtful = set.threads_in_doubt())
     console_.warn(fmt::format("{} threads began while sonde attached, and may not be counted", doubtful));
+  console_.show(capture::notices_of_target(target));
   return set;
 }
 

@@ -36,7 +36,7 @@ CpuTimes times_of_cpus(const std::vector<int>& cpus) {
 
 CpuTimes cpu_times_of(const capture::Target& target) {
   if (target.system_wide() || target.every_thread) return times_of_cpus(target.cpus);
-  std::vector<int> processes = target.pids;
+  std::vector<int> processes = target.descendants ? with_descendants(target.pids) : target.pids;
   if (target.child > 0) processes.push_back(target.child);
   CpuTimes times;
   for (const int pid : processes) {

@@ -12,11 +12,11 @@ LAYERS = [
     "perfdata html",
     "capture bpf tracefs",
     "unwind symbols",
-    "runtimes replay",
+    "runtimes replay probe",
     "record",
     "profile",
     "report stat script diff annotate doctor tui flamegraph export import",
-    "top timeline",
+    "top timeline trace sched lock agent",
     "perfetto",
 ]
 LAYER_OF = {library: index for index, layer in enumerate(LAYERS) for library in layer.split()}

@@ -5,7 +5,7 @@
 BUILD_PACKAGES=(
   g++ cmake ninja-build pkg-config clang llvm bpftool libbpf-dev libelf-dev libdw-dev liblzma-dev libzstd-dev zlib1g-dev
   libbz2-dev libiberty-dev libabsl-dev libfmt-dev libprotozero-dev
-  libncurses-dev libcapstone-dev libpfm4-dev python3-dev asciidoctor
+  libncurses-dev libcapstone-dev libpfm4-dev python3-dev asciidoctor libcurl4-openssl-dev libmicrohttpd-dev
 )
 # shellcheck disable=SC2034
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio e2fsprogs xz-utils)
@@ -16,7 +16,7 @@ TEST_PACKAGES=(
   libgtest-dev libclang-rt-14-dev clang-format clang-tidy-22 shellcheck flake8 mypy python3-pytest python3-pytest-xdist git
   lld gdb binutils elfutils libdebuginfod1 g++-aarch64-linux-gnu qemu-user rustc golang-go chromium tmux sqlite3 zstd zsh less protobuf-compiler
   file dpkg-dev util-linux procps mold dwz musl-tools libc6-dev-i386 lib32gcc-12-dev openjdk-17-jdk-headless
-  firefox-esr
+  firefox-esr postgresql-15 systemtap-sdt-dev
 )
 
 # Node.js is often installed from elsewhere, with an npm of its own that Debian's would conflict with.

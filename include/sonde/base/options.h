@@ -32,6 +32,7 @@ struct Option {
   std::function<Status(std::optional<std::string_view>)> apply;  // empty for an option of perf's that we lack
   std::function<void()> negate;
   bool adds_up = false;  // see OptionTable::repeatable
+  bool yields = false;   // see OptionTable::newcomer
 };
 
 class OptionTable {
@@ -80,6 +81,8 @@ class OptionTable {
   // Says that the values of the option just declared add up. Of any other but the lists, the last value holds, as in
   // perf, and the earlier ones get a warning.
   void repeatable() { options_.back().adds_up = true; }
+  // Says that the option just declared is newer than a release, so an abbreviation that meant another still does.
+  void newcomer() { options_.back().yields = true; }
   // An option of perf's that asks for what sonde always does, or tunes what sonde does not have. It has no effect.
   void needless(const OptionName& name);
   // Options of perf's that sonde lacks, such as "-b --branch-any --kcore": they are refused by name.

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "sonde/base/result.h"
 #include "sonde/bpf/object.h"
 #include "sonde/bpf/outputs.h"
@@ -26,6 +27,8 @@ struct Program {
   // Above 0, the program writes to a ring of its own of this size, and drain() makes the samples. That costs the traced
   // task far less, but gives no stacks, heeds no -C or -G, and uses the monotonic clock and the host's process ids.
   uint64_t direct_ring_bytes = 0;
+  // For a program with constants or maps of its own: called on the object before and after it is loaded.
+  std::function<Status(bpf_object&)> before_loading, after_loading;
 };
 
 // Writes the id of each traced thread that is woken, as its event's raw data.

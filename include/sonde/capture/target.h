@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <map>
+#include "sonde/base/notice.h"
 #include "sonde/base/result.h"
 
 namespace sonde::capture {
@@ -37,6 +38,8 @@ struct Thread {
 
 // The target's threads as of now, sorted. For a system-wide target, every thread there is.
 Result<std::vector<Thread>> list_threads(const Target& target);
+// What to say where the target's processes have children that it does not cover. It reads all of /proc.
+std::vector<Notice> notices_of_target(const Target& target);
 // False once every process and thread that was named with -p and -t has exited.
 bool is_alive(const Target& target);
 // The value of a line of /proc/TID/status, or "" where the thread has gone.
