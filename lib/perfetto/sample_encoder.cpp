@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sonde/base/text.h"
+#include "sonde/timeline/perf_import.h"
 
 namespace sonde::perfetto {
 namespace {
@@ -42,17 +43,10 @@ void SampleEncoder::name_thread(const replay::Sample& sample) {
 }
 
 void SampleEncoder::collect_stack(const replay::Sample& sample) {
-  stack_.clear();
-  const auto add = [this](replay::FrameId frame) {
-    if (!(replay_.frames()[frame].kernel ? encoding_.kernel_frames : encoding_.user_frames)) return;
-    const auto frames =
-        encoding_.inlined ? replay_.frames().with_inlined(frame) : std::span<const replay::FrameId>(&frame, 1);
-    stack_.insert(stack_.end(), frames.begin(), frames.end());
-  };
-  const replay::Stack stack = replay_.stack(sample);
-  for (const replay::FrameId frame : stack.frames) add(frame);
-  if (stack.frames.empty()) add(replay_.leaf(sample));
-  std::reverse(stack_.begin(), stack_.end());
+  timeline::collect_frames(replay_, sample, encoding_.inlined, stack_);
+  std::erase_if(stack_, [this](replay::FrameId frame) {
+    return !(replay_.frames()[frame].kernel ? encoding_.kernel_frames : encoding_.user_frames);
+  });
 }
 
 uint64_t SampleEncoder::intern_mapping(Builder<proto::InternedData>& interned, const symbols::Object& object) {

@@ -46,32 +46,16 @@ std::vector<TaskEntry> tasks_to_name(timeline::Trace& trace, const absl::flat_ha
   return tasks;
 }
 
-// Only the first window gets the state at its start, since Perfetto draws on from one window to the next.
-const timeline::Trace::Totals& for_each_with_opening_state(timeline::Trace& trace,
-                                                           const timeline::Trace::Visit& visit) {
-  if (trace.windows.empty()) return trace.for_each(visit);
-  const uint64_t start = trace.windows.front().start;
-  std::optional<timeline::OpeningState> state(std::in_place);
-  const auto follow = [&](const timeline::Event& event) {
-    if (state && event.time < start) state->add(event);
-    if (!state || event.time < start) return;
-    state->restate(start, visit);
-    state.reset();
-  };
-  const auto follow_and_visit = [&](const timeline::Event& event) {
-    follow(event);
-    visit(event);
-  };
-  return trace.for_each(follow_and_visit, follow);
-}
-
 }  // namespace
 
 void write_trace(timeline::Trace& trace, Output& out) {
   // Text has lost the kernel's own numbers for task states.
   const bool kernel_is_known = !trace.kernel_release.empty() && !trace.has_text();
   if (kernel_is_known) out.write(kernel_release_packet(trace.kernel_release));
-  FtraceEncoder encoder({.kernel_is_known = kernel_is_known}, [&out](const std::string& chunk) { out.write(chunk); });
+  const auto write = [&out](const std::string& chunk) { out.write(chunk); };
+  FtraceEncoder encoder({.kernel_is_known = kernel_is_known}, write);
+  // Perfetto sorts what it reads, so these may follow the rest, in bundles of their own.
+  FtraceEncoder openings({.kernel_is_known = kernel_is_known}, write);
   absl::flat_hash_set<int32_t> threads;
   LossesByCpu lost;
   const auto encode = [&](const timeline::Event& event) {
@@ -80,8 +64,10 @@ void write_trace(timeline::Trace& trace, Output& out) {
     if (event.type->kind == timeline::EventType::Kind::kLoss) lost[event.cpu] += event.lost;
     encoder.add(event);
   };
-  const timeline::Trace::Totals& totals = for_each_with_opening_state(trace, encode);
+  const timeline::Trace::Totals& totals =
+      timeline::for_each_with_state(trace, encode, [&](const timeline::Event& event) { openings.add(event); });
   encoder.flush();
+  openings.flush();
 
   out.write(process_tree_packet(totals.first_time, tasks_to_name(trace, threads)));
   if (trace.lost_elsewhere != 0) lost[0] += trace.lost_elsewhere;

@@ -18,6 +18,8 @@ constexpr size_t kRecordsPerSlice = 32;
 // Starting a thread costs about as much as unwinding ten stacks.
 constexpr size_t kStacksPerThread = 128;
 constexpr size_t kGatheredStacksPerThread = 512;
+// Of recorded time. Nothing is written while rounds are gathered, and the kernel learns no rules from their stacks.
+constexpr uint64_t kLongestGathering = kNanosPerSecond / 20;
 // A batch keeps its stack copies in memory, beyond what the queue counts.
 constexpr size_t kMostBatchBytes = size_t{16} << 20;
 constexpr size_t kMostBatchRecords = 16384;
@@ -80,12 +82,18 @@ Status UnwindStage::adopt(const perfdata::Chunk& chunk) {
   return gather();
 }
 
+bool UnwindStage::should_gather_more() const {
+  const bool can_share = setup_.unwinds && setup_.most_threads > 1;
+  const bool is_small = batch_stacks_ > 0 && batch_stacks_ < kGatheredStacksPerThread * setup_.most_threads;
+  if (!can_share || !is_small || !is_behind_ || !is_behind_()) return false;
+  const perfdata::SampleLayout& layout = events_.layout(0);
+  return layout.time_of(batch_.back().record) - layout.time_of(batch_.front().record) < kLongestGathering;
+}
+
 Status UnwindStage::end_round() {
   SONDE_TRY(adopt({perfdata::finished_round_record(), nullptr}));
   // What comes out is in order throughout, so the next sink loses nothing by having fewer rounds.
-  const bool can_share = setup_.unwinds && setup_.most_threads > 1;
-  const bool is_small = batch_stacks_ > 0 && batch_stacks_ < kGatheredStacksPerThread * setup_.most_threads;
-  if (can_share && is_small && is_behind_ && is_behind_()) return {};
+  if (should_gather_more()) return {};
   SONDE_TRY(pass_batch_on());
   if (const uint64_t now = monotonic_nanos(); now - evicted_at_ >= kEvictionPeriod) {
     machine_.forget_unused();

@@ -9,13 +9,13 @@ namespace sonde::timeline {
 
 namespace {
 
-std::vector<Window> windows_of(std::vector<replay::TimeRange> ranges) {
+std::vector<replay::TimeRange> windows_of(std::vector<replay::TimeRange> ranges) {
   std::ranges::sort(ranges, {}, &replay::TimeRange::first);
-  std::vector<Window> windows;
+  std::vector<replay::TimeRange> windows;
   for (const replay::TimeRange& range : ranges) {
-    const bool goes_on = !windows.empty() && range.first - std::min<uint64_t>(range.first, 1) <= windows.back().end;
-    if (!goes_on) windows.push_back({range.first, range.last});
-    windows.back().end = std::max(windows.back().end, range.last);
+    const bool goes_on = !windows.empty() && range.first - std::min<uint64_t>(range.first, 1) <= windows.back().last;
+    if (!goes_on) windows.push_back(range);
+    windows.back().last = std::max(windows.back().last, range.last);
   }
   return windows;
 }

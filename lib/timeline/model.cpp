@@ -37,9 +37,17 @@ void fit_extent(Timeline& timeline) {
   for (const Track& track : timeline.tracks)
     for (const Lane& lane : track.lanes) {
       if (lane.empty()) continue;
-      timeline.extent.start = std::min(timeline.extent.start, lane.front().start);
-      timeline.extent.end = std::max(timeline.extent.end, lane.back().end);
+      timeline.extent.first = std::min(timeline.extent.first, lane.front().start);
+      timeline.extent.last = std::max(timeline.extent.last, lane.back().end);
     }
+}
+
+Notice left_out_samples_notice(uint64_t all, uint64_t idle, uint64_t outside) {
+  return {.message = fmt::format("the page has {} of the {} samples: {} are of idle CPUs, and {} from before the first "
+                                 "event or after the last",
+                                 format_count(all - idle - outside), format_count(all), format_count(idle),
+                                 format_count(outside)),
+          .is_warning = false};
 }
 
 }  // namespace
@@ -256,24 +264,30 @@ struct TimelineBuilder::State {
 
   // Beside a schedule, an idle CPU's samples say nothing new, and those from before or after it cannot be explained.
   void add_samples(const StackSamples& samples) {
-    Window& extent = timeline.extent;
+    replay::TimeRange& extent = timeline.extent;
     const bool has_schedule = schedule.has_switches();
     if (!has_schedule && !samples.samples().empty()) {
       const uint64_t first = samples.samples().front().time;
-      extent = {extent.end == 0 ? first : std::min(extent.start, first),
-                std::max(extent.end, samples.samples().back().time)};
+      extent = {extent.last == 0 ? first : std::min(extent.first, first),
+                std::max(extent.last, samples.samples().back().time)};
     }
     std::vector<uint32_t> names;
     names.reserve(samples.labels().size());
     for (const flamegraph::Label& label : samples.labels()) names.push_back(timeline.names.intern(label.name));
+    uint64_t outside = 0, idle = 0;
     for (const StackSamples::Sample& sample : samples.samples()) {
-      if (has_schedule && (sample.tid == 0 || sample.time < extent.start || sample.time > extent.end)) continue;
+      const bool is_outside = sample.time < extent.first || sample.time > extent.last;
+      if (is_outside || (has_schedule && sample.tid == 0)) {
+        ++(is_outside ? outside : idle);
+        continue;
+      }
       Track& track = timeline.track(Owner::kThread, sample.tid, Kind::kSamples, samples.events()[sample.event]);
       track.lanes.resize(1);
       const uint32_t name = names[samples.nodes()[sample.node].label];
       track.lanes[0].push_back({sample.time, sample.time, name, sample.node, static_cast<uint32_t>(sample.cpu)});
       track.periods.push_back(sample.period);
     }
+    if (outside + idle != 0) trace.warnings.push_back(left_out_samples_notice(samples.samples().size(), idle, outside));
   }
 
   Trace& trace;

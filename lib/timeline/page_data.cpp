@@ -55,7 +55,7 @@ void write_strings(const StringTable& table, JsonWriter& json) {
 }  // namespace
 
 PageData::PageData(Trace& trace, const Timeline& timeline)
-    : trace_(trace), timeline_(timeline), origin_(timeline.extent.start) {
+    : trace_(trace), timeline_(timeline), origin_(timeline.extent.first) {
   for (const Track& track : timeline.tracks)
     if (!track.lanes.empty() || !track.points.empty()) tracks_.push_back(&track);
   std::sort(tracks_.begin(), tracks_.end(), [](const Track* a, const Track* b) {
@@ -65,7 +65,7 @@ PageData::PageData(Trace& trace, const Timeline& timeline)
 
 void PageData::write_json(Output& out) {
   JsonWriter json(out);
-  json.begin_object().field("origin", std::to_string(origin_)).field("duration", timeline_.extent.end - origin_);
+  json.begin_object().field("origin", std::to_string(origin_)).field("duration", timeline_.extent.last - origin_);
   json.field("events", trace_.totals().events).field("wakeups", timeline_.wakeups.size());
   json.key("warnings").begin_array();
   for (const Notice& warning : shortcomings(trace_)) json.value(warning.message);

@@ -98,6 +98,19 @@ class RecordingImporter : public replay::Consumer {
 
 }  // namespace
 
+void collect_frames(replay::Replay& replay, const replay::Sample& sample, bool inlined,
+                    std::vector<replay::FrameId>& frames) {
+  frames.clear();
+  const auto add = [&](replay::FrameId frame) {
+    const auto calls = inlined ? replay.frames().with_inlined(frame) : std::span<const replay::FrameId>(&frame, 1);
+    frames.insert(frames.end(), calls.begin(), calls.end());
+  };
+  const replay::Stack stack = replay.stack(sample);
+  for (const replay::FrameId frame : stack.frames) add(frame);
+  if (stack.frames.empty()) add(replay.leaf(sample));
+  std::ranges::reverse(frames);
+}
+
 Result<PerfImportCounts> import_recording(replay::Recording& recording, SampleSink* samples, Trace& trace,
                                           std::vector<replay::TimeRange> times) {
   RecordingImporter importer(recording, samples, trace, {.times = std::move(times)});

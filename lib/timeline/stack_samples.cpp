@@ -35,15 +35,11 @@ uint32_t StackSamples::event_of(uint32_t recorded) {
 
 // An interpreter's own frames are left out, as the flame graph's page starts by doing.
 uint32_t StackSamples::callee(uint32_t caller, replay::FrameId frame) {
-  const auto frames = inlined_ ? replay_->frames().with_inlined(frame) : std::span<const replay::FrameId>(&frame, 1);
-  for (size_t left = frames.size(); left > 0; --left) {
-    const uint32_t label = label_of(replay_->frames()[frames[left - 1]].function);
-    if (labels_[label].kind == flamegraph::CodeKind::kInterpreter) continue;
-    const uint32_t node = node_ids_.try_emplace({caller, label}, nodes_.size()).first->second;
-    if (node == nodes_.size()) nodes_.push_back({caller, label});
-    caller = node;
-  }
-  return caller;
+  const uint32_t label = label_of(replay_->frames()[frame].function);
+  if (labels_[label].kind == flamegraph::CodeKind::kInterpreter) return caller;
+  const uint32_t node = node_ids_.try_emplace({caller, label}, nodes_.size()).first->second;
+  if (node == nodes_.size()) nodes_.push_back({caller, label});
+  return node;
 }
 
 void StackSamples::add(const replay::Sample& sample) {
@@ -51,9 +47,9 @@ void StackSamples::add(const replay::Sample& sample) {
     ++timeless_;
     return;
   }
-  const replay::Stack stack = replay_->stack(sample);
-  uint32_t node = stack.frames.empty() ? callee(kRoot, replay_->leaf(sample)) : kRoot;
-  for (size_t left = stack.frames.size(); left > 0; --left) node = callee(node, stack.frames[left - 1]);
+  collect_frames(*replay_, sample, inlined_, stack_);
+  uint32_t node = kRoot;
+  for (const replay::FrameId frame : stack_) node = callee(node, frame);
   samples_.push_back({sample.time, sample.period, std::max(sample.tid, 0), sample.cpu, event_of(sample.event), node});
   Task& task = tasks_[sample.tid];
   task.tgid = std::max(sample.pid, 0);

@@ -97,13 +97,16 @@ Notice overrun_notice(uint64_t lost, uint64_t buffer_kb) {
                       std::max(buffer_kb * kGrowth, CaptureOptions::kDefaultBufferKb))};
 }
 
-Error with_advice_on_spool(Error error, PageSpool& spool) {
+Error with_advice_on_spool(Error error, PageSpool& spool, const SampleRecording* samples = nullptr) {
   if (!spool.has_pages()) spool.remove().take();  // the first error is the one to tell
-  if (!path_exists(spool.path())) return error;
-  return std::move(error).with_hint(fmt::format(
-      "what was captured is in {0}: view it with 'sonde convert -i {0} --to timeline -o OUT', where there is "
-      "room for OUT",
-      spool.path()));
+  std::vector<std::string> kept;
+  if (path_exists(spool.path())) kept.push_back(spool.path());
+  if (samples && path_exists(samples->path())) kept.push_back(samples->path());
+  if (kept.empty()) return error;
+  return std::move(error).with_hint(
+      fmt::format("what was captured is in {}: view it with 'sonde convert -i {} --to timeline -o OUT', where there is "
+                  "room for OUT",
+                  join(kept, " and "), join(kept, " -i ")));
 }
 
 // Null where no samples are wanted.
@@ -163,7 +166,7 @@ Result<int> run_systrace(const SystraceOptions& options, const TraceWriter& writ
   const std::unique_ptr<SampleRecording> samples = SONDE_TRY(start_sampling(options, loop, spool, console));
   Status captured = capture_pages(options, capture, loop, spool, console);
   const Status sampled = samples ? samples->stop() : Status();
-  if (!captured) return with_advice_on_spool(captured.take_error(), spool);
+  if (!captured) return with_advice_on_spool(captured.take_error(), spool, samples.get());
   if (!sampled) console.warn("sampling ended early: " + sampled.error().message, sampled.error().hint);
 
   Trace trace;
@@ -181,7 +184,7 @@ Result<int> run_systrace(const SystraceOptions& options, const TraceWriter& writ
     return write(trace, base_name(options.output), out);
   };
   if (Status written = file.fill(write_trace, console); !written)
-    return with_advice_on_spool(written.take_error(), spool);
+    return with_advice_on_spool(written.take_error(), spool, samples.get());
   SONDE_TRY(spool.remove());
   if (samples) SONDE_TRY(samples->remove());
   console.show(trace.warnings);

@@ -163,7 +163,7 @@ void Trace::name_tasks(Event& event) {
 }
 
 bool Trace::is_in_a_window(uint64_t time) const {
-  const auto holds = [time](const Window& window) { return time >= window.start && time <= window.end; };
+  const auto holds = [time](const replay::TimeRange& window) { return time >= window.first && time <= window.last; };
   return windows.empty() || std::ranges::any_of(windows, holds);
 }
 

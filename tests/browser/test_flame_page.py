@@ -10,7 +10,7 @@ import pytest
 import scene
 import workloads
 from flame_page import colour, drag_over_time, place, show, table, tooltip
-from harness import needs_root, sonde
+from harness import needs_root, run, sonde
 from runtimes import DEBIAN_PYTHON, SPLIT_PY
 
 
@@ -169,12 +169,30 @@ def test_speedscope_opens_the_export(page, arguments, rows):
     assert all(row in text for row in rows), text
 
 
+@pytest.mark.parametrize("before_any_frame", [0, 10])
+def test_the_interpreter_is_hidden_only_in_stacks_that_have_a_scripts_frames(page, before_any_frame):
+    """CPython calls PyEval_EvalCode, and maps its first frame's memory, before it has a frame."""
+    run("objcopy", "--redefine-sym=burn=PyEval_EvalCode", workloads.build("truth.c"), "python")
+    recording = scene.Scene(Path.cwd() / "python", by_sonde=True)
+    recording.define_script_function(1, "work")
+    recording.sample(100 - before_any_frame, "main", "PyEval_EvalCode", "heavy", interpreted=1)
+    recording.sample(before_any_frame, "main", "PyEval_EvalCode", "light")
+    show(page, ["-i", recording.save()])
+    assert place(page, "work")["share"] == pytest.approx(1 - before_any_frame / 100) and place(page, "heavy") is None
+    if before_any_frame:
+        assert place(page, "PyEval_EvalCode")["share"] == pytest.approx(0.1)
+    else:
+        assert place(page, "PyEval_EvalCode") is None
+    page.check("#interpreter")
+    assert "· interpreter" in tooltip(page, "PyEval_EvalCode")
+
+
 @needs_root
 def test_the_interpreters_frames_start_hidden(page):
     show(page, ("-e", "cpu-clock", "--", DEBIAN_PYTHON, SPLIT_PY, "split", "0.5"))
     whole = page.innerText("#selection")
     assert "split.py · interpreted" in tooltip(page, "heavy")
-    # By kind and not by name: a sample on the way into a module has no Python frame yet, and keeps its C frames.
+    # By kind and not by name: a sample on the way into the first module has no Python frame, and keeps its C frames.
     kinds = page.evaluate("sonde.graph.rows.flat().map((box) => sonde.model.labels[box.frame.label].kind)")
     assert "interpreted" in kinds and "interpreter" not in kinds
     heavy, spin = place(page, "heavy"), place(page, "spin")

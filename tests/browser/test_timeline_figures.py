@@ -1,5 +1,6 @@
 """The timeline's figures against the text of the same trace, and the flame graph of a range."""
 import re
+from pathlib import Path
 from collections import Counter
 
 import pytest
@@ -49,6 +50,18 @@ def phases():
         file.sample(at["heavy" if milli < 100 else "light"], [at["burn"] + 9, at["main"] + 9], period=3000)
         file.sample(at["medium"], [at["main"] + 9], tid=8)
     return file.write()
+
+
+def test_samples_that_the_page_leaves_out_are_counted(page):
+    file = synthetic.File()
+    for time, tid in ((1, 7), (3, 7), (3, 7), (3, 0), (3, 0), (3, 0), (5, 7)):
+        file.time = time * 10**9
+        file.sample(0x400000, [], pid=tid, tid=tid)
+    Path("trace.txt").write_text("a-7 [000] 2.0: sched_switch: a:7 [120] R ==> b:8 [120]\n"
+                                 "b-8 [000] 4.0: sched_switch: b:8 [120] R ==> a:7 [120]\n")
+    done = sonde("convert", "-i", "trace.txt", "-i", file.write(), "--to", "timeline", "-o", "out.html")
+    said = "the page has 2 of the 7 samples: 3 are of idle CPUs, and 2 from before the first event or after the last"
+    assert said in done.stderr and said in open_page(page, "out.html").evaluate("document.body.textContent")
 
 
 def frames(page):

@@ -14,6 +14,9 @@ from perfetto_trace import PerfettoTrace
 # Even when it only converts a file, trace-cmd mounts tracefs if it may.
 PRIVATE_MOUNTS = ("unshare", "-m") if os.geteuid() == 0 else ()
 SWITCH = "sched_switch: prev_comm=a prev_pid=1 prev_prio=120 prev_state=S ==> next_comm=b next_pid=2 next_prio=120"
+# These leave a CPU before any switch has put them there, and Perfetto needs one to draw them.
+RUNNING_AT_THE_START = {"trappy-trace_legacy_systrace.html": ["adbd", "sh"],
+                        "trappy-trace_no_trailing_line.txt": ["chrome"]}
 
 
 def lines(path, *options):
@@ -38,7 +41,9 @@ def test_public_traces_keep_every_event_in_every_format(path, count):
     assert "could not be read" not in sonde("convert", "-i", path, "--to", "timeline", "-o", "out.html").stderr
     assert list(map(squeezed, lines("out.html"))) == list(map(squeezed, text))
     sonde("convert", "-i", path, "--to", "perfetto", "-o", "out.pb")
-    assert PerfettoTrace("out.pb").event_count() == count
+    written_out, running = PerfettoTrace("out.pb"), RUNNING_AT_THE_START.get(path.name, [])
+    assert written_out.event_count() == count + len(running)
+    assert sorted(name for _, name in written_out.switches()[:len(running)]) == running
     if path.suffix != ".dat":
         assert lines(written(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))) == text
 

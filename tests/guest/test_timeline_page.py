@@ -22,9 +22,7 @@ CASES = {
     "samples": """cd out; for name in trace.html trace.pftrace; do
           sonde systrace --samples -o $name -- sh -c 'truth split 0.5; truth deep 0.5' || exit; done; ls""",
     "samples_killed": """cd out; sonde systrace --samples -t 100 2>log & await grep -qs ': tracing' log
-        # Under emulation, samples wait for seconds while the unwinder learns its first rules.
-        truth split 0.5; await sh -c 'sonde script -i trace.html.samples -F comm 2>/dev/null | grep -q truth'
-        sleep 1; kill -KILL $!; wait""",
+        truth split 0.5; sleep 3; kill -KILL $!; wait""",
 }
 results = guest.fixture(CASES, kernels=guest.KERNELS[-1:], inputs=lambda: [
     workloads.build("pace.c"), workloads.build("truth.c", *workloads.PLAIN)])

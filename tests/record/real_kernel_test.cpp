@@ -173,11 +173,33 @@ class Unwinding : public ::testing::Test {
     return sink.records;
   }
 
+  // How many samples have been passed on after a round for each of these times, by a stage that is always behind.
+  size_t passed_on_while_behind(const std::vector<uint64_t>& times) {
+    KeepingSink sink;
+    UnwindStage stage(sink, {.events = events_, .most_threads = 2});
+    stage.watch_for_backlog([] { return true; });
+    for (const uint64_t time : times) {
+      perfdata::SampleLayout(events_.front().attr).set_time(samples_.front().data(), time);
+      must(stage.write(samples_.front()));
+      must(stage.end_round());
+    }
+    const auto is_sample = [](const std::string& bytes) {
+      return perfdata::Record{bytes.data()}.type() == PERF_RECORD_SAMPLE;
+    };
+    return std::ranges::count_if(sink.records, is_sample);
+  }
+
   std::vector<perfdata::Event> events_;
   std::vector<std::string> samples_;
   std::vector<std::string> maps_;
   uint64_t return_address_ = 0;
 };
+
+TEST_F(Unwinding, ABacklogOfFewSamplesIsNotHeldBackForLong) {
+  constexpr uint64_t kStep = kNanosPerSecond / 10;
+  EXPECT_EQ(passed_on_while_behind({1, 2, 3, 4, 5, 6}), 0U);
+  EXPECT_GE(passed_on_while_behind({kStep, 2 * kStep, 3 * kStep, 4 * kStep, 5 * kStep, 6 * kStep}), 4U);
+}
 
 TEST_F(Unwinding, ManyThreadsGiveTheSameBytesAsOneEachSampleAgainstTheMapsOfItsTime) {
   size_t threads_used = 0;

@@ -15,6 +15,7 @@ MILLISECOND = 1_000_000
 CLOCK, FAULTS = 0, 1
 BASE, JIT, KERNEL = 0x550000000000, 0x7f0000000000, 0xffffffff81000000
 IN_KERNEL, IN_USER = 2**64 - 128, 2**64 - 512
+EDIT_FUNCTION_SHIFT, EDIT_MARK, HAS_EDITS = 24, 3 << 61, 1 << 7  # see perfdata/runtime_frames.h
 PID = 4194400  # above the kernel's limit, so that it is no real process
 
 
@@ -26,7 +27,7 @@ def record(kind, body, misc=2):
 class Scene:
     """cpu-clock and page-faults samples of one process, in perf's pipe format."""
 
-    def __init__(self, program, comm="app", stacks=True):
+    def __init__(self, program, comm="app", stacks=True, by_sonde=False):
         self.stacks = stacks
         rows = [line.split(" ", 2) for line in run("nm", program).stdout.split("\n") if line[:1].isalnum()]
         self.addresses = {name: BASE + int(address, 16) for address, _, name in rows}
@@ -36,6 +37,9 @@ class Scene:
         for event, config in ((CLOCK, 0), (FAULTS, 2)):
             attr = struct.pack("<IIQQQ", 1, 112, config, 1, identifier | ip | tid | time | period | callchain * stacks)
             self.data += record(64, attr.ljust(112, b"\0") + struct.pack("<Q", event + 1))
+        if by_sonde:
+            version = b"sonde".ljust(64, b"\0")
+            self.data += record(80, struct.pack("<QI", 5, len(version)) + version)
         self.name(PID, comm)
         self.map(PID, BASE, 1 << 20, program)
         self.map(PID, JIT, 4096, "//anon")
@@ -48,19 +52,30 @@ class Scene:
     def name(self, tid, comm):
         self.data += record(3, struct.pack("<ii", PID, tid) + comm.encode() + b"\0")
 
+    def define_script_function(self, number, name):
+        """For `interpreted` below. Only a recording that is `by_sonde` has such functions."""
+        self.data += record(18, struct.pack("<HHI", 0, 1, number) + f"sondefun{name}\0script.py\0".encode())
+
     def lose(self, count):
         self.data += record(2, struct.pack("<QQ", 1, count))
 
-    def sample(self, count, *root_first, tid=PID, event=CLOCK, period=MILLISECOND, offset=0):
-        """`offset` is the sampled place in the last function. Time moves on with the clock's samples."""
+    def sample(self, count, *root_first, tid=PID, event=CLOCK, period=MILLISECOND, offset=0, interpreted=None):
+        """`offset` is the sampled place in the last function. Time moves on with the clock's samples.
+
+        With the number of a function as `interpreted`, all but the first frame are an interpreter's that runs it.
+        """
         *callers, leaf = (self.addresses[name] for name in root_first)
         user = [address + 1 for address in reversed(callers)]
         leaf += offset
         chain = [IN_KERNEL, leaf, IN_USER, *user] if leaf >= KERNEL else [IN_USER, leaf, *user]
         stack = struct.pack(f"<{len(chain) + 1}Q", len(chain), *chain) if self.stacks else b""
+        misc = 1 if leaf >= KERNEL else 2
+        if interpreted is not None:
+            stack += struct.pack("<3Q", interpreted << EDIT_FUNCTION_SHIFT, EDIT_MARK | len(callers), 2)
+            misc |= HAS_EDITS
         for _ in range(count):
             fields = struct.pack("<QQiiQQ", event + 1, leaf, PID, tid, self.time, period)
-            self.data += record(9, fields + stack, 1 if leaf >= KERNEL else 2)
+            self.data += record(9, fields + stack, misc)
             self.time += period if event == CLOCK else 0
         return self
 

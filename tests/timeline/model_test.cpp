@@ -9,7 +9,7 @@ namespace {
 using Owner = Track::Owner;
 using Kind = Track::Kind;
 
-Timeline timeline_of(std::string_view text, std::vector<Window> windows = {}) {
+Timeline timeline_of(std::string_view text, std::vector<replay::TimeRange> windows = {}) {
   Trace trace;
   testing::must(import_trace(text, "test", trace));
   trace.windows = std::move(windows);
@@ -104,7 +104,7 @@ TEST(Timeline, WhereTheStartWasOverwrittenThatTimeIsUnknown) {
 
 TEST(Timeline, CroppingKeepsWhatWasSoAtTheStartOfEachWindow) {
   Timeline timeline = timeline_of(kLateCpus, {{30, 40}, {70, 200}});
-  EXPECT_EQ(std::tie(timeline.extent.start, timeline.extent.end), std::tuple(30U, 90U));
+  EXPECT_EQ(std::tie(timeline.extent.first, timeline.extent.last), std::tuple(30U, 90U));
   EXPECT_EQ(slices(timeline, Owner::kCpu, 1, Kind::kCpu), "c 30-40 c 70-80 ");
   EXPECT_EQ(slices(timeline, Owner::kThread, 2, Kind::kSpans), "work 30-40 work 70-90 ");
   EXPECT_EQ(timeline.track(Owner::kCpu, 1, Kind::kCounter, "frequency (kHz)").points.at(0), std::pair(30UL, 800.0));

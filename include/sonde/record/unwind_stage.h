@@ -76,6 +76,7 @@ class UnwindStage : public capture::Stage {
   };
 
   Status gather();
+  bool should_gather_more() const;
   void take_own_record(perfdata::Record record);
   void find_runtimes(Item& item);
   void add_to_batch(perfdata::Record record);

@@ -69,7 +69,7 @@ struct Timeline {
   std::vector<Wakeup> wakeups;  // by run_time
   std::vector<Gap> gaps;
   std::vector<Gap> unknown;  // where nothing was lost, and yet nothing says who had the CPU
-  Window extent;
+  replay::TimeRange extent{0, 0};
 
   // Adds it if it is new.
   Track& track(Track::Owner owner, int64_t id, Track::Kind kind, std::string_view name = "");
@@ -79,7 +79,7 @@ struct Timeline {
 };
 
 // Keeps only what lies in the windows, which are in order and apart. What is between them becomes unknown.
-void crop(Timeline& timeline, const std::vector<Window>& windows);
+void crop(Timeline& timeline, const std::vector<replay::TimeRange>& windows);
 
 // Takes events in time order, those outside the trace's windows too.
 class TimelineBuilder {

@@ -1,27 +1,16 @@
-// For a format that is only a list of events: what must be said again at the start of a trace's window, because the
-// events that said it lie before.
+// For a format that is only a list of events, and whose reader draws on from each until the next: the events that are
+// not in the trace, and that it takes to say what holds at the trace's start and at the edges of its windows.
 #pragma once
-
-#include <map>
 
 #include "sonde/timeline/trace.h"
 
 namespace sonde::timeline {
 
-class OpeningState {
- public:
-  // Takes every event, in order.
-  void add(const Event& event);
-  // Gives events at `time`: a switch to the thread on each busy CPU, each counter's value, and each open marker.
-  void restate(uint64_t time, const Trace::Visit& visit);
-
- private:
-  void add_marker(const Event& event);
-
-  std::map<uint32_t, Event> switches_;                             // by CPU
-  std::map<std::pair<std::string, std::string>, Event> counters_;  // by event and by what it is of
-  std::map<int32_t, std::vector<Event>> open_markers_;             // by thread
-  const EventType switch_type_{"sched_switch", EventType::Kind::kSwitch};
-};
+// Visits the trace's events, and among them:
+// - at the start of each window, a switch to the thread on each busy CPU, each counter's value, and each open marker;
+// - at its end, if the trace goes on, a switch to idle on each busy CPU, and the end of each open marker.
+// A trace without windows needs only the switches to the threads that ran at its start. Those are known last, and go
+// to `visit_late`. A counter has no value before its first event, and gets none.
+const Trace::Totals& for_each_with_state(Trace& trace, const Trace::Visit& visit, const Trace::Visit& visit_late);
 
 }  // namespace sonde::timeline

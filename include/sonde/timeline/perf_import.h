@@ -24,6 +24,10 @@ class SampleSink {
   virtual void join(Trace& /*trace*/) const {}
 };
 
+// For a sink: the frames of the sample that the replay has in hand, root first. One without a stack has its leaf.
+void collect_frames(replay::Replay& replay, const replay::Sample& sample, bool inlined,
+                    std::vector<replay::FrameId>& frames);
+
 struct PerfImportCounts {
   uint64_t tracepoints = 0, samples = 0;
 };

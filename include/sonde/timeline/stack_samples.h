@@ -48,6 +48,7 @@ class StackSamples : public SampleSink {
   // Of the recording in hand.
   replay::Replay* replay_ = nullptr;
   bool inlined_ = false;
+  std::vector<replay::FrameId> stack_;
   absl::flat_hash_map<replay::FunctionId, uint32_t> labels_by_function_;
   absl::flat_hash_map<uint32_t, uint32_t> event_ids_;
 };

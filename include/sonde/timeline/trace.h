@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "sonde/base/notice.h"
+#include "sonde/replay/filter.h"
 #include "sonde/tracefs/page.h"
 #include "sonde/tracefs/tracing_data.h"
 
@@ -94,11 +95,6 @@ class PageEvents {
 
 class StackSamples;
 
-// A stretch of time, with both its ends.
-struct Window {
-  uint64_t start = 0, end = 0;
-};
-
 class Trace {
  public:
   using Visit = std::function<void(const Event&)>;
@@ -128,7 +124,7 @@ class Trace {
   // Tells what is known of a task that the trace does not describe.
   std::function<Task(int32_t tid)> find_task;
   std::function<bool(const Event&)> filter;
-  std::vector<Window> windows;  // the times to keep, in order and apart; empty for all
+  std::vector<replay::TimeRange> windows;  // the times to keep, in order and apart; empty for all
   const StackSamples* samples = nullptr;
 
   Decoder& add_decoder(tracefs::TracingData data, tracefs::SymbolLookup symbols);
