@@ -1,5 +1,6 @@
 #include "support/analyses.h"
 
+#include "sonde/base/replaced_file.h"
 #include "sonde/record/session.h"
 #include "sonde/replay/shortcomings.h"
 #include "sonde/script/analysis.h"
@@ -34,66 +35,17 @@ class RecordForAnalysis : public Command {
   record::FileOptions file_;
 };
 
-Result<int> record_for(const script::AnalysisInfo& info, Arguments arguments, Invocation& invocation) {
-  RecordForAnalysis command(info);
-  const OptionTable options = options_of(command, invocation.console);
-  OptionTable::Parsed parsed = SONDE_TRY(parse_options(options, arguments, invocation.console));
-  if (parsed.wants_help) {
-    const std::string name = fmt::format("script record {}", info.name);
-    const std::string summary = fmt::format("Record {}", info.summary);
-    print_help({name, summary, "[OPTIONS] [-- COMMAND [ARGUMENT...]]"}, options, invocation.console.out());
-    return 0;
-  }
-  Invocation recording{invocation.console, std::move(parsed.operands), parsed.separator, invocation.command_line};
-  return command.run(recording);
+// None for standard output. It is opened first, so that a bad path fails before the work.
+Result<std::optional<ReplacedFile>> open_analysis_output(const std::string& path) {
+  if (path.empty()) return std::optional<ReplacedFile>();
+  return std::optional(SONDE_TRY(ReplacedFile::open(path)));
 }
 
-void declare_live_target(OptionTable& options, record::RecorderOptions& recorder) {
-  capture::Target& target = recorder.target.target;
-  options.flag({'a', "all-cpus", "", "trace the whole system (the default with no command)"}, recorder.target.all_cpus);
-  options.ids({'p', "pid", "LIST", "trace these processes"}, target.pids);
-  declare_tree(options, target.descendants);
-  options.cpus({'C', "cpu", "LIST", "trace these CPUs"}, target.cpus);
-  options.parsed({'u', "uid", "USER", "trace this user's processes"}, target.uid, capture::parse_user);
-  options.value({'G', "cgroup", "NAME", "trace this cgroup"}, appending_cgroups(recorder.events.cgroups));
-  options.repeatable();
-  options.parsed({'m', "mmap-pages", "SIZE", "the size of each ring"}, recorder.sampling.ring_bytes,
-                 record::parse_ring_size);
-  options.parsed({0, "duration", "TIME", "stop after this long"}, recorder.duration_nanos, record::parse_time_limit);
-}
-
-// Whether any of those options was given.
-bool names_live_target(const record::RecorderOptions& given, const record::RecorderOptions& defaults) {
-  const capture::Target& target = given.target.target;
-  return given.target.all_cpus || target.attaches() || !target.cpus.empty() || !given.events.cgroups.empty() ||
-         given.sampling.ring_bytes != defaults.sampling.ring_bytes || given.duration_nanos != 0;
-}
-
-Status print_analysis(script::Analysis& analysis, Console& console) {
+Status print_analysis(script::Analysis& analysis, std::optional<ReplacedFile>& file, Console& console) {
+  if (file) return file->fill([&analysis](Output& out) { return analysis.print(out); }, console);
   console.start_pager();
   SONDE_TRY(analysis.print(console.out()));
   return console.finish();
-}
-
-Result<int> analyse_recording(script::Analysis& analysis, const InputOptions& input, Console& console) {
-  const auto recording = SONDE_TRY(input.open(console));
-  SONDE_TRY(analysis.begin(recording->replay()));
-  SONDE_TRY(recording->play(analysis));
-  SONDE_TRY(print_analysis(analysis, console));
-  replay::print_notices(console, replay::shortcomings(*recording));
-  explain_empty_replay(recording->replay(), console);
-  return 0;
-}
-
-Result<int> analyse_live(script::Analysis& analysis, const record::RecorderOptions& recorder, const InputOptions& input,
-                         const std::vector<std::string>& command, Console& console) {
-  if (!input.time_ranges.empty())
-    return usage_error("--time needs a recording").with_hint("use --duration, or 'sonde script record' first");
-  const script::LiveRun run = SONDE_TRY(script::run_live(analysis, recorder, input.replay, command, console));
-  SONDE_TRY(print_analysis(analysis, console));
-  replay::print_notices(console, replay::shortcomings(run.sink->replay(), run.sink->samples()));
-  explain_empty_replay(run.sink->replay(), console);
-  return run.exit_status;
 }
 
 Result<int> report_or_run_live(const script::AnalysisInfo& info, bool may_be_live, Arguments arguments,
@@ -107,7 +59,8 @@ Result<int> report_or_run_live(const script::AnalysisInfo& info, bool may_be_liv
   analysis->declare(options);
   input.declare_path(options);
   if (may_be_live) {
-    declare_live_target(options, recorder);
+    declare_traced(options, recorder);
+    options.parsed({0, "duration", "TIME", "stop after this long"}, recorder.duration_nanos, record::parse_time_limit);
     analysis->declare_recording(options);
   } else {
     input.declare_filters(options, "");
@@ -139,6 +92,63 @@ Result<int> report_or_run_live(const script::AnalysisInfo& info, bool may_be_liv
 
 }  // namespace
 
+void declare_traced(OptionTable& options, record::RecorderOptions& recorder) {
+  capture::Target& target = recorder.target.target;
+  options.flag({'a', "all-cpus", "", "trace the whole system (the default with no command)"}, recorder.target.all_cpus);
+  options.ids({'p', "pid", "LIST", "trace these processes"}, target.pids);
+  declare_tree(options, target.descendants);
+  options.cpus({'C', "cpu", "LIST", "trace these CPUs"}, target.cpus);
+  options.parsed({'u', "uid", "USER", "trace this user's processes"}, target.uid, capture::parse_user);
+  options.value({'G', "cgroup", "NAME", "trace this cgroup"}, appending_cgroups(recorder.events.cgroups));
+  options.repeatable();
+  options.parsed({'m', "mmap-pages", "SIZE", "the size of each ring"}, recorder.sampling.ring_bytes,
+                 record::parse_ring_size);
+}
+
+bool names_live_target(const record::RecorderOptions& given, const record::RecorderOptions& defaults) {
+  const capture::Target& target = given.target.target;
+  return given.target.all_cpus || target.attaches() || !target.cpus.empty() || !given.events.cgroups.empty() ||
+         given.sampling.ring_bytes != defaults.sampling.ring_bytes || given.duration_nanos != 0;
+}
+
+Result<int> record_for_analysis(const script::AnalysisInfo& info, std::string_view name, Arguments arguments,
+                                Invocation& invocation) {
+  RecordForAnalysis command(info);
+  const OptionTable options = options_of(command, invocation.console);
+  OptionTable::Parsed parsed = SONDE_TRY(parse_options(options, arguments, invocation.console));
+  if (parsed.wants_help) {
+    const std::string summary = fmt::format("Record {}", info.summary);
+    print_help({name, summary, "[OPTIONS] [-- COMMAND [ARGUMENT...]]"}, options, invocation.console.out());
+    return 0;
+  }
+  Invocation recording{invocation.console, std::move(parsed.operands), parsed.separator, invocation.command_line};
+  return command.run(recording);
+}
+
+Result<int> analyse_recording(script::Analysis& analysis, const InputOptions& input, Console& console,
+                              const std::string& output) {
+  std::optional<ReplacedFile> file = SONDE_TRY(open_analysis_output(output));
+  const auto recording = SONDE_TRY(input.open(console));
+  SONDE_TRY(analysis.begin(recording->replay()));
+  SONDE_TRY(recording->play(analysis));
+  SONDE_TRY(print_analysis(analysis, file, console));
+  replay::print_notices(console, replay::shortcomings(*recording));
+  explain_empty_replay(recording->replay(), console);
+  return 0;
+}
+
+Result<int> analyse_live(script::Analysis& analysis, const record::RecorderOptions& recorder, const InputOptions& input,
+                         const std::vector<std::string>& command, Console& console, const std::string& output) {
+  std::optional<ReplacedFile> file = SONDE_TRY(open_analysis_output(output));
+  if (!input.time_ranges.empty())
+    return usage_error("--time needs a recording").with_hint("use --duration, or 'sonde script record' first");
+  const script::LiveRun run = SONDE_TRY(script::run_live(analysis, recorder, input.replay, command, console));
+  SONDE_TRY(print_analysis(analysis, file, console));
+  replay::print_notices(console, replay::shortcomings(run.sink->replay(), run.sink->samples()));
+  explain_empty_replay(run.sink->replay(), console);
+  return run.exit_status;
+}
+
 Result<int> run_analysis(Invocation& invocation, InputOptions input) {
   Arguments words(invocation.operands);
   std::string_view verb;
@@ -149,7 +159,8 @@ Result<int> run_analysis(Invocation& invocation, InputOptions input) {
   if (words.empty())
     return usage_error("'{}' needs the name of an analysis", verb).with_hint("'sonde script -l' lists them");
   const script::AnalysisInfo info = SONDE_TRY(script::find_analysis(words[0]));
-  if (verb == "record") return record_for(info, words.subspan(1), invocation);
+  if (verb == "record")
+    return record_for_analysis(info, fmt::format("script record {}", info.name), words.subspan(1), invocation);
   return report_or_run_live(info, verb.empty(), words.subspan(1), invocation, input);
 }
 

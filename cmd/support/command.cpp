@@ -32,10 +32,7 @@ Result<CommandInfo> find_command(std::string_view name) {
     if (info.name == name) return info;
     names.emplace_back(info.name);
   }
-  const auto perf_only = split(
-      "bench c2c check daemon data iostat kallsyms kmem kvm kwork lock mem "
-      "probe sched test timechart trace",
-      ' ');
+  const auto perf_only = split("bench c2c check daemon data iostat kallsyms kmem kvm kwork mem test timechart", ' ');
   if (std::find(perf_only.begin(), perf_only.end(), name) != perf_only.end())
     return usage_error("sonde does not support perf's subcommand '{}'", name)
         .with_hint("stock perf can run it, and reads sonde's recordings");

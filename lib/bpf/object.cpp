@@ -37,6 +37,12 @@ Result<Object> open_object(std::string_view file) {
   return object;
 }
 
+Status set_constants(bpf_object& object, const char* section, std::string_view bytes) {
+  bpf_map* const constants = bpf_object__find_map_by_name(&object, section);
+  if (constants && bpf_map__set_initial_value(constants, bytes.data(), bytes.size()) == 0) return {};
+  return system_error(errno, "cannot configure the BPF program");
+}
+
 Error load_failure(int code, std::string_view action, std::string_view needs) {
   return system_error(code, "cannot {} the BPF program", action)
       .with_hint(code == EPERM ? "BPF is forbidden here, by lockdown or a container's policy; see 'sonde doctor'"

@@ -4,7 +4,7 @@
 
 #include <linux/types.h>
 
-enum FileIoKind { kFileRead, kFileWrite, kFileFailure, kFileIoKinds };
+enum FileIoKind { kFileRead, kFileWrite, kFileFailure, kFileSync, kFileIoKinds };
 
 // The made-up tracepoint id of the first kind, far above the kernel's own.
 enum { kFirstFileIoId = 0xff00 };
@@ -24,6 +24,9 @@ struct FileIoRecord {
     struct {
       __u32 error, is_write;
     } failure;
+    struct {
+      __u32 error, only_data;
+    } sync;
   };
 };
 
@@ -32,6 +35,8 @@ enum TaskState { kTaskIgnored, kTaskTraced, kTaskTracedAfterExec };
 struct TaskMark {
   __u64 state;
   __u64 call_began;
+  __s32 call_number;
+  __u32 call_id;  // see sonde/bpf/call_types.h
 };
 
 // What precedes raw data in the direct ring: the fields that a perf event would have added.

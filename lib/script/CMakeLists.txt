@@ -9,6 +9,15 @@ list(TRANSFORM syscalls REPLACE "#define SYS_(.*)" "{SYS_\\1, \"\\1\"},\n")
 string(JOIN "" table ${syscalls})
 file(CONFIGURE OUTPUT syscall_table.inc CONTENT "${table}")
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include asm/unistd_32.h -x c /dev/null OUTPUT_VARIABLE macros
+                  COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "#define __NR_[a-z0-9_]+ [0-9]+" syscalls "${macros}")
+  list(TRANSFORM syscalls REPLACE "#define __NR_(.*) (.*)" "{\\2, \"\\1\"},\n")
+  string(JOIN "" table ${syscalls})
+  file(CONFIGURE OUTPUT narrow_syscall_table.inc CONTENT "${table}")
+endif()
+
 # libpython is loaded on demand, so only its headers are needed here.
 if(SONDE_STATIC)
   set(left_out python/interpreter.cpp python/run.cpp python/sample_objects.cpp)

@@ -43,6 +43,16 @@ Result<LiveRun> run_live(Analysis& analysis, record::RecorderOptions recorder, r
   return run;
 }
 
+uint64_t RecordedTracepoint::number(std::string_view field, const replay::Sample& sample) const {
+  const tracefs::Field* found = format->field(field);
+  return found ? found->number(sample.raw) : 0;
+}
+
+std::string_view RecordedTracepoint::text(std::string_view field, const replay::Sample& sample) const {
+  const tracefs::Field* found = format->field(field);
+  return found ? found->text(sample.raw) : "";
+}
+
 std::optional<RecordedTracepoint> find_tracepoint(replay::Replay& replay, std::string_view name) {
   for (uint32_t event = 0; event < replay.metadata().events.size(); ++event)
     if (const auto* format = replay.tracepoints().format(event); format && format->system + ':' + format->name == name)

@@ -19,7 +19,7 @@ TEST(FileIo, PassesForTracepointsWithFormats) {
   for (const capture::Event& event : program.events) metadata.events.push_back({event.attr, event.name});
   capture::TracingData tracing;
   describe_file_io(metadata, tracing);
-  ASSERT_EQ(tracing.formats.size(), 3);
+  ASSERT_EQ(tracing.formats.size(), 4);
   for (size_t index = 0; index < tracing.formats.size(); ++index) {
     const perfdata::Event& event = metadata.events[index];
     EXPECT_EQ(event.attr.type, PERF_TYPE_TRACEPOINT);

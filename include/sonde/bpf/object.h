@@ -26,6 +26,9 @@ using Object = std::unique_ptr<bpf_object, Release>;
 
 // From an ELF file that outlives it. It is not loaded yet.
 Result<Object> open_object(std::string_view file);
+// Fills a section of constants, before the object is loaded.
+Status set_constants(bpf_object& object, const char* section, std::string_view bytes);
+
 // `needs` says what kernel would do, as in "Linux 6.1 or later".
 Error load_failure(int code, std::string_view action, std::string_view needs);
 

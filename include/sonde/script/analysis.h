@@ -62,6 +62,10 @@ constexpr uint64_t kBusyTracepointRingBytes = uint64_t{4} << 20;
 
 // A tracepoint of the recording, by its "system:name".
 struct RecordedTracepoint {
+  // A field of one of its samples: 0 or "" where it has none of that name.
+  uint64_t number(std::string_view field, const replay::Sample& sample) const;
+  std::string_view text(std::string_view field, const replay::Sample& sample) const;
+
   uint32_t event;
   const tracefs::EventFormat* format;
 };

@@ -1,4 +1,4 @@
-// Who reads and writes which files: a row for each file, or, for one process, a row for each access.
+// Who reads, writes and syncs which files: a row for each file, or, for one process, a row for each access.
 #include <algorithm>
 #include <array>
 #include <deque>
@@ -11,18 +11,20 @@
 namespace sonde::script {
 namespace {
 
-enum IoKind : uint8_t { kIoRead, kIoWrite, kIoFailed, kIoKinds };
+enum IoKind : uint8_t { kIoRead, kIoWrite, kIoFailed, kIoSync, kIoKinds };
 constexpr std::string_view kIoSortKeys[] = {"count", "bytes", "time", "file", "pid", "comm"};
 constexpr uint32_t kNoIoStack = UINT32_MAX;
 constexpr int64_t kNoPosition = -1;  // pipes, sockets and terminals have none
 
 std::string_view io_event(size_t kind) {
   if (kind == kIoFailed) return "vfs:file_io_failed";
+  if (kind == kIoSync) return "vfs:file_sync";
   return kind == kIoWrite ? "vfs:generic_file_aio_write" : "vfs:generic_file_aio_read";
 }
 
 std::string_view io_word(size_t kind) {
   if (kind == kIoFailed) return "failed";
+  if (kind == kIoSync) return "sync";
   return kind == kIoWrite ? "write" : "read";
 }
 
@@ -30,20 +32,22 @@ struct IoTotals {
   uint64_t count = 0;
   uint64_t bytes = 0;
   uint64_t nanos = 0;
+  uint64_t longest = 0;
 
   void add(const IoTotals& more) {
     count += more.count;
     bytes += more.bytes;
     nanos += more.nanos;
+    longest = std::max(longest, more.longest);
   }
 };
 
-// One process's reads of a file, or its writes, or its calls that failed in one way.
+// One process's reads of a file, or its writes, or its syncs, or its calls that failed in one way.
 struct FileRow {
   int32_t pid;
   std::string comm;
   std::string path;
-  bool is_write;
+  std::string_view call;
   uint32_t error;
   IoTotals totals;
   std::map<uint32_t, IoTotals> stacks;
@@ -52,7 +56,6 @@ struct FileRow {
   uint64_t inode = 0;
   int64_t next_position = kNoPosition;
 
-  std::string_view call() const { return io_word(is_write ? kIoWrite : kIoRead); }
   std::string_view pattern() const {
     if (steps == 0) return "";
     constexpr uint64_t kSequentialFromPercent = 90;
@@ -75,7 +78,12 @@ struct IoLine {
 
 struct IoFields {
   uint32_t event = UINT32_MAX;
-  const tracefs::Field *position, *bytes, *name, *duration, *inode, *device, *error, *is_write;
+  const tracefs::Field *position, *bytes, *name, *duration, *inode, *device, *error, *is_write, *only_data;
+
+  std::string_view call_of(size_t kind, std::string_view raw) const {
+    if (kind == kIoSync) return only_data && only_data->number(raw) ? "fdatasync" : "fsync";
+    return kind == kIoWrite || (is_write && is_write->number(raw)) ? "write" : "read";
+  }
 };
 
 class FileReadsAndWrites : public Analysis {
@@ -102,11 +110,14 @@ class FileReadsAndWrites : public Analysis {
     options.flag({0, "no-stacks", "", "leave out the stacks of a recording made with -g"}, hide_stacks_);
     options.flag({0, "json", "", "print JSON"}, json_);
     options.flag({0, "csv", "", "print comma-separated values"}, csv_);
+    options.flag({0, "syncs", "", "with --csv, print the syncs in place of the reads and writes"}, csv_of_syncs_);
+    options.newcomer();
     options.flag({'g', "", "", "show the stacks that made the calls"}, wants_stacks_);
   }
 
   Status take_operands(const std::vector<std::string>& operands) override {
     if (json_ && csv_) return usage_error("--json and --csv exclude each other");
+    if (csv_of_syncs_ && !csv_) return usage_error("--syncs is for --csv").with_hint("text and JSON have them anyway");
     return choice_.take(operands);
   }
 
@@ -118,8 +129,8 @@ class FileReadsAndWrites : public Analysis {
       const auto field = [&](std::string_view name) { return found->format->field(name); };
       if (!field("fname")) return fail("this recording's {} has no fname field", io_event(kind));
       fields_[kind] = {
-          found->event,          field("pos"),           field("bytes"), field("fname"),   field("common_duration"),
-          field("common_inode"), field("common_device"), field("error"), field("is_write")};
+          found->event,          field("pos"),           field("bytes"), field("fname"),    field("common_duration"),
+          field("common_inode"), field("common_device"), field("error"), field("is_write"), field("datasync")};
       with_stacks_ |= !hide_stacks_ && replay.has_stacks(found->event);
     }
     if (!fields_[kIoRead].name && !fields_[kIoWrite].name)
@@ -136,25 +147,24 @@ class FileReadsAndWrites : public Analysis {
     const IoFields& fields = fields_[kind];
     const auto number = [&](const tracefs::Field* field) { return field ? field->number(sample.raw) : 0; };
     const std::string_view path = fields.name->text(sample.raw);
-    const bool is_write = kind == kIoWrite || number(fields.is_write);
+    const std::string_view call = fields.call_of(kind, sample.raw);
     const auto error = static_cast<uint32_t>(number(fields.error));
     const uint64_t inode = number(fields.inode);
 
     // A path that was too long to be told whole is known by its inode.
-    const uint64_t identity[] = {
-        static_cast<uint64_t>(sample.pid),  sample.thread->comm, error, is_write, number(fields.device),
-        path.starts_with("...") ? inode : 0};
-    key_.assign(bytes_of(identity)).append(path);
+    const uint64_t identity[] = {static_cast<uint64_t>(sample.pid), sample.thread->comm, error, number(fields.device),
+                                 path.starts_with("...") ? inode : 0};
+    key_.assign(bytes_of(identity)).append(call).append(path);
     FileRow*& known = rows_by_key_[key_];
     if (!known)
       known = &rows_[kind].emplace_back(
-          FileRow{sample.pid, replay_->comm(sample.thread->comm), std::string(path), is_write, error});
+          FileRow{sample.pid, replay_->comm(sample.thread->comm), std::string(path), call, error});
     FileRow& row = *known;
 
     const IoLine access{&row,
-                        {1, number(fields.bytes), number(fields.duration)},
+                        {1, number(fields.bytes), number(fields.duration), number(fields.duration)},
                         sample.time,
-                        static_cast<int64_t>(number(fields.position)),
+                        fields.position ? static_cast<int64_t>(number(fields.position)) : kNoPosition,
                         sample.tid,
                         sample.cpu,
                         with_stacks_ ? stack_of(sample) : kNoIoStack};
@@ -179,6 +189,7 @@ class FileReadsAndWrites : public Analysis {
     } else {
       print_table(kIoRead, out);
       print_table(kIoWrite, out);
+      if (counts_[kIoSync]) print_table(kIoSync, out);
       if (counts_[kIoFailed]) print_table(kIoFailed, out);
     }
     return {};
@@ -223,14 +234,25 @@ class FileReadsAndWrites : public Analysis {
   static std::string seconds(uint64_t nanos) {
     return fmt::format("{}.{:09}", nanos / kNanosPerSecond, nanos % kNanosPerSecond);
   }
-  static std::string failure_of(const FileRow& row) {
-    return fmt::format("{}: {}", row.call(), errno_text(static_cast<int>(row.error)));
+  static std::string outcome_of(const FileRow& row) {
+    return row.error ? fmt::format("{}: {}", row.call, errno_text(static_cast<int>(row.error))) : std::string(row.call);
   }
 
-  static std::string last_column_of(const FileRow& row, bool failed) {
-    if (failed) return failure_of(row);
-    return std::string(row.steps ? row.pattern() : "-");
+  // A sync moves no bytes, so its table has the longest call in their place.
+  static std::string totals_text(const IoLine& line, size_t kind) {
+    const double millis = static_cast<double>(line.totals.nanos) / kNanosPerMilli;
+    const double longest = static_cast<double>(line.totals.longest) / kNanosPerMilli;
+    const FileRow& row = *line.row;
+    if (kind == kIoSync) return fmt::format("{:12.3f} {:10.3f}  {}", longest, millis, outcome_of(row));
+    const std::string_view pattern = row.steps ? row.pattern() : "-";
+    return fmt::format("{:12} {:10.3f}  {}", line.totals.bytes, millis, row.error ? outcome_of(row) : pattern);
   }
+
+  static std::string_view last_heading(size_t kind) {
+    if (kind == kIoSync) return "call";
+    return kind == kIoFailed ? "error" : "pattern";
+  }
+
   // The fields that a line of CSV has after the totals.
   std::string csv_details(const IoLine& line) const {
     if (!choice_.chosen()) return std::string(line.row->error ? "" : line.row->pattern());
@@ -241,6 +263,7 @@ class FileReadsAndWrites : public Analysis {
   void print_table(size_t kind, Output& out) const {
     const bool each = choice_.chosen();
     const bool failed = kind == kIoFailed;
+    const bool names_calls = failed || kind == kIoSync;
     if (kind != kIoRead) out.write("\n");
     if (each)
       out.print("Number of {}: {}\n", failed ? "failed calls" : io_word(kind), counts_[kind]);
@@ -254,28 +277,29 @@ class FileReadsAndWrites : public Analysis {
     for (const FileRow& row : rows_[kind]) width = std::max(width, std::min(printable(row.path).size(), kMostWidth));
     if (each)
       out.print("{:>7} {:>3} {:>16}  {:<{}} {:>12} {:>10} {:>10}{}\n", "pid", "cpu", "timestamp", "file name", width,
-                "position", "Bytes", "time us", failed ? "  error" : "");
+                "position", "Bytes", "time us", names_calls ? fmt::format("  {}", last_heading(kind)) : "");
     else
       out.print("{:>7} {:<15} {:<{}} {:>8} {:>12} {:>10}  {}\n", "pid", "comm",
-                failed ? "file" : fmt::format("{} file", io_word(kind)), width, "count", "Bytes", "time ms",
-                failed ? "error" : "pattern");
+                failed ? "file" : fmt::format("{} file", io_word(kind)), width, "count",
+                kind == kIoSync ? "longest ms" : "Bytes", "time ms", last_heading(kind));
     for (const IoLine& line : lines_[kind]) {
       const FileRow& row = *line.row;
       const auto nanos = static_cast<double>(line.totals.nanos);
       if (each)
         out.print("{:7} {:3} {:>16}  {:<{}} {:>12} {:10} {:10.1f}{}\n", row.pid, line.cpu, seconds(line.time),
                   printable(row.path), width, line.position < 0 ? "-" : std::to_string(line.position),
-                  line.totals.bytes, nanos / kNanosPerMicro, failed ? "  " + failure_of(row) : "");
+                  line.totals.bytes, nanos / kNanosPerMicro, names_calls ? "  " + outcome_of(row) : "");
       else
-        out.print("{:7} {:<15} {:<{}} {:8} {:12} {:10.3f}  {}\n", row.pid, printable(row.comm), printable(row.path),
-                  width, line.totals.count, line.totals.bytes, nanos / kNanosPerMilli, last_column_of(row, failed));
+        out.print("{:7} {:<15} {:<{}} {:8} {}\n", row.pid, printable(row.comm), printable(row.path), width,
+                  line.totals.count, totals_text(line, kind));
       for (const auto& [stack, totals] : stacks_of(line))
         out.print("{:>16} {}\n", each ? "" : fmt::format("{} from", totals.count),
                   printable(join(stacks_[stack], " < ")));
     }
   }
 
-  void print_json_line(const IoLine& line, bool failed, JsonWriter& json) const {
+  void print_json_line(const IoLine& line, size_t kind, JsonWriter& json) const {
+    const bool is_transfer = kind == kIoRead || kind == kIoWrite;
     const FileRow& row = *line.row;
     const auto add_totals = [&](const IoTotals& totals) {
       json.field("count", totals.count).field("bytes", totals.bytes).field("time_ns", totals.nanos);
@@ -288,12 +312,13 @@ class FileReadsAndWrites : public Analysis {
         json.null();
       else
         json.value(line.position);
-    } else if (!failed && row.steps) {
+    } else if (is_transfer && row.steps) {
       json.field("pattern", row.pattern());
-    } else if (!failed) {
+    } else if (is_transfer) {
       json.key("pattern").null();
     }
-    if (failed) json.field("call", row.call()).field("errno", row.error);
+    if (!is_transfer) json.field("call", row.call).field("errno", row.error);
+    if (kind == kIoSync) json.field("max_ns", line.totals.longest);
     if (with_stacks_) {
       json.key("stacks").begin_array();
       for (const auto& [stack, totals] : stacks_of(line)) {
@@ -314,7 +339,7 @@ class FileReadsAndWrites : public Analysis {
     for (size_t kind = 0; kind < kIoKinds; ++kind) {
       json.key(io_word(kind)).begin_object().field("events", counts_[kind]);
       json.key(choice_.chosen() ? "accesses" : "files").begin_array();
-      for (const IoLine& line : lines_[kind]) print_json_line(line, kind == kIoFailed, json);
+      for (const IoLine& line : lines_[kind]) print_json_line(line, kind, json);
       json.end_array().end_object();
     }
     json.end_object();
@@ -325,12 +350,13 @@ class FileReadsAndWrites : public Analysis {
   void print_csv(Output& out) const {
     out.print("call,errno,pid,comm,file,count,bytes,time_ns,{}{}\n",
               choice_.chosen() ? "tid,cpu,timestamp_ns,position" : "pattern", with_stacks_ ? ",stack" : "");
-    for (const std::vector<IoLine>& lines : lines_) {
-      for (const IoLine& line : lines) {
+    for (size_t kind = 0; kind < kIoKinds; ++kind) {
+      if ((kind == kIoSync) != csv_of_syncs_) continue;
+      for (const IoLine& line : lines_[kind]) {
         const FileRow& row = *line.row;
         const std::string rest = csv_details(line);
         const auto print_line = [&](const IoTotals& totals, const std::string& stack) {
-          out.print("{},{},{},{},{},{},{},{},{}{}\n", row.call(), row.error, row.pid, csv_field(row.comm),
+          out.print("{},{},{},{},{},{},{},{},{}{}\n", row.call, row.error, row.pid, csv_field(row.comm),
                     csv_field(row.path), totals.count, totals.bytes, totals.nanos, rest, stack);
         };
         if (!with_stacks_) print_line(line.totals, "");
@@ -348,6 +374,7 @@ class FileReadsAndWrites : public Analysis {
   bool hide_stacks_ = false;
   bool json_ = false;
   bool csv_ = false;
+  bool csv_of_syncs_ = false;
 
   replay::Replay* replay_ = nullptr;
   std::array<IoFields, kIoKinds> fields_{};
@@ -364,7 +391,7 @@ class FileReadsAndWrites : public Analysis {
 }  // namespace
 
 AnalysisInfo filerw_analysis() {
-  return {"filerw", "[comm|pid]", "reads and writes by process and file", create_analysis<FileReadsAndWrites>};
+  return {"filerw", "[comm|pid]", "reads, writes and syncs by process and file", create_analysis<FileReadsAndWrites>};
 }
 
 }  // namespace sonde::script

@@ -1,0 +1,1 @@
+sonde_library(lock USES base bpf tracefs symbols replay record script)

@@ -1,0 +1,181 @@
+#include "sonde/lock/naming.h"
+
+#include <elf.h>
+
+#include <algorithm>
+
+#include "sonde/base/text.h"
+#include "sonde/bpf/lock_flags.h"
+#include "sonde/symbols/elf_file.h"
+
+namespace sonde::lock {
+namespace {
+
+constexpr std::pair<uint32_t, std::string_view> kKernelTypes[] = {
+    {0, "semaphore"},
+    {kLockSpins, "spinlock"},
+    {kLockSpins | kLockToRead, "rwlock:R"},
+    {kLockSpins | kLockToWrite, "rwlock:W"},
+    {kLockToRead, "rwsem:R"},
+    {kLockToWrite, "rwsem:W"},
+    {kLockIsRealTime, "rt-mutex"},
+    {kLockIsRealTime | kLockToRead, "rwlock-rt:R"},
+    {kLockIsRealTime | kLockToWrite, "rwlock-rt:W"},
+    {kLockIsPerCpu | kLockToRead, "pcpu-sem:R"},
+    {kLockIsPerCpu | kLockToWrite, "pcpu-sem:W"},
+    {kLockIsMutex, "mutex"},
+    {kLockIsMutex | kLockSpins, "mutex"},
+};
+
+constexpr std::string_view kPlainFutex = "futex", kFutexMutex = "futex:mutex", kFutexCondition = "futex:cond";
+
+// By a part of a function's name, in lower case.
+constexpr std::pair<std::string_view, std::string_view> kFutexTypes[] = {
+    {"mutex", kFutexMutex},     {"lll_lock", kFutexMutex}, {"runtime.lock", kFutexMutex}, {"cond", kFutexCondition},
+    {"rwlock", "futex:rwlock"}, {"sem_", "futex:sem"},     {"join", "futex:join"},        {"barrier", "futex:barrier"},
+};
+
+// Without their leading underscores.
+constexpr std::string_view kKernelLocking[] = {
+    "raw_spin_lock", "raw_read_lock",  "raw_write_lock", "do_raw_",       "queued_",  "native_queued_",
+    "pv_queued_",    "mutex_",         "ww_mutex_",      "rt_mutex_",     "rt_spin_", "rwbase_",
+    "rwsem_",        "down",           "percpu_down_",   "percpu_rwsem_", "osq_",     "rtlock_",
+    "pv_wait_head",  "mmap_read_lock", "mmap_write_lock"};
+constexpr std::string_view kUserLocking[] = {"pthread_",
+                                             "lll_",
+                                             "futex",
+                                             "sem_",
+                                             "new_sem_",
+                                             "old_sem_",
+                                             "do_futex_wait",
+                                             "syscall",
+                                             "internal_syscall",
+                                             "timedwait",
+                                             "kernel_vsyscall",
+                                             "gthread_",
+                                             "condvar_",
+                                             "mtx_",
+                                             "cnd_",
+                                             "std::mutex::",
+                                             "std::lock_guard",
+                                             "std::unique_lock",
+                                             "std::condition_variable",
+                                             "std::__condvar",
+                                             "std::shared_mutex",
+                                             "std::thread::join",
+                                             "std::sys::",
+                                             "std::sync::",
+                                             "runtime.futex",
+                                             "runtime.lock",
+                                             "runtime.notesleep",
+                                             "runtime.notetsleep"};
+
+bool is_in_c_library(const replay::Function& function) {
+  const std::string& file = function.object->name();
+  return file.starts_with("libc.so") || file.starts_with("libpthread") || file == "[vdso]";
+}
+
+bool is_locking(const replay::Frames& frames, replay::FrameId frame) {
+  const replay::Function& function = frames.function_of(frame);
+  if (!function.resolved()) return is_in_c_library(function);
+  std::string_view name = function.name;
+  for (const std::string_view prefix : {"__GI", "__libc"})
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
+  const auto starts_name = [name](std::string_view prefix) { return name.starts_with(prefix); };
+  return frames[frame].kernel ? std::ranges::any_of(kKernelLocking, starts_name)
+                              : std::ranges::any_of(kUserLocking, starts_name);
+}
+
+std::string_view futex_type(uint32_t flags, const replay::Frames& frames, std::span<const replay::FrameId> locking) {
+  for (const replay::FrameId frame : locking) {
+    const replay::Function& function = frames.function_of(frame);
+    const std::string name = lower_case(function.name);
+    for (const auto& [part, type] : kFutexTypes) {
+      if (name.find(part) == std::string::npos) continue;
+      // glibc waits in that way only for a mutex, which it takes again after a condition.
+      const bool is_retaking = type == kFutexCondition && (flags & kLockHasPlainWait) && is_in_c_library(function);
+      return is_retaking ? kFutexMutex : type;
+    }
+  }
+  return kPlainFutex;
+}
+
+std::string with_offset(const symbols::Symbol& symbol, uint64_t address) {
+  const std::string name = symbols::demangle(symbol.name);
+  return address == symbol.address ? name : fmt::format("{}+{:#x}", name, address - symbol.address);
+}
+
+// Only code is mapped in a recording, so this goes by where the file's .text is.
+std::string variable_after(const replay::MappedRange& code, uint64_t address) {
+  const symbols::ElfFile* file = code.object->elf();
+  const symbols::ElfFile::Section* text = file ? file->find_section(".text") : nullptr;
+  if (!text) return "";
+  const uint64_t text_start = code.start - code.offset + (text->bytes.data() - file->image().data());
+  const uint64_t own = address - text_start + text->address;
+  const bool is_data = std::ranges::any_of(file->sections(), [own](const symbols::ElfFile::Section& section) {
+    return (section.flags & SHF_WRITE) && !(section.flags & SHF_TLS) && own - section.address < section.size;
+  });
+  const symbols::Symbol* symbol = is_data ? code.object->symbols().find(own) : nullptr;
+  if (symbol) return with_offset(*symbol, own);
+  return is_data ? fmt::format("{}+{:#x}", code.object->name(), own) : "";
+}
+
+}  // namespace
+
+size_t count_locking_frames(const replay::Frames& frames, std::span<const replay::FrameId> stack) {
+  size_t count = 0;
+  while (count + 1 < stack.size() && is_locking(frames, stack[count])) ++count;
+  return count;
+}
+
+std::string_view type_of(uint32_t flags, const replay::Frames& frames, std::span<const replay::FrameId> locking) {
+  if (flags & kLockIsFutex) return futex_type(flags, frames, locking);
+  for (const auto& [known, type] : kKernelTypes)
+    if (known == (flags & kKernelLockFlags)) return type;
+  return "unknown";
+}
+
+bool is_of_type(std::string_view type, std::string_view wanted) {
+  if (wanted == "percpu-rwsem") wanted = "pcpu-sem";  // perf takes both
+  return type == wanted || take_until(type, ':') == wanted;
+}
+
+Status check_type(std::string_view wanted) {
+  const auto fits = [wanted](const auto& entry) { return is_of_type(entry.second, wanted); };
+  if (std::ranges::any_of(kKernelTypes, fits) || std::ranges::any_of(kFutexTypes, fits)) return {};
+  return usage_error("there is no type of lock '{}'", wanted)
+      .with_hint(
+          "use spinlock, rwlock, rwsem, mutex, rt-mutex, semaphore, pcpu-sem, futex, or one such as futex:mutex");
+}
+
+std::string user_variable_at(const replay::AddressSpace& space, uint64_t address) {
+  const replay::MappedRange* below = nullptr;
+  for (const auto* range = space.find_from(0); range && range->start <= address; range = space.find_from(range->end))
+    below = range;
+  return below ? variable_after(*below, address) : "";
+}
+
+std::string kernel_lock_name(uint64_t address, uint32_t flags, const replay::Frames& frames,
+                             std::span<const replay::FrameId> stack) {
+  if (flags & kLockIsOfMappings) return "mmap_lock";
+  if (flags & kLockIsOfSignals) return "siglock";
+  if (stack.empty()) return "";
+  const size_t caller = count_locking_frames(frames, stack);
+  if (frames.function_of(stack[caller]).name.starts_with("raw_spin_rq_lock")) return "rq_lock";
+  // kallsyms has no sizes, and may lack variables, so that the last function seems to reach any address.
+  constexpr uint64_t kLargestVariable = 4096;
+  const replay::Frame& leaf = frames[stack.front()];
+  const std::optional<uint64_t> own = leaf.kernel ? leaf.object->address_of(address) : std::nullopt;
+  const symbols::Symbol* symbol = own ? leaf.object->symbols().find(*own) : nullptr;
+  return symbol && *own - symbol->address < kLargestVariable ? with_offset(*symbol, *own) : "";
+}
+
+std::string place_name(const replay::Frames& frames, replay::FrameId frame) {
+  const replay::Function& function = frames.function_of(frame);
+  if (!function.resolved()) return fmt::format("{}+{}", function.object->name(), function.name);
+  if (!function.symbol || function.object->is_source()) return function.name;
+  return fmt::format("{}+{:#x}", function.name, frames[frame].address - function.symbol->address);
+}
+
+}  // namespace sonde::lock

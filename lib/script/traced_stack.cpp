@@ -1,0 +1,59 @@
+#include "sonde/script/traced_stack.h"
+
+#include <algorithm>
+
+namespace sonde::script {
+namespace {
+
+bool starts_with_any(std::string_view name, std::span<const std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [name](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+// Our own program, which may have no name, is called by one of these.
+size_t count_tracing_frames(const replay::Frames& frames, std::span<const replay::FrameId> stack) {
+  constexpr size_t kMostTracingFrames = 8;
+  constexpr std::string_view kTracing[] = {"bpf_prog_",    "bpf_trace_run", "__bpf_trace_",
+                                           "__traceiter_", "perf_trace_",   "trace_contention_"};
+  size_t count = std::min(stack.size(), kMostTracingFrames);
+  for (; count > 0; --count)
+    if (frames[stack[count - 1]].kernel && starts_with_any(frames.function_of(stack[count - 1]).name, kTracing)) break;
+  return count;
+}
+
+}  // namespace
+
+std::span<const replay::FrameId> traced_stack(replay::Replay& replay, const replay::Sample& sample, StackPart part) {
+  // A user stack that nobody wants must not count as one that was cut.
+  replay::Sample wanted = sample;
+  if (part == StackPart::kKernel) {
+    wanted.callchain = sample.callchain.first(sample.callchain.find(PERF_CONTEXT_USER));
+    wanted.misc = sample.cpu_mode();
+    wanted.registers = {};
+    wanted.stack = {};
+    wanted.edits = {};
+  }
+  const std::span<const replay::FrameId> stack = replay.stack(wanted).frames;
+  const replay::Frames& frames = replay.frames();
+  if (part != StackPart::kUser) return stack.subspan(count_tracing_frames(frames, stack));
+  return {std::ranges::find_if(stack, [&](replay::FrameId frame) { return !frames[frame].kernel; }), stack.end()};
+}
+
+std::vector<replay::FunctionId> functions_of(const replay::Frames& frames, std::span<const replay::FrameId> stack) {
+  std::vector<replay::FunctionId> functions;
+  functions.reserve(stack.size());
+  for (const replay::FrameId frame : stack) functions.push_back(frames[frame].function);
+  return functions;
+}
+
+std::optional<std::span<const replay::FrameId>> frames_in_interrupt(const replay::Frames& frames,
+                                                                    std::span<const replay::FrameId> stack) {
+  constexpr std::string_view kEntries[] = {"asm_sysvec_", "asm_common_interrupt", "sysvec_",     "common_interrupt",
+                                           "fred_extint", "el1h_64_irq",          "el0t_64_irq", "el0t_32_irq"};
+  const auto entry = std::ranges::find_if(stack, [&](replay::FrameId frame) {
+    return frames[frame].kernel && starts_with_any(frames.function_of(frame).name, kEntries);
+  });
+  if (entry == stack.end()) return std::nullopt;
+  return std::span(stack.begin(), entry + 1);
+}
+
+}  // namespace sonde::script

@@ -1,0 +1,1 @@
+sonde_library(trace USES base perfdata capture bpf tracefs replay record script)
