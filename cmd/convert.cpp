@@ -72,6 +72,10 @@ class Convert : public Command {
     SONDE_TRY(check_result_path(output_, paths));
     if (const auto* trace = std::get_if<timeline::TraceFormat>(&to_->format)) {
       if (!input_.events.empty()) return usage_error("--to {} keeps every event, so -e does not apply", to_->name);
+      for (const std::string& path : paths) {
+        SONDE_TRY(refuse_agent_folder(path));
+        SONDE_TRY(input_.options.refuse_selection(path));
+      }
       SONDE_TRY(convert_trace(*trace, paths, output_, input_.options, console));
     } else {
       SONDE_TRY(convert_profile(std::get<exporters::Format>(to_->format), paths, console));

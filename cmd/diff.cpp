@@ -60,6 +60,18 @@ Result<RunPaths> split_runs(std::vector<std::string> operands) {
   return RunPaths{std::move(operands), first_new};
 }
 
+// A run of a program takes as long as it takes, but an agent's side is as long as it was asked to be.
+std::vector<Notice> unequal_times(const profile::Profile& profile) {
+  constexpr double kTolerated = 1.02;
+  const auto [shortest, longest] = std::ranges::minmax_element(profile.sources(), {}, &profile::Source::duration_nanos);
+  const double least = static_cast<double>(shortest->duration_nanos) / kNanosPerSecond;
+  const double most = static_cast<double>(longest->duration_nanos) / kNanosPerSecond;
+  if (most <= least * kTolerated) return {};
+  return {
+      {fmt::format("one side covers {:.1f} s and another {:.1f} s, so their costs differ by that alone", least, most),
+       "choose ranges of one length, or compare shares with -c delta"}};
+}
+
 class Diff : public Command {
  public:
   void declare(OptionTable& options) override {
@@ -84,6 +96,8 @@ class Diff : public Command {
     input_.options.declare_filters(options, "dS");
     options.list({'C', "", "LIST", "the same as --comms"}, input_.options.replay.filter.comms, ',');
     input_.options.declare_wall(options);
+    input_.options.declare_selection(options);
+    declare_selection(options, base_, "base-", "of the old side alone");
     declare_share_table(options);
     options.needless({'m', "modules", "", "name the functions of kernel modules (always on)"});
     options.lacks("-D --dump-raw-trace --cycles-hist --stream");
@@ -107,7 +121,7 @@ class Diff : public Command {
     if (std::ranges::count(runs.paths, "-") > 1) return usage_error("standard input can be read only once");
     if (html_) SONDE_TRY(check_extension(*html_, "an HTML page", ".html .htm"));
     if (html_) SONDE_TRY(check_result_path(*html_, runs.paths));
-    profile::Profile profile = SONDE_TRY(load(runs.paths, console));
+    profile::Profile profile = SONDE_TRY(load(runs, console));
     const flamegraph::FlameTree tree(profile, flamegraph::Matching::kAcrossBuilds);
     diff::Comparisons compared =
         SONDE_TRY(diff::compare_events(profile, tree, input_.events, style_.children, runs.first_new));
@@ -133,16 +147,37 @@ class Diff : public Command {
   }
 
  private:
+  // The old side has its own range, and its own values for a key, where those are given.
+  agent::Selection old_selection() const {
+    const agent::Selection& both = input_.options.selection;
+    agent::Selection old = base_;
+    if (base_.since.empty() && base_.until.empty()) {
+      old.since = both.since;
+      old.until = both.until;
+    }
+    for (const profile::Label& label : both.labels)
+      if (std::ranges::count(base_.labels, label.key, &profile::Label::key) == 0) old.labels.push_back(label);
+    return old;
+  }
+
+  Status check_base_suits(const std::string& path) const {
+    if (!base_.selects_any() || is_agent_input(path) || agent::is_pprof_file(path)) return {};
+    return usage_error("the --base-* options are for the files of 'sonde agent', which {} is not", path);
+  }
+
   // With only what can be compared in all of the runs.
-  Result<profile::Profile> load(const std::vector<std::string>& paths, const Console& console) {
+  Result<profile::Profile> load(const RunPaths& named, const Console& console) {
+    for (size_t run = 0; run < named.first_new; ++run) SONDE_TRY(check_base_suits(named.paths[run]));
     // What is inlined changes between builds more than anything else does.
     if (!input_.options.inlined) input_.options.inlined = false;
     const bool stacks = html_ || style_.children || *input_.options.inlined;
-    ProfileInput::Runs runs = SONDE_TRY(input_.load_runs(paths, {.stacks = stacks, .threads = false}, console));
+    ProfileInput::Runs runs = SONDE_TRY(
+        input_.load_runs(named.paths, named.first_new, old_selection(), {.stacks = stacks, .threads = false}, console));
     const auto tell = [&](const std::vector<Notice>& notices) {
       console.show(notices);
       std::ranges::copy(notices, std::back_inserter(runs.profile.notices()));
     };
+    if (std::ranges::all_of(named.paths, is_agent_input)) tell(unequal_times(runs.profile));
     tell(diff::level_privileges(runs.profile));
     tell(diff::level_stacks(runs.profile, runs.has_stacks));
     return std::move(runs.profile);
@@ -172,6 +207,7 @@ class Diff : public Command {
           [this](std::string_view text) { return set_order(text); });
     value({'s', "sort", "KEYS", "its keys (default: dso,symbol)"}, [this](std::string_view text) -> Status {
       shares_.rows.keys = SONDE_TRY(profile::parse_sort_keys(text));
+      sort_labels_ = SONDE_TRY(profile::parse_fields(text)).labels;
       return {};
     });
     value({'t', "field-separator", "SEP", "put SEP between its columns"}, [this](std::string_view text) {
@@ -197,17 +233,20 @@ class Diff : public Command {
     if (!output_.empty()) SONDE_TRY(set_order(output_));  // perf's -o
     std::vector<std::string> paths = invocation.operands;
     if (paths.empty()) paths.emplace_back("perf.data.old");
-    if (paths.size() == 1) paths.push_back(default_input(console));
+    if (paths.size() == 1) paths.push_back(base_.selects_any() ? paths[0] : default_input(console));
+    SONDE_TRY(check_base_suits(paths[0]));
     input_.options.replay.filter_moments_only = true;
     shares_.rows.filter = input_.options.replay.filter;
     shares_.headings = !console.quiet;
-    profile::ProfileOptions keep{.stacks = false};
+    profile::ProfileOptions keep{.stacks = false, .shaping = {.labels = sort_labels_}};
     profile::keep_for_keys(shares_.rows.keys, keep);
-    const ProfileLoader loader{.options = input_.options,
+    InputOptions options = input_.options;
+    const ProfileLoader loader{.options = options,
                                .keep = [&](replay::Replay*) { return keep; },
                                .unites_core_types = !names_core_type(input_.events)};
     std::vector<profile::Profile> profiles;
     for (const std::string& path : paths) {
+      options.selection = profiles.empty() ? old_selection() : input_.options.selection;
       profiles.push_back(SONDE_TRY(loader.load(SONDE_TRY(chosen_inputs({path}, console)))));
       replay::print_notices(console, profiles.back().notices());
     }
@@ -239,6 +278,7 @@ class Diff : public Command {
       return usage_error("diff compares two recordings, and {} are named", operands.size())
           .with_hint("for several runs of each build, put 'vs' between the old and the new");
     if (operands.empty()) operands.emplace_back("perf.data.old");
+    if (operands.size() == 1 && base_.selects_any()) operands.push_back(operands[0]);
     if (operands.size() == 1 && !holds_both_sides(operands[0])) operands.push_back(default_input(console));
     return RunPaths{std::move(operands)};
   }
@@ -259,6 +299,8 @@ class Diff : public Command {
   std::optional<std::string> html_;
   std::string output_;
   diff::ShareTableOptions shares_;
+  std::vector<std::string> sort_labels_;
+  agent::Selection base_;
   bool json_ = false, asks_for_shares_ = false;
 };
 

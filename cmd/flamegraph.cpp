@@ -125,6 +125,7 @@ class Flamegraph : public Command {
     if (!invocation.separator && path_exists(program) && ::access(program, X_OK) != 0)
       return invocation.refuse_operands().take_error();
     if (!input_.options.paths.empty()) return usage_error("give either -i or a command to record, not both");
+    SONDE_TRY(input_.options.refuse_selection("a command's recording"));
     if (output_ == "-") return usage_error("the command has standard output, so -o must name a file");
     if (base_name(output_) == file_.path && is_this_folder(directory_name(output_)))
       return usage_error("{} is where the recording goes", output_).with_hint("choose another name for the output");

@@ -20,7 +20,7 @@ bool has_off_cpu_time(const replay::Replay& replay) {
 class Report : public Command {
  public:
   void declare(OptionTable& options) override {
-    input_.declare_path(options, "a recording, a folder or perf script text; repeat it to merge");
+    input_.declare_path(options, "a recording, a folder, a pprof profile or perf script text; repeat it to merge");
     options.flag({0, "stdio", "", "print text, even on a terminal"}, stdio_);
     options.flag({0, "tui", "", "open the browser (the default on a terminal)"}, tui_);
     options.flag({0, "json", "", "print JSON"}, report_.json);
@@ -67,6 +67,7 @@ class Report : public Command {
     declare_annotation(options, annotation_);
     input_.declare_wall(options);
     input_.declare_filters(options);
+    input_.declare_selection(options);
     input_.declare_symbols(options);
     input_.declare_runtime_frames(options);
     options.parsed({'k', "", "FILE", "the same as --vmlinux"}, input_.replay.search.vmlinux, existing_elf);
@@ -156,11 +157,16 @@ class Report : public Command {
       origin_.add_text(script.remainder.comments, script.remainder.lost);
       for (const profile::Event& event : script.profile.events()) all += {event.has_stacks, script.only_tracepoints};
     };
+    const auto on_profiles = [&](const importers::PprofProfile& read) {
+      origin_.add_profiles(read.profile.sources().front(), read.notes.version, read.notes.losses);
+      all += {.has_stacks = true, .only_tracepoints = false};
+    };
     const ProfileLoader loader{.options = input_,
                                .takes = ProfileLoader::Takes::kScriptText,
                                .keep = keep,
                                .on_recording = on_recording,
-                               .on_script = on_script};
+                               .on_script = on_script,
+                               .on_profiles = on_profiles};
     Result<profile::Profile> profile = loader.load(files);
     has_branches_ = all.has_branches;
     report_.settle(all);

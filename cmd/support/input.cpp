@@ -40,6 +40,19 @@ Result<std::string> existing_path(std::string_view text) {
   return path;
 }
 
+Result<std::string> clock_time(std::string_view text) {
+  if (trim(text).empty()) return fail("the time is empty");
+  SONDE_TRY(parse_clock_range(text, "", wall_nanos()));
+  return std::string(text);
+}
+
+// As people write them: a unit without its kind, and a container by the start of its id.
+std::string pattern_for(std::string_view key, std::string_view name) {
+  if (key == profile::kContainerLabel && !name.ends_with('*')) return fmt::format("{}*", name);
+  const bool lacks_kind = key == profile::kUnitLabel && name.find_first_of(".*") == std::string_view::npos;
+  return fmt::format("{}{}", name, lacks_kind ? ".service" : "");
+}
+
 }  // namespace
 
 Result<std::string> existing_elf(std::string_view text) {
@@ -60,6 +73,28 @@ Status refuse_to_overwrite(const std::string& input, const std::string& output) 
   if (!is_same_file(source, output)) return {};
   return usage_error("{} is the input too, and writing it would destroy the recording", output)
       .with_hint("give -o another name");
+}
+
+void declare_selection(OptionTable& options, agent::Selection& selection, std::string_view prefix,
+                       std::string_view whose) {
+  const auto name = [&](std::string_view word, std::string value, std::string_view help) {
+    return OptionName{0, fmt::format("{}{}", prefix, word), std::move(value), fmt::format("{}, {}", whose, help)};
+  };
+  options.parsed(name("since", "TIME", "only from this time, as in 02:10 or '1h ago'"), selection.since, clock_time);
+  options.newcomer();
+  options.parsed(name("until", "TIME", "only up to this time"), selection.until, clock_time);
+  options.newcomer();
+  options.value(name("label", "KEY=PATTERN", "only samples with this label; may be repeated"),
+                [&selection](std::string_view text) -> Status {
+                  std::string_view pattern = text;
+                  const std::string_view key = profile::usual_label_key(take_until(pattern, '='));
+                  if (key.empty() || text.find('=') == std::string_view::npos)
+                    return fail("'{}' is not KEY=PATTERN", text);
+                  selection.labels.push_back({std::string(key), std::string(pattern)});
+                  return {};
+                });
+  options.repeatable();
+  options.newcomer();
 }
 
 void declare_colour(OptionTable& options, std::optional<bool>& colour) {
@@ -150,6 +185,29 @@ void InputOptions::declare_wall(OptionTable& options) {
   options.flag({0, "wall", "", "put CPU and off-CPU time on one scale (needs record --off-cpu)"}, replay.wall_clock);
 }
 
+void InputOptions::declare_selection(OptionTable& options) {
+  cmd::declare_selection(options, selection, "", "of an agent's files");
+  for (const std::string_view key :
+       {profile::kHostLabel, profile::kServiceLabel, profile::kUnitLabel, profile::kContainerLabel}) {
+    options.value({0, std::string(key), "LIST", fmt::format("of those, only these {}s", key)},
+                  [this, key](std::string_view text) -> Status {
+                    std::vector<std::string> names;
+                    SONDE_TRY(append_names(text, names));
+                    for (const std::string& name : names)
+                      selection.labels.push_back({std::string(key), pattern_for(key, name)});
+                    return {};
+                  });
+    options.repeatable();
+    options.newcomer();
+  }
+}
+
+Status InputOptions::refuse_selection(const std::string& name) const {
+  if (!selection.selects_any()) return {};
+  return usage_error("--since, --until and labels are for the files of 'sonde agent', which {} is not", name)
+      .with_hint("a recording takes --time, --comms and --pid");
+}
+
 Status InputOptions::dump(const std::vector<std::string>& files, DumpStyle style, Console& console) const {
   console.start_pager();
   for (const std::string& file : files) {
@@ -176,10 +234,13 @@ Result<std::unique_ptr<replay::Recording>> InputOptions::open(const Console& con
 }
 
 Result<std::unique_ptr<replay::Recording>> InputOptions::open(const std::string& file) const {
+  SONDE_TRY(refuse_agent_folder(file));
+  SONDE_TRY(refuse_selection(file));
   return replay::Recording::open(file, replay, time_ranges);
 }
 
 Result<std::unique_ptr<replay::Recording>> InputOptions::open(Input input) const {
+  SONDE_TRY(refuse_selection(input.name));
   return replay::Recording::open(std::move(input), replay, time_ranges);
 }
 

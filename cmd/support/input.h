@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "sonde/agent/reading.h"
 #include "sonde/base/console.h"
 #include "sonde/base/options.h"
 #include "sonde/profile/counting.h"
@@ -27,13 +28,16 @@ struct InputOptions {
   void declare_runtime_frames(OptionTable& options);  // --hide-interpreter, --native-only
   // --comms, --dsos, --symbols, --pid, --tid, --cpu, --time. `letters` says which of -c, -d, -S and -C they get.
   void declare_filters(OptionTable& options, std::string_view letters = "cdSC");
-  void declare_wall(OptionTable& options);  // --wall
+  void declare_wall(OptionTable& options);       // --wall
+  void declare_selection(OptionTable& options);  // --since, --until, --label and its short forms
 
   void declare_switches(OptionTable& options);  // --switch-on, --switch-off
 
   // perf's -D.
   Status dump(const std::vector<std::string>& files, DumpStyle style, Console& console) const;
-  bool has_filters() const { return replay.filter.selects_any() || !time_ranges.empty(); }
+  bool has_filters() const { return replay.filter.selects_any() || !time_ranges.empty() || selection.selects_any(); }
+  // For any input but the agent's files and other pprof profiles.
+  Status refuse_selection(const std::string& name) const;
   bool names_symbol_files() const;
 
   // The one input that is chosen.
@@ -47,10 +51,14 @@ struct InputOptions {
 
   std::vector<std::string> paths;  // of -i
   std::string time_ranges;
+  agent::Selection selection;
   std::optional<bool> inlined;
   replay::ReplayOptions replay;
 };
 
+// --since, --until and --label, with `prefix` before each name and `whose` after each help.
+void declare_selection(OptionTable& options, agent::Selection& selection, std::string_view prefix,
+                       std::string_view whose);
 void declare_colour(OptionTable& options, std::optional<bool>& colour);
 void declare_needless_for_reading(OptionTable& options);
 // Warns where filters let no sample through to the replay's consumer.

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "sonde/agent/reading.h"
 #include "sonde/base/input.h"
 #include "sonde/base/input_folder.h"
 #include "sonde/base/text.h"
@@ -54,7 +55,25 @@ bool redirected_file_is_an_input() {
          exporters::looks_folded(head);
 }
 
+// Looking for recordings would open each of an agent's files.
+Result<std::vector<std::string>> files_or_agent_folder(const std::string& path, std::vector<Notice>& notices) {
+  if (agent::is_agent_folder(path)) return std::vector{path};
+  Result<std::vector<std::string>> files = inputs_at(path, notices);
+  if (!files && agent::holds_agent_folders(path)) return std::vector{path};
+  return files;
+}
+
 }  // namespace
+
+bool is_agent_input(const std::string& path) {
+  return path != "-" && !is_recording_in_parts(path) && agent::holds_agent_folders(path);
+}
+
+Status refuse_agent_folder(const std::string& path) {
+  if (!is_agent_input(path)) return {};
+  return usage_error("{} has the files of 'sonde agent', which hold sums, and this needs a recording", path)
+      .with_hint("report, flamegraph, diff and convert show those sums");
+}
 
 std::string default_input(const Console& console) {
   struct stat info {};
@@ -68,7 +87,7 @@ Result<std::vector<std::string>> chosen_inputs(const std::vector<std::string>& n
   std::vector<std::string> files;
   std::vector<Notice> notices;
   for (const std::string& path : named.empty() ? std::vector{default_input(console)} : named)
-    for (std::string& file : SONDE_TRY(inputs_at(path, notices))) files.push_back(std::move(file));
+    for (std::string& file : SONDE_TRY(files_or_agent_folder(path, notices))) files.push_back(std::move(file));
   console.show(notices);
   return files;
 }

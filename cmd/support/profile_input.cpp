@@ -38,12 +38,14 @@ Result<profile::Profile> checked_profile(profile::Profile profile, const InputOp
 }  // namespace
 
 void ProfileInput::declare(OptionTable& table) {
-  table.list({'i', "input", "FILE", "a recording, a folder, perf script text or folded stacks; repeat it to merge"},
+  table.list({'i', "input", "FILE",
+              "a recording, a folder, a pprof profile, perf script text or folded stacks; may be repeated"},
              options.paths);
   options.declare_symbols(table);
   options.declare_runtime_frames(table);
   options.declare_filters(table);
   options.declare_wall(table);
+  options.declare_selection(table);
 }
 
 Result<profile::Profile> ProfileInput::load(const std::vector<std::string>& files, const profile::ProfileOptions& keep,
@@ -51,7 +53,8 @@ Result<profile::Profile> ProfileInput::load(const std::vector<std::string>& file
   return checked_profile(SONDE_TRY(graph_loader(*this, keep).load(files)), options, files, console);
 }
 
-Result<ProfileInput::Runs> ProfileInput::load_runs(const std::vector<std::string>& runs,
+Result<ProfileInput::Runs> ProfileInput::load_runs(const std::vector<std::string>& runs, size_t old_runs,
+                                                   const agent::Selection& old_selection,
                                                    const profile::ProfileOptions& keep, const Console& console) const {
   std::vector<std::string> files;
   std::vector<uint32_t> run_of_file;
@@ -63,6 +66,7 @@ Result<ProfileInput::Runs> ProfileInput::load_runs(const std::vector<std::string
   std::set<std::string> stackless;
   ProfileLoader loader = graph_loader(*this, keep);
   loader.on_stackless = [&](const std::string& path) { stackless.insert(path); };
+  loader.selection_of = [&](size_t file) { return run_of_file[file] < old_runs ? old_selection : options.selection; };
   profile::Profile profile = SONDE_TRY(loader.load(files));
   if (profile.sources().size() == 1)
     return fail("only some lines of {} have two counts", runs[0]).with_hint("name a second file to compare it with");

@@ -22,9 +22,9 @@ struct ProfileInput {
     profile::Profile profile;
     std::vector<bool> has_stacks;  // by source: whether they were recorded, kept or not
   };
-  // The same, with each run as one source, be it a file or a folder.
-  Result<Runs> load_runs(const std::vector<std::string>& runs, const profile::ProfileOptions& keep,
-                         const Console& console) const;
+  // The same, with each run as one source, be it a file or a folder. The first `old_runs` have `old_selection`.
+  Result<Runs> load_runs(const std::vector<std::string>& runs, size_t old_runs, const agent::Selection& old_selection,
+                         const profile::ProfileOptions& keep, const Console& console) const;
 
   InputOptions options;
   std::vector<std::string> events;  // of -e

@@ -6,6 +6,7 @@
 #include "sonde/base/input.h"
 #include "sonde/base/input_folder.h"
 #include "sonde/export/folded.h"
+#include "sonde/profile/sort_keys.h"
 #include "sonde/timeline/import.h"
 
 namespace sonde::cmd {
@@ -29,16 +30,11 @@ class Loading {
       : loader_(loader), options_(loader.options), is_sole_(file_count == 1) {}
 
   Status add(const std::string& path) {
-    const size_t first_notice = merged_ ? merged_->notices().size() : 0;
-    const size_t first_bucket = merged_ ? merged_->buckets().size() : 0;
-    lacks_stacks_ = false;
-    SONDE_TRY(read(path));
-    if (lacks_stacks_ && loader_.on_stackless) loader_.on_stackless(path);
-    if (is_sole_) return {};
-    if (merged().buckets().size() == first_bucket) merged().notices().push_back({"it adds no samples"});
-    for (Notice& notice : std::span(merged().notices()).subspan(first_notice))
-      if (!notice.message.starts_with(path)) notice.message.insert(0, path + ": ");
-    return {};
+    return add_named(path, [&] { return read(path); });
+  }
+
+  Status add_profiles(const std::vector<std::string>& paths, const agent::Selection& selection) {
+    return add_named(paths.size() == 1 ? paths[0] : "the profiles", [&] { return read_profiles(paths, selection); });
   }
 
   profile::Profile& merged() {
@@ -47,8 +43,37 @@ class Loading {
   }
 
  private:
+  Status add_named(const std::string& path, const std::function<Status()>& read_it) {
+    const size_t first_notice = merged_ ? merged_->notices().size() : 0;
+    const size_t first_bucket = merged_ ? merged_->buckets().size() : 0;
+    lacks_stacks_ = false;
+    SONDE_TRY(read_it());
+    if (lacks_stacks_ && loader_.on_stackless) loader_.on_stackless(path);
+    if (is_sole_) return {};
+    if (merged().buckets().size() == first_bucket) merged().notices().push_back({"it adds no samples"});
+    for (Notice& notice : std::span(merged().notices()).subspan(first_notice))
+      if (!notice.message.starts_with(path)) notice.message.insert(0, path + ": ");
+    return {};
+  }
+
+  Status read_profiles(const std::vector<std::string>& paths, const agent::Selection& selection) {
+    if (!options_.time_ranges.empty())
+      return usage_error("--time needs a recording, which {} is not", paths[0]).with_hint("use --since and --until");
+    profile::ProfileOptions keep = loader_.keep(nullptr);
+    keep.inlined = keep.stacks && options_.inlined.value_or(true);
+    // A fleet's threads would each have a copy of every stack.
+    if (loader_.for_graphs) keep.threads = false;
+    importers::PprofProfile read = SONDE_TRY(agent::read_profiles(paths, selection, keep, options_.replay));
+    if (options_.names_symbol_files())
+      read.profile.notices().push_back(
+          {"the names in a profile stay as they are, whatever the options on symbols say"});
+    if (loader_.on_profiles) loader_.on_profiles(read);
+    return merge(std::move(read.profile));
+  }
+
   Status read(const std::string& path) {
     if (is_recording_in_parts(path)) return add_recording(SONDE_TRY(options_.open(path)), path);
+    SONDE_TRY(options_.refuse_selection(path));
     Input input = SONDE_TRY(open(path));
     const bool takes_text = loader_.takes != Takes::kRecordings && input.kind == InputKind::kText;
     if (takes_text && timeline::is_script_text(input.bytes)) {
@@ -76,7 +101,9 @@ class Loading {
   }
 
   Status add_recording(std::unique_ptr<replay::Recording> recording, const std::string& name) {
-    SONDE_TRY(merge(SONDE_TRY(options_.load(*recording, loader_.keep(&recording->replay()), name))));
+    const profile::ProfileOptions keep = loader_.keep(&recording->replay());
+    SONDE_TRY(profile::refuse_label_keys(keep));
+    SONDE_TRY(merge(SONDE_TRY(options_.load(*recording, keep, name))));
     if (loader_.on_recording) loader_.on_recording(std::move(recording));
     return {};
   }
@@ -139,8 +166,20 @@ bool names_core_type(const std::vector<std::string>& events) {
 }
 
 Result<profile::Profile> ProfileLoader::load(const std::vector<std::string>& files) const {
-  Loading loading(*this, files.size());
-  for (const std::string& path : files) SONDE_TRY(loading.add(path));
+  std::vector<bool> is_profile;
+  std::vector<std::string> united;
+  for (const std::string& path : files) {
+    is_profile.push_back(is_agent_input(path) || agent::is_pprof_file(path));
+    if (is_profile.back() && !selection_of) united.push_back(path);
+  }
+  Loading loading(*this, united.empty() ? files.size() : files.size() - united.size() + 1);
+  if (!united.empty()) SONDE_TRY(loading.add_profiles(united, options.selection));
+  for (size_t file = 0; file < files.size(); ++file) {
+    if (!is_profile[file])
+      SONDE_TRY(loading.add(files[file]));
+    else if (selection_of)
+      SONDE_TRY(loading.add_profiles({files[file]}, selection_of(file)));
+  }
   return std::move(loading.merged());
 }
 

@@ -16,7 +16,8 @@ struct ProfileLoader {
   // Each takes those before it too.
   enum class Takes { kRecordings, kScriptText, kFoldedText };
 
-  // Merges the files, a source each. What is missing from them is in the profile's notices.
+  // Merges the files, a source each, except that the agent's and other pprof profiles are one. What is missing from
+  // them is in the profile's notices.
   Result<profile::Profile> load(const std::vector<std::string>& files) const;
 
   const InputOptions& options;
@@ -28,9 +29,12 @@ struct ProfileLoader {
   // Folded text with two counts gives two sources, if it is the only input.
   bool compares = false;
   bool unites_core_types = false;
+  // Where it is set, each of those too is a source, with the selection that this gives for its index.
+  std::function<agent::Selection(size_t file)> selection_of;
   // Each is told of an input that has been read.
   std::function<void(std::unique_ptr<replay::Recording>)> on_recording;
   std::function<void(const importers::ScriptProfile&)> on_script;
+  std::function<void(const importers::PprofProfile&)> on_profiles;
   // Is told of each input, other than folded text, whose samples have no stacks.
   std::function<void(const std::string& path)> on_stackless;
 };

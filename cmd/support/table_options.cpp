@@ -30,7 +30,7 @@ Result<bool> parse_percentage(std::string_view text) {
 
 void declare_table(OptionTable& options, char fields_letter, report::ReportOptions& table) {
   report::ReportStyle& style = table.style;
-  options.parsed({'s', "sort", "KEYS", "group by comm, pid, tid, dso, symbol, cpu, srcline, parent, time, cgroup..."},
+  options.parsed({'s', "sort", "KEYS", "group by comm, pid, tid, dso, symbol, cpu, srcline, time, cgroup, service..."},
                  table.sorting, profile::parse_fields);
   options.parsed({fields_letter, "fields", "KEYS", "the columns: those keys, overhead, sample, period..."},
                  table.fields, profile::parse_fields);

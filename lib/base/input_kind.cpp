@@ -87,7 +87,8 @@ Error not_a_recording(const std::string& name, std::string_view head) {
     kind = {"", "text",
             "report, flamegraph, convert and diff read the text of 'perf script', and the last three folded stacks"};
   else if (head[0] == '\n')
-    kind = {"", "a protobuf, such as a Perfetto trace or a pprof profile", "open it in its own viewer"};
+    kind = {"", "a protobuf, such as a Perfetto trace or a pprof profile",
+            "report, flamegraph, convert and diff read a pprof profile from a file; a trace has a viewer of its own"};
   else if (head.find_first_not_of('\0') == std::string_view::npos)
     kind.description = "a file of zeros";
   else if (is_tar_header(head))

@@ -30,6 +30,7 @@ profile::ProfileOptions keep_for(Format format) {
   return {.leaf_addresses = format == Format::kPprof,
           .stack_addresses = format == Format::kPprof,
           .threads = format != Format::kFolded,
+          .labels = format == Format::kPprof,
           .timeline = format == Format::kSpeedscope || format == Format::kFirefox,
           .debug_info = format == Format::kPprof ? Reading::kLinesAndCalls : Reading::kNothing};
 }

@@ -1,9 +1,11 @@
 // Each event has two columns of values, its samples and its period. Ids count from 1.
 #include <algorithm>
+#include <deque>
 #include <numeric>
-#include <protozero/pbf_builder.hpp>
 
-#include "pprof_fields.h"
+#include "sonde/base/text.h"
+#include "sonde/export/pprof.h"
+#include "sonde/profile/labels.h"
 #include "tables.h"
 #include "writers.h"
 
@@ -11,7 +13,6 @@ namespace sonde::exporters {
 namespace {
 
 using profile::StackId;
-using protozero::pbf_builder;
 
 // Every file is said to be mapped whole at this one place. Readers get file offsets back as usual, and profiles from
 // different runs have equal mappings and addresses, whatever ASLR did, so they merge.
@@ -43,13 +44,13 @@ class PprofWriter {
       : profile_(profile), code_(profile), links_(profile.stacks().size()) {}
 
   std::string write(std::string_view producer) && {
-    write_types();
     write_functions();
     write_samples();
     write_mappings();
-    write_facts(producer);
-    for (const std::string& text : strings_.all()) message_.add_string(pprof::Profile::kStringTable, text);
-    return std::move(bytes_);
+    pprof::Facts facts;
+    describe_types(facts);
+    describe_sources(producer, facts);
+    return std::move(encoder_).finish(facts);
   }
 
  private:
@@ -59,52 +60,43 @@ class PprofWriter {
     StackId callers = profile::kEmptyStack;
   };
 
-  void write_value_type(pprof::Profile field, std::string_view type, bool nanos) {
-    pbf_builder<pprof::ValueType> value_type(message_, field);
-    value_type.add_uint64(pprof::ValueType::kType, strings_.intern(type));
-    value_type.add_uint64(pprof::ValueType::kUnit, strings_.intern(nanos ? "nanoseconds" : "count"));
-  }
+  std::string_view keep(std::string text) { return texts_.emplace_back(std::move(text)); }
 
-  void write_types() {
+  void describe_types(pprof::Facts& facts) {
     std::vector<std::string> names;
     for (const profile::Event& event : profile_.events()) {
       std::string name = sample_type_name(event);
       if (std::find(names.begin(), names.end(), name) != names.end()) name = event.key();
-      write_value_type(pprof::Profile::kSampleType, names.empty() ? "samples" : name + "_samples", false);
-      write_value_type(pprof::Profile::kSampleType, name, event.in_nanos());
+      facts.sample_types.push_back({keep(names.empty() ? "samples" : name + "_samples"), "count"});
+      facts.sample_types.push_back({keep(name), event.in_nanos() ? "nanoseconds" : "count"});
       names.push_back(std::move(name));
     }
     const profile::Totals first = profile_.totals()[0];
-    write_value_type(pprof::Profile::kPeriodType, names[0], profile_.events()[0].in_nanos());
-    message_.add_uint64(pprof::Profile::kPeriod, first.samples ? first.period / first.samples : 1);
-    message_.add_uint64(pprof::Profile::kDefaultSampleType, strings_.intern(names[0]));
+    facts.period_type = facts.sample_types[kColumnsPerEvent - 1];
+    facts.period = first.samples ? first.period / first.samples : 1;
+    facts.default_sample_type = facts.period_type.type;
   }
 
-  // The start of a Sample message.
   std::string labels_of(const profile::Context& context) {
-    std::string bytes;
-    pbf_builder<pprof::Sample> sample(bytes);
-    const auto add = [&](std::string_view key, pprof::Label field, uint64_t value) {
-      pbf_builder<pprof::Label> label(sample, pprof::Sample::kLabel);
-      label.add_uint64(pprof::Label::kKey, strings_.intern(key));
-      label.add_uint64(field, value);
-    };
-    const std::string& comm = profile_.text(context.comm);
-    const std::string& host = profile_.sources()[context.source].host;
-    if (!comm.empty()) add("comm", pprof::Label::kText, strings_.intern(comm));
-    if (!host.empty()) add("hostname", pprof::Label::kText, strings_.intern(host));
-    if (context.pid > 0) add("pid", pprof::Label::kNumber, context.pid);
-    if (context.tid > 0) add("tid", pprof::Label::kNumber, context.tid);
-    return bytes;
+    std::vector<pprof::Label> labels{{profile::kCommLabel, profile_.text(context.comm)},
+                                     {"hostname", profile_.sources()[context.source].host},
+                                     {.key = profile::kPidLabel, .number = std::max(context.pid, 0)},
+                                     {.key = profile::kTidLabel, .number = std::max(context.tid, 0)}};
+    std::string_view own = profile_.options().labels ? profile_.text(context.payload) : std::string_view();
+    while (!own.empty()) {
+      const std::string_view key = take_until(own, '\0');
+      std::erase_if(labels, [&](const pprof::Label& label) { return label.key == key; });
+      labels.push_back({key, take_until(own, '\0')});
+    }
+    return encoder_.encode_labels(labels);
   }
 
   void write_samples() {
     std::vector<std::string> labels;  // by context
     labels.reserve(profile_.contexts().size());
     for (const profile::Context& context : profile_.contexts()) labels.push_back(labels_of(context));
-    std::vector<uint64_t> locations;
-    std::vector<uint64_t> values;
-    std::string bytes;
+    std::vector<uint32_t> locations;
+    std::vector<int64_t> values;
     for (const profile::Bucket& bucket : profile_.buckets()) {
       locations.clear();
       for (StackId stack = bucket.stack; stack != profile::kEmptyStack; stack = links_[stack].callers) {
@@ -113,13 +105,9 @@ class PprofWriter {
       }
       const size_t column = kColumnsPerEvent * profile_.context_of(bucket).event;
       values.assign(kColumnsPerEvent * profile_.events().size(), 0);
-      values[column] = bucket.samples;
-      values[column + 1] = bucket.period;
-      bytes = labels[bucket.context];
-      pbf_builder<pprof::Sample> sample(bytes);
-      sample.add_packed_uint64(pprof::Sample::kLocationId, locations.begin(), locations.end());
-      sample.add_packed_uint64(pprof::Sample::kValue, values.begin(), values.end());
-      message_.add_message(pprof::Profile::kSample, bytes);
+      values[column] = static_cast<int64_t>(bucket.samples);
+      values[column + 1] = static_cast<int64_t>(bucket.period);
+      encoder_.add_sample(locations, values, labels[bucket.context]);
     }
   }
 
@@ -139,17 +127,13 @@ class PprofWriter {
     const CodeTables::Location& real = code_.locations()[lines_.back()];
     const uint32_t module = code_.functions()[real.function].module;
     const uint64_t start = code_.modules()[module].is_file ? kFileMappingStart : 0;
-    pbf_builder<pprof::Location> location(message_, pprof::Profile::kLocation);
-    location.add_uint64(pprof::Location::kId, id);
-    location.add_uint64(pprof::Location::kMappingId, module + 1);
-    location.add_uint64(pprof::Location::kAddress, start + real.address);
+    std::vector<pprof::Line> lines;
     for (const uint32_t index : lines_) {
       const CodeTables::Location& place = code_.locations()[index];
       if (!code_.functions()[place.function].resolved) continue;  // a store may have the symbols
-      pbf_builder<pprof::Line> line(location, pprof::Location::kLine);
-      line.add_uint64(pprof::Line::kFunctionId, function_ids_[place.function]);
-      line.add_uint64(pprof::Line::kLine, place.line);
+      lines.push_back({function_ids_[place.function], place.line});
     }
+    encoder_.add_location(id, {module + 1, start + real.address, lines});
   }
 
   void write_mappings() {
@@ -168,18 +152,14 @@ class PprofWriter {
     std::stable_partition(order.begin(), order.end(), [&](uint32_t id) { return is_program(code_.modules()[id]); });
     for (const uint32_t id : order) {
       const CodeTables::Module& module = code_.modules()[id];
-      pbf_builder<pprof::Mapping> mapping(message_, pprof::Profile::kMapping);
-      mapping.add_uint64(pprof::Mapping::kId, id + 1);
-      mapping.add_uint64(pprof::Mapping::kMemoryStart, module.is_file ? kFileMappingStart : 0);
-      mapping.add_uint64(pprof::Mapping::kMemoryLimit,
-                         module.is_file ? kFileMappingStart + kFileMappingSize : UINT64_MAX);
-      mapping.add_uint64(pprof::Mapping::kFilename,
-                         strings_.intern(fmt::format("{}{}", module.kind_prefix, module.path)));
-      mapping.add_uint64(pprof::Mapping::kBuildId, strings_.intern(module.build_id));
-      mapping.add_bool(pprof::Mapping::kHasFunctions, known[id].functions);
-      mapping.add_bool(pprof::Mapping::kHasFilenames, known[id].lines);
-      mapping.add_bool(pprof::Mapping::kHasLineNumbers, known[id].lines);
-      mapping.add_bool(pprof::Mapping::kHasInlineFrames, known[id].inlined);
+      const std::string file = fmt::format("{}{}", module.kind_prefix, module.path);
+      encoder_.add_mapping(id + 1, {.start = module.is_file ? kFileMappingStart : 0,
+                                    .limit = module.is_file ? kFileMappingStart + kFileMappingSize : UINT64_MAX,
+                                    .file = file,
+                                    .build_id = module.build_id,
+                                    .has_functions = known[id].functions,
+                                    .has_lines = known[id].lines,
+                                    .has_inlined = known[id].inlined});
     }
   }
 
@@ -193,36 +173,25 @@ class PprofWriter {
       if (!source.resolved) continue;
       ++count;
       function_ids_[index] = count;
-      pbf_builder<pprof::Function> function(message_, pprof::Profile::kFunction);
-      function.add_uint64(pprof::Function::kId, count);
-      function.add_uint64(pprof::Function::kName, strings_.intern(source.name));
-      // Where the two names are equal, pprof takes the name for raw and cuts out all that is in <> or ().
-      if (source.mangled != source.name)
-        function.add_uint64(pprof::Function::kSystemName, strings_.intern(source.mangled));
-      function.add_uint64(pprof::Function::kFilename, strings_.intern(source.file));
+      encoder_.add_function(count, {source.name, source.mangled, source.file});
     }
   }
 
-  void write_facts(std::string_view producer) {
-    constexpr uint64_t kUnknown = UINT64_MAX;
-    uint64_t start = kUnknown;
-    uint64_t duration = 0;
+  void describe_sources(std::string_view producer, pprof::Facts& facts) {
     for (const profile::Source& source : profile_.sources()) {
-      if (source.start_wall_nanos) start = std::min(start, source.start_wall_nanos);
-      duration += source.duration_nanos;  // as pprof merges
+      const uint64_t start = source.start_wall_nanos;
+      if (start != 0 && (facts.start_nanos == 0 || start < facts.start_nanos)) facts.start_nanos = start;
+      facts.duration_nanos += source.duration_nanos;  // as pprof merges
     }
-    if (start != kUnknown) message_.add_uint64(pprof::Profile::kTimeNanos, start);
-    message_.add_uint64(pprof::Profile::kDurationNanos, duration);
-    message_.add_uint64(pprof::Profile::kComment, strings_.intern(fmt::format("{}: {}", producer, profile_.title())));
+    facts.comments.push_back(keep(fmt::format("{}: {}", producer, profile_.title())));
     for (const Notice& notice : profile_.notices())
-      if (notice.is_warning) message_.add_uint64(pprof::Profile::kComment, strings_.intern(notice.message));
+      if (notice.is_warning) facts.comments.push_back(notice.message);
   }
 
   const profile::Profile& profile_;
   const CodeTables code_;
-  std::string bytes_;
-  pbf_builder<pprof::Profile> message_{bytes_};
-  StringTable strings_;
+  pprof::Encoder encoder_;
+  std::deque<std::string> texts_;  // of the facts
   std::vector<uint32_t> function_ids_;
   std::vector<Link> links_;      // by stack
   std::vector<uint32_t> lines_;  // our locations in one of pprof's, innermost first

@@ -1,1 +1,1 @@
-sonde_library(import USES base symbols replay profile)
+sonde_library(import USES base perfdata symbols replay profile export)

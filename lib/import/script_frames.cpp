@@ -2,98 +2,25 @@
 
 #include <absl/hash/hash.h>
 
-#include <algorithm>
-#include <set>
-
-#include "sonde/base/file.h"
-#include "sonde/base/text.h"
-#include "sonde/symbols/object.h"
-
 namespace sonde::importers {
-namespace {
 
-using symbols::ObjectKind;
-
-// "[ext4]", and not "[vdso]" or "[code cache]".
-bool is_module_name(std::string_view path) {
-  constexpr std::string_view kOfUserSpace[] = {"[anon]",   "[heap]",    "[jit]",     "[sigpage]",
-                                               "[stack]",  "[unknown]", "[uprobes]", "[vdso]",
-                                               "[vdso32]", "[vdsox32]", "[vectors]", "[vsyscall]"};
-  return path.starts_with('[') &&
-         path.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_", 1) == path.size() - 1 &&
-         std::find(std::begin(kOfUserSpace), std::end(kOfUserSpace), path) == std::end(kOfUserSpace);
-}
-
-ObjectKind kind_of_object(std::string_view path) {
-  const std::string_view name = base_name(path);
-  if (path.empty()) return ObjectKind::kUnknown;
-  if (path.starts_with(symbols::kInterpretedPrefix)) return ObjectKind::kInterpretedSource;
-  if (path.starts_with(symbols::kJitPrefix) && path != symbols::kJitPrefix) return ObjectKind::kJitSource;
-  if (path.starts_with("[kernel.") || path.starts_with("[guest.kernel") || name.starts_with("vmlinux"))
-    return ObjectKind::kKernel;
-  if (is_module_name(path) || name.ends_with(".ko") || name.find(".ko.") != std::string_view::npos)
-    return ObjectKind::kModule;
-  if (name.starts_with("perf-") && name.ends_with(".map")) return ObjectKind::kJit;
-  return ObjectKind::kFile;
-}
-
-// As `sonde report` names the objects of a recording.
-std::string name_of_object(std::string_view path, ObjectKind kind) {
-  std::string_view name = base_name(path);
-  if (kind == ObjectKind::kUnknown) return "[unknown]";
-  if (path.starts_with('[')) return std::string(path);
-  if (kind == ObjectKind::kModule) return fmt::format("[{}]", take_until(name, '.'));
-  if (kind != ObjectKind::kJit) return std::string(name);
-  take_until(name, '-');
-  return fmt::format("[JIT] tid {}", take_until(name, '.'));
-}
-
-bool is_in_kernel(const symbols::Object& object, uint64_t address) {
-  constexpr uint64_t kFirstKernelAddress = 0xff00'0000'0000'0000;
-  if (object.kind() == ObjectKind::kUnknown) return address >= kFirstKernelAddress;
-  return object.kind() == ObjectKind::kKernel || object.kind() == ObjectKind::kModule;
-}
-
-}  // namespace
-
-// It has no file to look into. It keeps the names of source files, since frames outlast the text.
-class ScriptFrames::NamedObject final : public symbols::Object {
- public:
-  NamedObject(std::string_view path, ObjectKind kind)
-      : Object(kind, std::string(path.empty() ? "[unknown]" : path), name_of_object(path, kind), "") {}
-
-  std::string_view keep(std::string_view file) { return *files_.emplace(file).first; }
-
- private:
-  Error load_symbols(symbols::SymbolIndex& /*index*/) const override {
-    return fail("it comes from text, which holds no code and no other names").with_hint("read the recording itself");
-  }
-
-  std::set<std::string> files_;
-};
-
-ScriptFrames::NamedObject& ScriptFrames::object_at(std::string_view path) {
+NamedObject& ScriptFrames::object_at(std::string_view path) {
   std::shared_ptr<NamedObject>& object = objects_[path];
-  if (object) return *object;
-  const ObjectKind kind = kind_of_object(path);
-  if (kind == ObjectKind::kInterpretedSource || kind == ObjectKind::kJitSource) take_until(path, ']');
-  object = std::make_shared<NamedObject>(path, kind);
+  if (!object)
+    object = NamedObject::at(
+        path, {"it comes from text, which holds no code and no other names", "read the recording itself"});
   return *object;
 }
 
 replay::FrameId ScriptFrames::add(const Line& line, std::string_view path) {
-  using replay::FrameKind;
   NamedObject& object = object_at(path);
-  const bool kernel = is_in_kernel(object, line.frame.address);
-  FrameKind kind = kernel ? FrameKind::kKernel : FrameKind::kNative;
-  if (object.kind() == ObjectKind::kJit || object.kind() == ObjectKind::kJitSource) kind = FrameKind::kJit;
-  if (object.kind() == ObjectKind::kInterpretedSource) kind = FrameKind::kInterpreted;
-  if (line.frame.inlined) kind = FrameKind::kInlined;
+  const uint64_t address = line.frame.address;
+  const replay::FrameKind kind = line.frame.inlined ? replay::FrameKind::kInlined : object.frame_kind(address);
   return frames_.add(replay::DescribedFrame{.object = &object,
                                             .name = line.frame.name,
                                             .kind = kind,
-                                            .address = line.frame.address,
-                                            .kernel = kernel,
+                                            .address = address,
+                                            .kernel = object.is_in_kernel(address),
                                             .where = {object.keep(line.source.file), line.source.line}});
 }
 

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "named_object.h"
 #include "sonde/import/script_reader.h"
 #include "sonde/replay/frames.h"
 
@@ -30,7 +31,6 @@ class ScriptFrames {
   replay::FrameId nowhere();
 
  private:
-  class NamedObject;
   struct Line {
     FrameLine frame;
     SourceLine source;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sonde/base/text.h"
+#include "sonde/profile/labels.h"
 
 namespace sonde::profile {
 namespace {
@@ -25,7 +26,7 @@ constexpr KeyNames kKeyNames[] = {{SortKey::kComm, "comm", "Command"},
                                   {SortKey::kTrace, "trace", "Trace output"},
                                   {SortKey::kParent, "parent", "Parent symbol"},
                                   {SortKey::kTime, "time", "Time"},
-                                  {SortKey::kCgroup, "cgroup", "Cgroup"},
+                                  {SortKey::kCgroup, kCgroupLabel, "Cgroup"},
                                   {SortKey::kObjectFrom, "dso_from", "Source Shared Object"},
                                   {SortKey::kObjectTo, "dso_to", "Target Shared Object"},
                                   {SortKey::kSymbolFrom, "symbol_from", "Source Symbol"},
@@ -33,7 +34,13 @@ constexpr KeyNames kKeyNames[] = {{SortKey::kComm, "comm", "Command"},
                                   {SortKey::kMispredicted, "mispredict", "Branch Mispredicted"},
                                   {SortKey::kAborted, "abort", "Transaction abort"},
                                   {SortKey::kInTransaction, "in_tx", "Branch in transaction"},
-                                  {SortKey::kCycles, "cycles", "Basic Block Cycles"}};
+                                  {SortKey::kCycles, "cycles", "Basic Block Cycles"},
+                                  {SortKey::kHost, kHostLabel, "Host"},
+                                  {SortKey::kService, kServiceLabel, "Service"},
+                                  {SortKey::kProcess, kProcessLabel, "Process"},
+                                  {SortKey::kUnit, kUnitLabel, "Unit"},
+                                  {SortKey::kContainer, kContainerLabel, "Container"},
+                                  {SortKey::kLabel, "label", "Labels"}};
 
 constexpr std::pair<std::string_view, Figure> kFigureNames[] = {
     {"overhead", Figure::kSelf},         {"overhead_children", Figure::kChildren},
@@ -63,8 +70,13 @@ std::string_view sort_key_heading(SortKey key) { return names_of(key).heading; }
 
 Result<FieldList> parse_fields(std::string_view text) {
   FieldList list{.adds = text.starts_with('+')};
-  for (const std::string_view word : split(text.substr(list.adds ? 1 : 0), ','))
-    list.fields.push_back(SONDE_TRY(field_named(trim(word))));
+  constexpr std::string_view kLabelPrefix = "label:";
+  for (std::string_view word : split(text.substr(list.adds ? 1 : 0), ',')) {
+    word = trim(word);
+    const bool names_label = word.starts_with(kLabelPrefix) && word != kLabelPrefix;
+    if (names_label) list.labels.emplace_back(word.substr(kLabelPrefix.size()));
+    list.fields.push_back(names_label ? Field(SortKey::kLabel) : SONDE_TRY(field_named(word)));
+  }
   return list;
 }
 
@@ -90,6 +102,14 @@ void keep_for_keys(std::span<const SortKey> keys, ProfileOptions& options) {
     options.stack_addresses |= by_line;
     if (by_line) options.debug_info = std::max(options.debug_info, ProfileOptions::Reading::kLines);
   }
+}
+
+Status refuse_label_keys(const ProfileOptions& options) {
+  for (const SortKey key : options.shaping.details)
+    if (key >= SortKey::kHost && key <= SortKey::kLabel)
+      return usage_error("the sort key '{}' is for the files of 'sonde agent'", sort_key_name(key))
+          .with_hint("sort by comm, tgid or cgroup");
+  return {};
 }
 
 }  // namespace sonde::profile

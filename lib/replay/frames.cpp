@@ -121,12 +121,15 @@ FrameId Frames::intern_name(std::string_view name, FrameKind kind) {
 FrameId Frames::add(const DescribedFrame& described) {
   const auto& [object, name, kind, address, kernel, where] = described;
   hold(*object);
+  // An address means something only in its own build.
+  const uint64_t unnamed = name.empty() ? absl::HashOf(address, object->build_id()) : 0;
   const FunctionId function =
       intern_function({.name = name.empty() ? function_name(nullptr, address, false) : std::string(name),
                        .object = object,
-                       .key = absl::HashOf(object->path(), name, kind, name.empty() ? address : 0),
+                       .key = absl::HashOf(object->path(), name, kind, unnamed),
                        .kind = kind,
-                       .has_name = !name.empty()});
+                       .has_name = !name.empty(),
+                       .unnamed_offset = name.empty() ? address : 0});
   frames_.push_back({object, address, address, function, static_cast<uint32_t>(lines_.size()), kernel});
   lines_.push_back(where);
   return frames_.size() - 1;

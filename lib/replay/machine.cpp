@@ -3,15 +3,19 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 
 #include "sonde/base/pages.h"
+#include "sonde/base/progress.h"
+#include "sonde/base/text.h"
 
 namespace sonde::replay {
 namespace {
 
 // A thread is still sampled for a moment after its EXIT record, so the last ones to go are remembered.
 constexpr size_t kExitedThreadsKept = 4096;
-constexpr size_t kSpareComms = 1024;
+constexpr size_t kSpareComms = 1024, kSpareThreads = 1024;
 
 // Loaders that want huge pages put anonymous memory in the place of a file's code, with the same bytes. But no record
 // tells of an unmapping, so this could also be a JIT that has the address of a closed library. A program is never
@@ -43,7 +47,35 @@ CommId Machine::intern_comm(std::string_view name) {
   return id;
 }
 
+// Those that had exited at the last call go, since they hold their programs open, which may be large, or deleted.
+void Machine::forget_gone_threads() {
+  while (old_exits_ > 0) forget_oldest_exited();
+  find_lost_exits();
+  old_exits_ = exited_.size();
+}
+
+// An EXIT record may be lost. But we are behind the system, so a thread has to be absent from it twice running.
+void Machine::find_lost_exits() {
+  if (threads_.size() < exited_.size() + 2 * threads_in_use_ + kSpareThreads) return;
+  std::vector<int32_t> gone;
+  size_t running = 0;
+  for (auto& [tid, thread] : threads_) {
+    if (thread.exited) continue;
+    const bool is_absent = tid > 0 && ::kill(tid, 0) != 0 && errno == ESRCH;
+    if (is_absent && thread.was_absent) gone.push_back(tid);
+    if (!is_absent) ++running;
+    thread.was_absent = is_absent;
+  }
+  for (const int32_t tid : gone) exit(tid);
+  threads_in_use_ = running;
+}
+
 void Machine::forget_unused() {
+  constexpr uint64_t kTimeBetweenSweeps = 2 * kNanosPerSecond;
+  if (const uint64_t now = monotonic_nanos(); now - swept_at_ >= kTimeBetweenSweeps) {
+    forget_gone_threads();
+    swept_at_ = now;
+  }
   objects_.evict_unused();
   // Counting looks at every thread, so it waits until there is enough to gain.
   if (comms_.size() < 2 * comms_in_use_ + kSpareComms) return;
@@ -93,7 +125,7 @@ bool Machine::apply(perfdata::Record record) {
     case PERF_RECORD_EXIT: {
       const auto task = perfdata::decode_task(record);
       if (task && record.type() == PERF_RECORD_FORK) fork(*task, record.misc() & PERF_RECORD_MISC_FORK_EXEC);
-      if (task && record.type() == PERF_RECORD_EXIT) exit(*task);
+      if (task && record.type() == PERF_RECORD_EXIT) exit(task->tid);
       return task.has_value();
     }
     case PERF_RECORD_KSYMBOL:
@@ -161,17 +193,18 @@ void Machine::fork(const perfdata::TaskRecord& task, bool synthesised) {
   if (task.pid != task.parent_pid && task.pid == task.tid && !synthesised) *child.space = *parent.space;
 }
 
-void Machine::exit(const perfdata::TaskRecord& task) {
-  const auto found = threads_.find(task.tid);
+void Machine::exit(int32_t tid) {
+  const auto found = threads_.find(tid);
   if (found == threads_.end() || found->second.exited) return;
   found->second.exited = true;
-  exited_.push_back(task.tid);
+  exited_.push_back(tid);
   if (exited_.size() > kExitedThreadsKept) forget_oldest_exited();
 }
 
 void Machine::forget_oldest_exited() {
   const auto found = threads_.find(exited_.front());
   exited_.pop_front();
+  if (old_exits_ > 0) --old_exits_;
   if (found == threads_.end() || !found->second.exited) return;
   // New threads find their process's mappings through its first thread, even after that one has gone.
   const Thread& old = found->second;

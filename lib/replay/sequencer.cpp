@@ -130,6 +130,7 @@ void Sequencer::tidy() {
   if (!needs_tidying_) return;
   needs_tidying_ = false;
   machine_.forget_unused();
+  cgroups_->forget_unused();
   if (machine_.objects().refresh_growing()) note_jit_growth();
 }
 

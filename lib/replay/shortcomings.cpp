@@ -103,11 +103,16 @@ void add_unnamed_code(const std::vector<UnnamedCode>& unnamed, std::vector<Notic
                        "", false});
 }
 
-std::vector<Notice> shortcomings(const Replay& replay, uint64_t samples) {
-  const Losses losses = replay.losses();
+std::vector<Notice> loss_notices(const Losses& losses, uint64_t samples, const perfdata::Metadata& metadata) {
   std::vector<Notice> notices;
   add_losses(losses, samples, notices);
-  add_cut_stacks(losses, replay.metadata(), notices);
+  add_cut_stacks(losses, metadata, notices);
+  return notices;
+}
+
+std::vector<Notice> shortcomings(const Replay& replay, uint64_t samples) {
+  const Losses losses = replay.losses();
+  std::vector<Notice> notices = loss_notices(losses, samples, replay.metadata());
   add_unread_debug_info(replay.machine().objects(), notices);
   if (losses.formatless_event)
     notices.push_back({fmt::format("the recording has no readable format for {}, so its fields are unknown",

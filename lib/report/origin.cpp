@@ -80,4 +80,17 @@ void Origin::add_text(const std::vector<std::string_view>& comments, uint64_t lo
   for (const std::string_view line : comments) headers += printable(line) + '\n';
 }
 
+void Origin::add_profiles(const profile::Source& source, const std::string& recorder, const replay::Losses& lost) {
+  perfdata::Metadata told;
+  told.hostname = source.host;
+  if (!recorder.empty()) told.version = "sonde " + recorder;
+  if (inputs == 0) metadata = told;
+  told.last_sample_time = source.duration_nanos;
+  const std::string facts = describe_recording(told);
+  description += (inputs == 0 ? "" : "\n") + facts;
+  ++inputs;
+  losses += lost;
+  for (const std::string_view line : split(facts, '\n')) headers += "# " + printable(line) + '\n';
+}
+
 }  // namespace sonde::report

@@ -108,6 +108,7 @@ profile::ProfileOptions ReportOptions::settle(const SampleTraits& traits) {
   const bool has_stacks = traits.has_stacks && !shaping.branches;
   children &= has_stacks && !style.hierarchy;
   arrange(*this);
+  shaping.labels = sorting.labels.empty() ? fields.labels : sorting.labels;
   if (!shaping.parent && (needs_parent || std::ranges::count(keys, SortKey::kParent) > 0))
     shaping.parent = Pattern::compile("^sys_|^do_page_fault").take();  // perf's
   shaping.parent_is_outermost = style.graph.order ? style.graph.order == profile::CallOrder::kCallerFirst : children;

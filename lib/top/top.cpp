@@ -53,6 +53,7 @@ Result<profile::ProfileOptions> settle_options(TopOptions& options, bool as_perf
   options.browser.show_samples = table.style.show_samples;
   options.browser.show_periods = table.style.show_period;
   if (keep.payloads) return usage_error("top cannot sort by trace").with_hint("use 'sonde record' and 'sonde report'");
+  SONDE_TRY(profile::refuse_label_keys(keep));
   if (options.interactive) tui::keep_for_browser(keep);
   options.recorder.sampling.cpu = keep.cpus;
   options.recorder.sampling.cgroups |= std::ranges::count(table.keys, profile::SortKey::kCgroup) > 0;

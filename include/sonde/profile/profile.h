@@ -26,6 +26,7 @@ struct ProfileOptions {
   bool cpus = false;             // otherwise Context::cpu is -1
   bool threads = true;           // otherwise Context::pid and tid are -1
   bool payloads = false;         // otherwise Context::payload is empty
+  bool labels = false;           // Context::payload has a pprof sample's: each key and value, with a NUL after it
   bool timeline = false;         // keep each sample's time, which costs memory by the sample
   bool group_unnamed = false;    // otherwise each address that has no symbol is a function of its own
 

@@ -16,6 +16,7 @@ constexpr std::string_view kNoParent = "[other]";
 struct Shaping {
   // The keys whose cells are worked out for each sample. Context::payload starts with those, and a NUL after each.
   std::vector<SortKey> details;
+  std::vector<std::string> labels;  // the keys in the cell of SortKey::kLabel; none for all of the user's
   uint64_t time_quantum = 100 * kNanosPerMilli;
   bool nanoseconds = false;
   std::optional<Pattern> parent;  // the first function in a stack that matches is the sample's parent

@@ -26,6 +26,13 @@ enum class SortKey : uint8_t {
   kParent,
   kTime,
   kCgroup,
+  // These six are labels of a pprof profile's samples.
+  kHost,
+  kService,
+  kProcess,
+  kUnit,
+  kContainer,
+  kLabel,
   // And from here on they are of branches.
   kObjectFrom,
   kObjectTo,
@@ -46,7 +53,8 @@ using Field = std::variant<SortKey, Figure>;
 
 struct FieldList {
   std::vector<Field> fields;
-  bool adds = false;  // to the usual ones, as with "+pid"
+  bool adds = false;                // to the usual ones, as with "+pid"
+  std::vector<std::string> labels;  // of "label:KEY"
 };
 Result<FieldList> parse_fields(std::string_view text);
 
@@ -57,5 +65,7 @@ std::string_view sort_key_name(SortKey key);     // "dso"
 std::string_view sort_key_heading(SortKey key);  // "Shared Object"
 // Turns on what the profile must keep for these keys.
 void keep_for_keys(std::span<const SortKey> keys, ProfileOptions& options);
+// For samples that have no labels, as those of a recording. Fails where a key needs them.
+Status refuse_label_keys(const ProfileOptions& options);
 
 }  // namespace sonde::profile

@@ -5,6 +5,7 @@
 
 #include <mutex>
 #include <string>
+#include <utility>
 
 namespace sonde::replay {
 
@@ -19,12 +20,20 @@ class CgroupNames {
     if (id == 0) return "N/A";
     const std::lock_guard lock(mutex_);
     const auto found = paths_.find(id);
-    return found == paths_.end() ? "unknown" : found->second;
+    if (found != paths_.end()) return found->second;
+    const auto old = older_.find(id);
+    return old == older_.end() ? "unknown" : paths_.insert(older_.extract(old)).position->second;
+  }
+  // No record tells of a cgroup's end. So where there is no end of new ones, those that nobody has asked for go.
+  void forget_unused() {
+    constexpr size_t kManyCgroups = 8192;
+    const std::lock_guard lock(mutex_);
+    if (paths_.size() >= kManyCgroups) older_ = std::exchange(paths_, {});
   }
 
  private:
   mutable std::mutex mutex_;
-  absl::flat_hash_map<uint64_t, std::string> paths_;
+  mutable absl::flat_hash_map<uint64_t, std::string> paths_, older_;
 };
 
 }  // namespace sonde::replay

@@ -23,6 +23,7 @@ struct Thread {
   bool named = false;
   bool exited = false;
   std::shared_ptr<AddressSpace> space;
+  bool was_absent = false;  // from the system, when that was last asked
 };
 
 class Machine {
@@ -41,18 +42,21 @@ class Machine {
   const std::string& comm(CommId id) const { return comms_.at(id); }
   symbols::ObjectStore& objects() { return objects_; }
   const symbols::ObjectStore& objects() const { return objects_; }
-  // For those that run without end, to call now and then: lets go of the names that no thread has any more, whose ids
-  // are not used again, and of the objects that nothing maps or holds.
+  // For those that watch this system without end, to call now and then: lets go of the threads that have gone, of the
+  // names that no thread has any more, whose ids are not used again, and of the objects that nothing maps or holds.
   void forget_unused();
+  // The first of those, which it does every few seconds. A thread goes at the second or third call after its end.
+  void forget_gone_threads();
 
  private:
   void map(const perfdata::MapRecord& record);
   void map_into(AddressSpace& space, const MappedRange& range);
   void map_kernel(const MappedRange& range);
   void fork(const perfdata::TaskRecord& task, bool synthesised);
-  void exit(const perfdata::TaskRecord& task);
+  void exit(int32_t tid);
   bool apply_kernel_symbol(perfdata::Record record);
   void forget_oldest_exited();
+  void find_lost_exits();
   CommId intern_comm(std::string_view name);
 
   symbols::ObjectStore objects_;
@@ -61,6 +65,9 @@ class Machine {
   uint32_t last_generation_ = AddressSpace::kEmptyGeneration;
   absl::flat_hash_map<int32_t, Thread> threads_;
   std::deque<int32_t> exited_;
+  uint64_t swept_at_ = 0;
+  size_t old_exits_ = 0;       // how many at the front of `exited_` were there then
+  size_t threads_in_use_ = 0;  // when the system was last asked
   absl::node_hash_map<CommId, std::string> comms_;
   CommId next_comm_ = 0;
   size_t comms_in_use_ = 0;  // when last counted

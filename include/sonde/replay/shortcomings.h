@@ -24,6 +24,8 @@ struct UnnamedCode {
 
 Notice skipped_samples_notice(uint64_t count);
 // Lost samples and cut stacks, among `samples` that came.
+std::vector<Notice> loss_notices(const Losses& losses, uint64_t samples, const perfdata::Metadata& metadata);
+// The same, and what could not be read.
 std::vector<Notice> shortcomings(const Replay& replay, uint64_t samples);
 // The same, and damage to the file.
 std::vector<Notice> shortcomings(Recording& recording);

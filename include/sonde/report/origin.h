@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sonde/perfdata/metadata.h"
+#include "sonde/profile/profile.h"
 #include "sonde/replay/recording.h"
 
 namespace sonde::report {
@@ -32,6 +33,8 @@ struct Origin {
   void add_recording(replay::Recording& recording, bool with_header, bool with_topology = false);
   // `comments` are the lines of `perf script --header`.
   void add_text(const std::vector<std::string_view>& comments, uint64_t lost);
+  // pprof profiles, which have been read as one source. `recorder` is the version of the agent, if it wrote them.
+  void add_profiles(const profile::Source& source, const std::string& recorder, const replay::Losses& lost);
 };
 
 }  // namespace sonde::report
