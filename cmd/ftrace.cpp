@@ -1,4 +1,5 @@
 #include "sonde/base/output_name.h"
+#include "sonde/probe/latency.h"
 #include "sonde/tracefs/function_run.h"
 #include "support/command.h"
 #include "support/event_options.h"
@@ -42,6 +43,8 @@ class Ftrace : public Command {
     options.text({'o', "output", "FILE", "save the trace, with times and tasks, for 'sonde convert'"}, request_.output);
     options.flag({0, "force", "", "take the top-level tracer even if someone else is using it"}, trace.force);
     options.flag({'n', "use-nsec", "", "latency: count in nanoseconds"}, request_.in_nanoseconds);
+    options.text({'x', "exec", "PATH", "latency: -T names functions of this program or library"}, program_);
+    options.newcomer();
     options.parsed({'s', "sort", "KEY", "profile: total (the default), self, mean, max, calls or name"}, request_.order,
                    tracefs::FunctionProfile::parse_order);
     options.lacks("-b --use-bpf -e --events --bucket-range --min-latency --max-latency --hide-empty");
@@ -61,10 +64,13 @@ class Ftrace : public Command {
       }
       request_.command = std::move(rest.operands);
     }
+    if (listing_ && !program_.empty())
+      return usage_error("-F lists the kernel's functions").with_hint("use 'sonde probe -x PATH -F'");
     if (listing_) return list_functions(*listing_, console);
     SONDE_TRY(check_extension(request_.output, "text, for 'sonde convert'", ".txt"));
     request_.trace.inherit |= tree_;
     request_.trace.pids = processes_meant(request_.trace.pids, tree_, console);
+    if (!program_.empty()) return probe::run_latency(program_, request_, console);
     return tracefs::run_function_trace(request_, console);
   }
 
@@ -85,6 +91,7 @@ class Ftrace : public Command {
 
   tracefs::FunctionRequest request_;
   std::optional<std::string> listing_;
+  std::string program_;
   bool tree_ = false;
 };
 
@@ -92,7 +99,8 @@ class Ftrace : public Command {
 
 CommandInfo ftrace_command() {
   return {"ftrace", "Trace the kernel functions that a command runs",
-          "[trace] [OPTIONS] [-- COMMAND...]\nlatency -T FUNCTION [OPTIONS] [-- COMMAND...]\nprofile [OPTIONS] [-- "
+          "[trace] [OPTIONS] [-- COMMAND...]\nlatency [-x PATH] -T FUNCTION [OPTIONS] [-- COMMAND...]\nprofile "
+          "[OPTIONS] [-- "
           "COMMAND...]",
           create<Ftrace>};
 }

@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "sonde/capture/catalog.h"
 #include "sonde/capture/choice.h"
+#include "sonde/probe/listings.h"
 #include "support/command.h"
 #include "support/profile_input.h"
 
@@ -23,7 +26,7 @@ class List : public Command {
 
   Result<int> run(Invocation& invocation) override {
     Console& console = invocation.console;
-    capture::Catalog catalog = SONDE_TRY(capture::search_events(invocation.operands, capture::host_event_sources()));
+    capture::Catalog catalog = SONDE_TRY(search(invocation.operands));
     console.show(catalog.notices);
     if (!pmu_.empty()) std::erase_if(catalog.entries, [this](const auto& entry) { return entry.event.pmu != pmu_; });
     if (!pmu_.empty() && catalog.entries.empty())
@@ -38,6 +41,22 @@ class List : public Command {
   }
 
  private:
+  static Result<capture::Catalog> search(const std::vector<std::string>& words) {
+    std::vector<std::string> others;
+    std::vector<capture::Catalog::Entry> markers;
+    for (const std::string& word : words) {
+      if (word.starts_with("usdt:"))
+        std::ranges::move(SONDE_TRY(probe::list_markers(word)), std::back_inserter(markers));
+      else
+        others.push_back(word);
+    }
+    capture::Catalog catalog;
+    if (words.empty() || !others.empty())
+      catalog = SONDE_TRY(capture::search_events(others, capture::host_event_sources()));
+    std::ranges::move(markers, std::back_inserter(catalog.entries));
+    return catalog;
+  }
+
   capture::CatalogStyle style_;
   std::string pmu_, output_ = "-";
 };
@@ -46,7 +65,7 @@ class List : public Command {
 
 CommandInfo list_command() {
   return {"list", "List the events that this machine has",
-          "[OPTIONS] [hw|sw|cache|tool|pmu|vendor|tracepoint|PATTERN]...", create<List>};
+          "[OPTIONS] [hw|sw|cache|tool|pmu|vendor|tracepoint|usdt:PATH|PATTERN]...", create<List>};
 }
 
 }  // namespace sonde::cmd

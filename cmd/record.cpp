@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
+#include "sonde/probe/events.h"
 #include "sonde/record/session.h"
 #include "support/command.h"
 #include "support/record_options.h"
@@ -23,7 +24,8 @@ class Record : public Command {
   Result<int> run(Invocation& invocation) override {
     if (is_dry_run_) {
       SONDE_TRY(file_.check());
-      SONDE_TRY(recorder_.events.resolve(recorder_.sources, ""));
+      std::vector<capture::Event> events = SONDE_TRY(recorder_.events.resolve(recorder_.sources, ""));
+      SONDE_TRY(probe::EventProbes::take_from(events, bpf::ProbeJob::kRecord, invocation.console));
       return 0;
     }
     if (invocation.console.as_perf && !file_.is_named && is_pipe(STDOUT_FILENO)) file_.path = "-";

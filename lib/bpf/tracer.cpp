@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <cerrno>
+#include <cstring>
 
 #include "shared.h"
 #include "sonde/bpf/unwinder.h"
@@ -20,6 +21,23 @@ namespace sonde::bpf {
 namespace {
 
 constexpr std::string_view kTracerNeeds = "Linux 5.17 or later with system call tracepoints";
+
+// The returns that a kretprobe had no room to wait for, and hits within another kprobe. The kernel says from Linux 6.7
+// on, in a part of bpf_link_info that Debian 12's headers lack.
+Result<uint64_t> missed_by_kprobe(int link) {
+  constexpr uint32_t kKprobe = 3, kKretprobe = 4;
+  struct {
+    uint32_t link_type, id, program_id;
+    alignas(uint64_t) uint32_t event_type;
+    uint64_t name;
+    uint32_t name_size, offset;
+    uint64_t address, missed;
+  } info;
+  std::memset(&info, 0, sizeof info);  // the padding too
+  uint32_t size = sizeof info;
+  if (bpf_obj_get_info_by_fd(link, &info, &size) != 0) return system_error(errno, "cannot read what a probe missed");
+  return info.event_type == kKprobe || info.event_type == kKretprobe ? info.missed : 0;
+}
 
 }  // namespace
 
@@ -48,6 +66,7 @@ Result<Tracer> Tracer::load(const Program& program, const capture::Target& targe
   bpf_object* const object = tracer.object_.get();
   if (unwinder) SONDE_TRY(unwinder->share_maps(*object));
   tracer.tracepoints_ = program.tracepoints;
+  tracer.set_probes_ = program.set_probes;
   const int cpus = libbpf_num_possible_cpus();
   if (cpus <= 0) return system_error(-cpus, "cannot count the CPUs");
   tracer.outputs_.cpu_count = cpus;
@@ -80,12 +99,12 @@ Status Tracer::mark(int pid, uint64_t state) {
   return errno == ESRCH || errno == ENOENT ? Status() : system_error(errno, "cannot trace process {}", pid);
 }
 
-Status Tracer::mark_target(const capture::EventSet& set) {
+Status Tracer::mark_target(const capture::Target& target, const std::vector<capture::Thread>& threads) {
   // A program that only adds stacks to a tracepoint's samples must run for all of them, ours and those during exec too.
   const bool adds_stacks = !tracepoints_.empty();
-  if (set.target().child > 0) return mark(set.target().child, adds_stacks ? kTaskTraced : kTaskTracedAfterExec);
+  if (target.child > 0) return mark(target.child, adds_stacks ? kTaskTraced : kTaskTracedAfterExec);
   int previous = -1;
-  for (const capture::Thread& thread : set.threads()) {
+  for (const capture::Thread& thread : threads) {
     if (thread.pid != previous) SONDE_TRY(mark(thread.pid, kTaskTraced));
     previous = thread.pid;
   }
@@ -116,10 +135,14 @@ Status Tracer::attach(const capture::Sampler& sampler, size_t first_event) {
     direct_->ring.reset(ring_buffer__new(map("direct"), Direct::add_sample, direct_.get(), nullptr));
     if (!direct_->ring) return system_error(errno, "cannot map the BPF program's ring");
   }
-  SONDE_TRY(mark_target(sampler.event_set()));
+  return follow(sampler.event_set().target(), sampler.event_set().threads());
+}
+
+Status Tracer::follow(const capture::Target& target, const std::vector<capture::Thread>& threads) {
+  SONDE_TRY(mark_target(target, threads));
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, object_.get()) {
-    if (!bpf_program__autoload(program)) continue;
+    if (!bpf_program__autoload(program) || bpf_program__type(program) == BPF_PROG_TYPE_KPROBE) continue;
     if (bpf_program__type(program) == BPF_PROG_TYPE_TRACEPOINT) {
       SONDE_TRY(attach_to_tracepoints(*program));
       continue;
@@ -127,6 +150,7 @@ Status Tracer::attach(const capture::Sampler& sampler, size_t first_event) {
     links_.emplace_back(bpf_program__attach(program));
     if (!links_.back()) return load_failure(errno, "attach", kTracerNeeds);
   }
+  if (set_probes_) probe_links_ = SONDE_TRY(set_probes_(*object_, target, threads));
   return {};
 }
 
@@ -171,6 +195,7 @@ Result<uint64_t> Tracer::take_dropped() {
       return system_error(errno, "cannot read how often the BPF program was skipped");
     count += info.recursion_misses;
   }
+  for (const UniqueFd& link : probe_links_) count += SONDE_TRY(missed_by_kprobe(link.get()));
   const uint64_t fresh = count - dropped_;
   dropped_ = count;
   return fresh;

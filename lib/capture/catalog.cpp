@@ -52,8 +52,9 @@ Result<Catalog> search_events(const std::vector<std::string>& words, const Event
   std::vector<EventKindName> kinds;
   std::vector<std::string> patterns;
   for (const std::string& word : words) {
-    if (word == "sdt" || word == "metric" || word == "metricgroup")
-      return usage_error("sonde does not have perf's '{}' events", word);
+    if (word == "sdt" || word == "usdt")
+      return usage_error("markers are listed by program").with_hint("write usdt:PATH");
+    if (word == "metric" || word == "metricgroup") return usage_error("sonde does not have perf's '{}' events", word);
     const auto is_named = [&](const EventKindName& known) { return word == known.word || word == known.other_word; };
     const auto* kind = std::find_if(std::begin(kEventKinds), std::end(kEventKinds), is_named);
     if (kind == std::end(kEventKinds))

@@ -28,6 +28,8 @@ Result<std::vector<Event>> EventChoice::resolve(const EventSources& sources, std
   std::vector<Event> all;
   for (const Request& request : requests) {
     std::vector<Event> events = SONDE_TRY(parse_events(request.text, sources));
+    if (!request.filter.empty() && !events.back().probe.empty())
+      return usage_error("--filter needs a probe that is defined in tracefs").with_hint("add it with 'sonde probe'");
     if (!request.filter.empty() && !events.back().is_tracepoint())
       return usage_error("--filter needs a tracepoint, which '{}' is not", events.back().name);
     for (Event& event : events) {

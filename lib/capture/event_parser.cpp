@@ -8,6 +8,7 @@
 #include "groups.h"
 #include "pmu.h"
 #include "sonde/base/text.h"
+#include "sonde/capture/probe_syntax.h"
 #include "tracepoints.h"
 #include "vendor_events.h"
 
@@ -26,6 +27,11 @@ Result<std::vector<std::string_view>> split_event_list(std::string_view text) {
   size_t start = 0;  // of the item
   size_t word = 0;   // of the event, which in a group is not the item
   for (size_t at = 0; at <= text.size(); ++at) {
+    if (at == word && is_probe_event(trim(text.substr(word)))) {
+      if (in_group)
+        return usage_error("a probe cannot be in a group").with_hint("define it with 'sonde probe' for that");
+      at += find_outside_names(text.substr(at), ",");
+    }
     const char letter = at < text.size() ? text[at] : ',';
     if (letter == '/' && !trim(text.substr(word)).starts_with(kBreakpointPrefix)) in_terms = !in_terms;
     if (in_terms) continue;
@@ -72,6 +78,11 @@ class EventParser {
   Result<Events> parse_list(std::string_view text) {
     Events all;
     for (const std::string_view item : SONDE_TRY(split_event_list(text))) {
+      if (is_probe_event(item)) {
+        all.push_back(software_event(std::string(item), PERF_COUNT_SW_DUMMY));
+        all.back().probe = item;
+        continue;
+      }
       const Events events = SONDE_TRY(item.find('{') == kAbsent ? parse_event(item) : parse_group(item));
       all.insert(all.end(), events.begin(), events.end());
     }

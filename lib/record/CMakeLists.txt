@@ -1,1 +1,1 @@
-sonde_library(record USES base perfdata capture bpf symbols unwind runtimes replay)
+sonde_library(record USES base perfdata capture bpf symbols unwind runtimes replay probe)

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "sonde/base/progress.h"
+#include "sonde/probe/events.h"
 #include "sonde/record/generated_code_stage.h"
 #include "sonde/record/kernel_stacks.h"
 #include "sonde/record/off_cpu.h"
@@ -233,7 +234,7 @@ Status Recorder::follow_hotplug() {
 
 uint64_t Recorder::patience_nanos() const {
   if (!synthesized_.empty()) return 0;
-  const bool polls = !programs_.empty() && programs_.front().tracer.is_direct();
+  const bool polls = std::ranges::any_of(programs_, &bpf::Tracer::is_direct, &AttachedProgram::tracer);
   uint64_t longest = polls ? kDirectRingPeriod : std::min(options_.round_nanos, kLookAroundPeriod);
   if (joiner_) longest = std::min(longest, pacer_.patience_nanos());
   if (runtimes_) longest = std::min(longest, runtimes_->patience_nanos());
@@ -310,6 +311,8 @@ std::vector<Notice> Recorder::loss_notices() const {
         {fmt::format("{} could not keep up, so sonde dropped {}",
                      options_.stacks == Stacks::kAuto ? "unwinding" : "the output", describe_shed(lost.shed)),
          less});
+  for (const AttachedProgram& program : programs_)
+    if (program.is_for_probes) std::ranges::move(probe::notices_of_values(program.tracer), std::back_inserter(notices));
   if (!runtimes_) return notices;
   for (Notice& notice : runtimes_->notices()) notices.emplace_back(std::move(notice)).is_beyond_perf = true;
   return notices;

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "sonde/capture/limits.h"
+#include "sonde/probe/events.h"
 #include "sonde/record/off_cpu.h"
 #include "sonde/record/recorder.h"
 #include "sonde/record/unwind_stage.h"
@@ -204,6 +205,7 @@ Result<std::vector<capture::Event>> Recorder::choose_events() {
     lacks_cycles_ = true;
   }
   replace_missing_cycles(events);
+  SONDE_TRY(find_probes(events));
   for (const capture::Event& event : events)
     if (event.tool != capture::Tool::kNone)
       return usage_error("'{}' cannot be sampled", event.name).with_hint("use 'sonde stat'");
@@ -235,6 +237,19 @@ void Recorder::replace_missing_cycles(std::vector<capture::Event>& events) {
          .is_beyond_perf = true});
     event = std::move(clock);
   }
+}
+
+Status Recorder::find_probes(std::vector<capture::Event>& events) {
+  // A busy function is called a million times a second.
+  constexpr uint64_t kProbeRing = uint64_t{16} << 20, kProbeRingWithStacks = uint64_t{64} << 20;
+  probe::EventProbes probes = SONDE_TRY(probe::EventProbes::take_from(events, bpf::ProbeJob::kRecord, console_));
+  if (probes.empty()) return {};
+  probes_ = std::make_unique<probe::EventProbes>(std::move(probes));
+  capture::SamplingOptions& sampling = options_.sampling;
+  sampling.cpu = true;
+  sampling.desired_ring_bytes =
+      std::max(sampling.desired_ring_bytes, options_.stacks == Stacks::kNone ? kProbeRing : kProbeRingWithStacks);
+  return {};
 }
 
 Status Recorder::choose_clock(const std::vector<capture::Event>& events) {
@@ -293,7 +308,7 @@ Status Recorder::open_with_kernel_unwinder(std::vector<capture::Event> events, c
   for (capture::Event& event : std::span(events).subspan(fed_events)) {
     if (event.is_tracepoint())
       tracepoints.push_back(event);
-    else if (!event.hidden && !event.only_read)
+    else if (!event.hidden && !event.only_read && event.probe.empty())
       event.program = kernel_unwinder_->sample_program();
   }
   if (!tracepoints.empty()) {
@@ -311,10 +326,14 @@ Status Recorder::open_sampler(std::vector<capture::Event> events, const capture:
     bpf::Tracer tracer = SONDE_TRY(bpf::Tracer::load(options_.feed->program, target, kernel_unwinder_.get()));
     programs_.push_back({0, std::move(tracer)});
   }
+  if (probes_) {
+    bpf::Tracer tracer = SONDE_TRY(bpf::Tracer::load(probes_->program(target), target, kernel_unwinder_.get()));
+    programs_.push_back({probe::EventProbes::first_in(events), std::move(tracer), /*is_for_probes=*/true});
+  }
   capture::SamplingOptions sampling = options_.sampling;
   sampling.switch_events |= options_.off_cpu;
   sampling.tracks_apart = !options_.control.empty() || can_afford_tracking_apart(target, options_.kernel);
-  sampling.bursts = capture::is_burst(events, sampling);
+  sampling.bursts = probes_ || capture::is_burst(events, sampling);
   sampling.floods = capture::is_flood(events, sampling);
   options_.sampling.bursts = sampling.bursts;
   options_.sampling.floods = sampling.floods;
@@ -397,6 +416,7 @@ Status Recorder::describe() {
 
   capture::TracingData tracing = SONDE_TRY(capture::read_tracing_data(opened, options_.sources));
   if (options_.feed) options_.feed->describe(metadata_, tracing);
+  if (probes_) probes_->describe(probe::EventProbes::first_in(opened), metadata_, tracing);
   if (!tracing.formats.empty()) metadata_.tracing_data = tracing.encode();
   capture::describe_host(options_.sources, metadata_);
   if (options_.sampling.clock) capture::describe_clock(*options_.sampling.clock, metadata_);

@@ -1,1 +1,1 @@
-sonde_library(stat USES base perfdata capture)
+sonde_library(stat USES base perfdata capture bpf probe)

@@ -6,6 +6,7 @@
 #include "sonde/base/pattern.h"
 #include "sonde/base/progress.h"
 #include "sonde/base/text.h"
+#include "sonde/probe/counts.h"
 
 namespace sonde::counting {
 namespace {
@@ -63,6 +64,7 @@ struct CountSession::Run {
   const IntervalHandler& on_interval;
   Moment start, interval_start;
   uint64_t intervals = 0;
+  std::optional<probe::ProbeCounts> probes;
 };
 
 CountSession::CountSession(CountOptions options, std::vector<std::string> command, const Console& console, RunLoop loop,
@@ -99,6 +101,15 @@ Result<std::vector<capture::Event>> CountSession::choose_events(const capture::T
   return options_.each_cgroup.empty() ? events : in_each_cgroup(events, options_.each_cgroup);
 }
 
+Status CountSession::find_probes() {
+  for (const capture::Event& event : *events_)
+    if (!event.probe.empty() && (!event.cgroup.empty() || options_.rows.aggregation == Aggregation::kThread))
+      return usage_error("'{}' cannot be counted by cgroup or by thread", event.name)
+          .with_hint("define it with 'sonde probe', or use 'sonde record'");
+  probes_ = SONDE_TRY(probe::EventProbes::take_from(*events_, bpf::ProbeJob::kCount, console_));
+  return {};
+}
+
 Result<capture::Target> CountSession::choose_target() const {
   const bool has_cgroups = !options_.events.cgroups.empty() || !options_.each_cgroup.empty();
   capture::Target target = SONDE_TRY(options_.target.resolve(loop_.command_pid().value_or(-1), has_cgroups));
@@ -114,7 +125,10 @@ Result<capture::Target> CountSession::choose_target() const {
 }
 
 Result<capture::EventSet> CountSession::open(const capture::Target& target) {
-  if (!events_) events_ = SONDE_TRY(choose_events(target));
+  if (!events_) {
+    events_ = SONDE_TRY(choose_events(target));
+    SONDE_TRY(find_probes());
+  }
   std::vector<capture::Event> events = *events_;
   std::erase_if(events, [](const capture::Event& event) { return event.tool != capture::Tool::kNone; });
   if (needs_presence(events, target)) events.push_back(presence_event());
@@ -134,6 +148,7 @@ Result<CountSession::Moment> CountSession::read(const Run& run) const {
   Moment now{monotonic_nanos()};
   if (std::ranges::any_of(*events_, is_cpu_time)) now.cpu = cpu_times_of(run.set.target());
   for (const capture::Counter& counter : run.set.counters()) now.readings.push_back(SONDE_TRY(run.set.read(counter)));
+  if (run.probes) SONDE_TRY(run.probes->fill(run.set, now.readings));
   return now;
 }
 
@@ -176,6 +191,7 @@ Status CountSession::begin_counting(Run& run) {
       return {};
     });
   }
+  if (run.probes) SONDE_TRY(run.probes->set_running(!options_.starts_disabled));
   if (!options_.starts_disabled) return run.set.enable();
   console_.note_as_perf("Events disabled");
   return {};
@@ -188,6 +204,7 @@ Status CountSession::obey(const ControlRequest& request, Run& run) {
     for (const capture::Event& event : *events_) console_.note_as_perf(event.name);
   if (request.verb != kEnable && request.verb != kDisable) return {};
   SONDE_TRY(run.set.set_running(request.verb == kEnable, request.event));
+  if (run.probes) SONDE_TRY(run.probes->set_running(request.verb == kEnable, request.event));
   console_.note_as_perf(request.confirmation());
   // An interval is either counted or not.
   return options_.interval_nanos ? report_interval(run, SONDE_TRY(read(run))) : Status();
@@ -211,6 +228,7 @@ Result<int> CountSession::run(const IntervalHandler& on_interval) {
   if (table_.elapsed.runs() == 0) table_ = rows.blank();
   const Moment start{.time = monotonic_nanos(), .readings = std::vector<capture::Reading>(set.counters().size())};
   Run run{std::move(set), std::move(rows), on_interval, start, start};
+  if (!probes_.empty()) run.probes.emplace(SONDE_TRY(probe::ProbeCounts::open(probes_, run.set)));
   if (target.attaches()) loop_.end_when([target] { return !capture::is_alive(target); });
   if (options_.delay_nanos > 0)
     loop_.after(options_.delay_nanos, [this, &run] { return begin_counting(run); });
@@ -222,6 +240,9 @@ Result<int> CountSession::run(const IntervalHandler& on_interval) {
 
   SONDE_TRY(run.set.disable());
   Moment end = SONDE_TRY(read(run));
+  if (const uint64_t missed = run.probes ? SONDE_TRY(run.probes->take_missed()) : 0)
+    console_.warn(
+        fmt::format("the kernel missed up to {} hits of probes, so their counts may be too low", format_count(missed)));
   const int status = loop_.finish(console_);
   if (target.child > 0) {
     end.cpu = cpu_times_of(loop_.command_usage());

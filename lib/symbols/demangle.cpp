@@ -8,7 +8,7 @@
 
 #include "sonde/base/ending.h"
 #include "sonde/base/text.h"
-#include "sonde/symbols/symbol_table.h"
+#include "sonde/symbols/program_file.h"
 
 namespace sonde::symbols {
 namespace {
@@ -44,14 +44,12 @@ std::string demangle_ocaml(std::string_view name) {
   return text;
 }
 
-}  // namespace
-
-std::string demangle(std::string_view name) {
+std::string demangle_with(std::string_view name, int flags) {
   if (is_ocaml_name(name)) return demangle_ocaml(name);
   if (!name.starts_with("_Z") && !name.starts_with("_R")) return std::string(name);
   const std::string bare(name.substr(0, name.find('@')));  // without "@plt", or a version
   errno = 0;
-  const std::unique_ptr<char, void (*)(void*)> plain(cplus_demangle(bare.c_str(), DMGL_AUTO), std::free);
+  const std::unique_ptr<char, void (*)(void*)> plain(cplus_demangle(bare.c_str(), flags), std::free);
   if (!plain) {
     end_if_out_of_memory();
     return std::string(name);
@@ -59,6 +57,14 @@ std::string demangle(std::string_view name) {
   std::string text = plain.get();
   if (name.ends_with("@plt")) text += "@plt";
   return text;
+}
+
+}  // namespace
+
+std::string demangle(std::string_view name) { return demangle_with(name, DMGL_AUTO); }
+
+std::string demangle_with_parameters(std::string_view name) {
+  return demangle_with(name, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
 }
 
 }  // namespace sonde::symbols

@@ -29,6 +29,9 @@ struct Program {
   uint64_t direct_ring_bytes = 0;
   // For a program with constants or maps of its own: called on the object before and after it is loaded.
   std::function<Status(bpf_object&)> before_loading, after_loading;
+  // For one that runs at kprobes or uprobes: sets them, and returns the links that keep them.
+  std::function<Result<std::vector<UniqueFd>>(bpf_object&, const capture::Target&, const std::vector<capture::Thread>&)>
+      set_probes;
 };
 
 // Writes the id of each traced thread that is woken, as its event's raw data.
@@ -42,6 +45,8 @@ class Tracer {
 
   // The program's events are the sampler's from `first_event` on.
   Status attach(const capture::Sampler& sampler, size_t first_event);
+  // In its place, for a program that writes to no sampler. `threads` are the target's.
+  Status follow(const capture::Target& target, const std::vector<capture::Thread>& threads);
   // Points the program at the sampler's counters again, after a CPU has come online.
   Status reconnect(const capture::Sampler& sampler) { return outputs_.connect(sampler); }
   // The samples in the direct ring, which wakes nobody: call it every few milliseconds. Valid until the next call.
@@ -49,6 +54,8 @@ class Tracer {
   bool is_direct() const { return direct_ != nullptr; }
   // What could not be reported since the last call, other than for a full ring of the sampler's.
   Result<uint64_t> take_dropped();
+  // The descriptor of one of its maps.
+  int map(const char* name) const;
 
  private:
   struct Direct {
@@ -66,14 +73,15 @@ class Tracer {
 
   Tracer() = default;
   Status mark(int pid, uint64_t state);
-  Status mark_target(const capture::EventSet& set);
+  Status mark_target(const capture::Target& target, const std::vector<capture::Thread>& threads);
   Status attach_to_tracepoints(bpf_program& program);
-  int map(const char* name) const;
 
   Object object_;
   std::vector<capture::Event> tracepoints_;
   std::vector<UniqueFd> tracepoint_holders_;
   std::vector<std::unique_ptr<bpf_link, Release>> links_;
+  decltype(Program::set_probes) set_probes_;
+  std::vector<UniqueFd> probe_links_;
   std::unique_ptr<Direct> direct_;
   uint64_t dropped_ = 0;  // as of the last take_dropped()
   Outputs outputs_;

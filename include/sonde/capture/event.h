@@ -32,6 +32,7 @@ struct Event {
   bool follows_leader = false;  // in the group of the event before it
   std::string tracepoint;       // "system/name", its folder in tracefs
   std::string filter;           // for a tracepoint
+  std::string probe;            // "uprobe:..." or the like, as written: probe/events.h makes it an event
   std::string cgroup;           // a path below the cgroup mount
   std::vector<int> cpus;        // the only CPUs that have it; empty for all
   std::string unit;             // of a count multiplied by `scale`

@@ -29,6 +29,10 @@
 #include "sonde/record/queue.h"
 #include "sonde/record/round_pacer.h"
 
+namespace sonde::probe {
+class EventProbes;
+}
+
 namespace sonde::runtimes {
 class Tracker;
 }
@@ -113,6 +117,7 @@ class Recorder {
   struct AttachedProgram {
     size_t first_event;
     bpf::Tracer tracer;
+    bool is_for_probes = false;
   };
 
   Recorder(RecorderOptions options, const Console& console, HeldCommand command);
@@ -120,6 +125,7 @@ class Recorder {
   Status choose_rate();
   Result<std::vector<capture::Event>> choose_events();
   void replace_missing_cycles(std::vector<capture::Event>& events);
+  Status find_probes(std::vector<capture::Event>& events);
   Status choose_clock(const std::vector<capture::Event>& events);
   Status open_events(std::vector<capture::Event> events, const capture::Target& target);
   void add_wakeups(const capture::Target& target, std::vector<capture::Event>& events);
@@ -154,6 +160,7 @@ class Recorder {
   bool lacks_cycles_ = false;
   std::optional<size_t> off_cpu_event_;
   std::optional<size_t> wakeup_event_;
+  std::unique_ptr<probe::EventProbes> probes_;  // null where -e names none
   std::vector<AttachedProgram> programs_;
   bpf::LongCopies long_copies_;
   std::unique_ptr<runtimes::Tracker> runtimes_;  // null where stacks are stored as they are

@@ -11,6 +11,7 @@
 #include "sonde/base/run_loop.h"
 #include "sonde/capture/choice.h"
 #include "sonde/capture/event_set.h"
+#include "sonde/probe/events.h"
 #include "sonde/stat/counts.h"
 #include "sonde/stat/rows.h"
 
@@ -58,6 +59,7 @@ class CountSession {
   struct Run;
 
   Result<std::vector<capture::Event>> choose_events(const capture::Target& target) const;
+  Status find_probes();
   Result<capture::Target> choose_target() const;
   Result<capture::EventSet> open(const capture::Target& target);
   Result<Moment> read(const Run& run) const;
@@ -73,6 +75,7 @@ class CountSession {
   RunLoop loop_;
   ControlChannel control_;
   std::optional<std::vector<capture::Event>> events_;
+  probe::EventProbes probes_;
   Table table_;
   bool counted_user_space_only_ = false;
 };
