@@ -13,6 +13,11 @@ void declare_capture(OptionTable& options, record::RecorderOptions& recorder) {
   options.flag({0, "strict-freq", "", "fail, instead of lowering it, where -F is above the kernel's limit"},
                recorder.strict_frequency);
   options.flag({0, "off-cpu", "", "also record the time that threads spend blocked, by stack"}, recorder.off_cpu);
+  options.action({0, "wakers", "", "the same, and the stack of whoever ends each sleep"}, [&recorder] {
+    recorder.off_cpu = true;
+    recorder.keeps_wakers = true;
+  });
+  options.newcomer();
   declare_control(options, recorder.delay_nanos, recorder.starts_disabled, recorder.control);
   options.flag({0, "per-thread", "", "the same as -i"}, recorder.target.no_inherit);
   options.attempt({0, "exclude-perf", "", "drop sonde's own hits of the tracepoints in the -e before it"}, [&recorder] {

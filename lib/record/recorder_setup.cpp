@@ -5,6 +5,7 @@
 #include <ctime>
 #include <random>
 
+#include "sonde/bpf/waits.h"
 #include "sonde/capture/limits.h"
 #include "sonde/probe/events.h"
 #include "sonde/record/off_cpu.h"
@@ -218,6 +219,12 @@ Result<std::vector<capture::Event>> Recorder::choose_events() {
     events.push_back(off_cpu_event());
     if (!options_.sampling.clock) options_.sampling.clock = CLOCK_MONOTONIC;
   }
+  if (options_.keeps_wakers) {
+    if (!capture::in_initial_pid_namespace())
+      return fail("the kernel reports wakers by the host's thread ids").with_hint("record from outside the container");
+    waker_event_ = events.size();
+    events.push_back(bpf::waker_program().events.front());
+  }
   SONDE_TRY(options_.events.confine(events));
   return events;
 }
@@ -308,7 +315,7 @@ Status Recorder::open_with_kernel_unwinder(std::vector<capture::Event> events, c
   for (capture::Event& event : std::span(events).subspan(fed_events)) {
     if (event.is_tracepoint())
       tracepoints.push_back(event);
-    else if (!event.hidden && !event.only_read && event.probe.empty())
+    else if (!event.hidden && !event.only_read && !event.is_software(PERF_COUNT_SW_BPF_OUTPUT))
       event.program = kernel_unwinder_->sample_program();
   }
   if (!tracepoints.empty()) {
@@ -329,6 +336,10 @@ Status Recorder::open_sampler(std::vector<capture::Event> events, const capture:
   if (probes_) {
     bpf::Tracer tracer = SONDE_TRY(bpf::Tracer::load(probes_->program(target), target, kernel_unwinder_.get()));
     programs_.push_back({probe::EventProbes::first_in(events), std::move(tracer), /*is_for_probes=*/true});
+  }
+  if (waker_event_) {
+    bpf::Tracer tracer = SONDE_TRY(bpf::Tracer::load(bpf::waker_program(), target, kernel_unwinder_.get()));
+    programs_.push_back({*waker_event_, std::move(tracer)});
   }
   capture::SamplingOptions sampling = options_.sampling;
   sampling.switch_events |= options_.off_cpu;
@@ -417,6 +428,7 @@ Status Recorder::describe() {
   capture::TracingData tracing = SONDE_TRY(capture::read_tracing_data(opened, options_.sources));
   if (options_.feed) options_.feed->describe(metadata_, tracing);
   if (probes_) probes_->describe(probe::EventProbes::first_in(opened), metadata_, tracing);
+  if (waker_event_) bpf::describe_waker(listed[*waker_event_], tracing);
   if (!tracing.formats.empty()) metadata_.tracing_data = tracing.encode();
   capture::describe_host(options_.sources, metadata_);
   if (options_.sampling.clock) capture::describe_clock(*options_.sampling.clock, metadata_);

@@ -51,6 +51,7 @@ struct RecorderOptions {
   std::optional<EventFeed> feed;
   bool strict_frequency = false;  // fail, and do not lower it, where it is above the kernel's limit
   bool off_cpu = false;
+  bool keeps_wakers = false;       // with off_cpu: the stack of whoever ends each sleep
   bool keeps_environment = false;  // the command gets no variables that have runtimes list their functions
   // Where the events cannot have sampling.clock, they get the monotonic one, and the caller converts.
   bool may_change_clock = false;

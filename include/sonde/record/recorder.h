@@ -160,6 +160,7 @@ class Recorder {
   bool lacks_cycles_ = false;
   std::optional<size_t> off_cpu_event_;
   std::optional<size_t> wakeup_event_;
+  std::optional<size_t> waker_event_;
   std::unique_ptr<probe::EventProbes> probes_;  // null where -e names none
   std::vector<AttachedProgram> programs_;
   bpf::LongCopies long_copies_;
