@@ -128,8 +128,17 @@ def stack_reports() -> Iterator[bytes]:
                      struct.pack("<HHI", copied, 0, 0) + missed + struct.pack("<II", 0, 2), sample)
 
 
+def call_records() -> Iterator[bytes]:
+    """A call of each number, with one detail of each kind in turn."""
+    detail, kinds = b"\x01\0/etc/hosts\0", 10
+    for number in range(335):
+        header = struct.pack("<HBB", len(detail), number % 2, number % kinds)
+        yield struct.pack("<9QiHHQ", *range(9), number, number, 1, len(header + detail)) + header + detail
+
+
 SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "bundle": lambda: [output("zstd", "-dc", FIXTURES / "bundle.data.tar.zst")],
+    "call": call_records,
     "command_line": documented_commands,
     "config": lambda: heads([FIXTURES / "config", *Path("/lib/systemd/system").glob("apt-*")]),
     "disassembler": machine_code,
