@@ -136,6 +136,14 @@ def call_records() -> Iterator[bytes]:
         yield struct.pack("<9QiHHQ", *range(9), number, number, 1, len(header + detail)) + header + detail
 
 
+def probe_texts() -> Iterator[bytes]:
+    program = workloads.build("probed.c", "-g", "-O2")
+    yield section(program, ".note.stapsdt")
+    yield from re.findall(rb"Arguments: (.+)", output("readelf", "-n", program, LIBRARIES / "libc.so.6"))
+    yield output(SONDE, "probe", "-x", program, "-D", "place $params", "-D", "%sdt_shop:*")
+    yield from re.findall(rb"`(.+?)`", (workloads.ROOT / "Documentation" / "sonde-probe.adoc").read_bytes())
+
+
 SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "bundle": lambda: [output("zstd", "-dc", FIXTURES / "bundle.data.tar.zst")],
     "call": call_records,
@@ -153,6 +161,7 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "maps": lambda: [Path("/proc/self/maps").read_bytes()],
     "perf_map": node_maps,
     "perfetto_config": lambda: heads(CORPUS.glob("pbtx/*")),
+    "probe_text": probe_texts,
     "python": python_line_tables,
     "recording": lambda: [*heads(recordings()), *runtime_recordings()],
     "script_text": lambda: printed("perf", "script", "-f"),
