@@ -1,4 +1,5 @@
 """Gathers real files for a fuzzer to start from: fuzz_seeds.py NAME FOLDER. None of them enters the repository."""
+import gzip
 import re
 import struct
 import subprocess
@@ -108,6 +109,11 @@ def runtime_recordings() -> Iterator[bytes]:
             yield from heads([Path(folder, "perf.data")])
 
 
+def pprof_profiles() -> Iterator[bytes]:
+    for path in sorted(FIXTURES.glob("*.data")):
+        yield gzip.decompress(output(SONDE, "convert", "--to", "pprof", "-i", path))[:LARGEST]
+
+
 def stack_reports() -> Iterator[bytes]:
     """No file keeps the kernel unwinder's reports, so these are made round the call chains of real ones."""
     def joined(*parts: bytes) -> bytes:
@@ -145,6 +151,7 @@ def probe_texts() -> Iterator[bytes]:
 
 
 SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
+    "agent_text": lambda: [Path("/proc/self/cgroup").read_bytes(), output("date", "-Iseconds")],
     "bundle": lambda: [output("zstd", "-dc", FIXTURES / "bundle.data.tar.zst")],
     "call": call_records,
     "command_line": documented_commands,
@@ -162,6 +169,7 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "perf_map": node_maps,
     "perfetto_config": lambda: heads(CORPUS.glob("pbtx/*")),
     "probe_text": probe_texts,
+    "pprof": pprof_profiles,
     "python": python_line_tables,
     "recording": lambda: [*heads(recordings()), *runtime_recordings()],
     "script_text": lambda: printed("perf", "script", "-f"),
