@@ -1,9 +1,12 @@
 #include "sonde/report/report.h"
 
+#include "sonde/base/replaced_file.h"
+#include "sonde/bpf/waits.h"
 #include "sonde/profile/filter_check.h"
 #include "sonde/profile/waits.h"
 #include "sonde/report/header.h"
 #include "sonde/report/tasks.h"
+#include "sonde/script/analysis.h"
 #include "support/browse.h"
 #include "support/command.h"
 #include "support/profile_loader.h"
@@ -122,6 +125,7 @@ class Report : public Command {
       SONDE_TRY(browse(origin_, profile, browser_options(profile)));
     else
       print(profile, console);
+    if (has_wakers_ && report_.wall) SONDE_TRY(tell_of_wakers(files, interactive, console));
     SONDE_TRY(console.finish());
     replay::print_notices(console, profile.notices());
     if (profile.buckets().empty()) SONDE_TRY(explain_no_samples(console));
@@ -151,6 +155,7 @@ class Report : public Command {
     };
     const auto on_recording = [&](std::unique_ptr<replay::Recording> recording) {
       origin_.add_recording(*recording, report_.header, topology_);
+      has_wakers_ |= script::find_tracepoint(recording->replay(), bpf::kWakerName).has_value();
       if (files.size() == 1) sole_recording_ = std::move(recording);
     };
     const auto on_script = [&](const importers::ScriptProfile& script) {
@@ -171,6 +176,21 @@ class Report : public Command {
     has_branches_ = all.has_branches;
     report_.settle(all);
     return profile;
+  }
+
+  // They are no part of a profile, so the recording is read once more.
+  Status tell_of_wakers(const std::vector<std::string>& files, bool interactive, Console& console) const {
+    if (interactive || !report_.charges_waiters() || files.size() > 1 || is_stream(files.front())) {
+      console.note("'sonde script report wakers' says who ended each sleep");
+      return {};
+    }
+    InputOptions input = input_;
+    input.replay.wall_clock = false;
+    const auto recording = SONDE_TRY(input.open(files.front()));
+    const std::unique_ptr<script::Analysis> wakers = SONDE_TRY(script::find_analysis("wakers")).create();
+    SONDE_TRY(wakers->begin(recording->replay()));
+    SONDE_TRY(recording->play(*wakers));
+    return wakers->print(console.out());
   }
 
   Status explain_no_samples(const Console& console) {
@@ -227,7 +247,7 @@ class Report : public Command {
   annotate::AnnotationOptions annotation_;
   bool stdio_ = false, tui_ = false, header_only_ = false, stats_ = false;
   bool topology_ = false, tasks_ = false, maps_ = false, dumps_ = false, unsorted_ = false;
-  bool may_browse_ = true, has_branches_ = false;
+  bool may_browse_ = true, has_branches_ = false, has_wakers_ = false;
   std::optional<bool> colour_;
   std::string symbol_part_;
 };

@@ -20,6 +20,7 @@ void CallFigures::merge(const Bucket& more, Bucket& sum) {
   sum.total += more.total;
   sum.least = std::min(sum.least, more.least);
   sum.most = std::max(sum.most, more.most);
+  sum.places += more.places;
   sum.squares += more.squares;
 }
 
@@ -27,7 +28,9 @@ void CallFigures::add(uint16_t bucket, uint32_t error, const CallTally& tally) {
   calls_ += tally.count;
   if (error) errors_[error] += tally.count;
   if (bucket == kUntimedBucket || tally.count == 0) return;
-  merge({tally.count, tally.total, tally.least, tally.most, static_cast<double>(tally.squares)}, buckets_[bucket]);
+  merge({tally.count, tally.total, tally.least, tally.most, static_cast<double>(tally.places),
+         static_cast<double>(tally.squares)},
+        buckets_[bucket]);
 }
 
 void CallFigures::add(const CallFigures& other) {
@@ -84,9 +87,8 @@ double CallFigures::relative_error() const {
     const uint64_t bits = bits_within_bucket(bucket.least);
     const auto count = static_cast<double>(bucket.count);
     const double own_mean = static_cast<double>(bucket.total) / count;
-    const double mean_place = own_mean - static_cast<double>(bucket.least >> bits << bits);
-    const double squares = std::ldexp(bucket.squares, 2 * static_cast<int>(bits_below_place(bits)));
-    deviations += std::max(squares - count * mean_place * mean_place, 0.0);
+    const double within = std::max(bucket.squares - bucket.places * bucket.places / count, 0.0);
+    deviations += std::ldexp(within, 2 * static_cast<int>(bits_below_place(bits)));
     deviations += count * (own_mean - whole_mean) * (own_mean - whole_mean);
   }
   return std::sqrt(deviations / (calls - 1) / calls) / whole_mean;

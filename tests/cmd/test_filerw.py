@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import calls
 import workloads
 from file_io import assert_file_calls, assert_truth_files, files
 from harness import SONDE, needs_root, perf, run, sonde, sonde_as_user, wait_until
@@ -222,3 +223,17 @@ def test_clear_messages():
     assert "CONFIG_DEBUG_INFO_BTF" in hidden.stderr
     sonde("record", "true")
     assert "script record filerw" in sonde("script", "report", "filerw", status=1).stderr
+
+
+@pytest.mark.parametrize("flags", [(), calls.NARROW], ids=["64-bit", "32-bit"])
+def test_syncs_have_a_table_of_their_own(flags, scratch):
+    record("--", calls.calls_program(*flags), "files")
+    calls.assert_files_and_syncs(report("--json", "calls"), str(scratch))
+    syncs = report().split("All sync events: 7\n")[1].splitlines()
+    assert syncs[0].split() == "pid comm sync file count longest ms time ms call".split()
+    assert [(line.split()[2:4], line.split(None, 6)[6]) for line in syncs[1:]] == [
+        ([f"{scratch}/a", "3"], "fsync"), ([f"{scratch}/b", "2"], "fdatasync"), ([str(scratch), "1"], "fsync"),
+        (["/dev/null", "1"], "fsync: Invalid argument")]
+    for options, expected in (((), {"read", "write"}), (("--syncs",), {"fsync", "fdatasync"})):
+        assert {row["call"] for row in csv.DictReader(report("--csv", *options).splitlines())} == expected
+    assert f"vfs:file_sync: error=0 datasync=1 fname={scratch}/b\n" in perf("script").stdout

@@ -81,8 +81,8 @@ struct CallTallyKey {
 
 struct CallTally {
   __u64 count, total, least, most;
-  __u64 squares;  // of the places within the bucket: see add_to_tally()
-  __u64 since;    // when it had that name
+  __u64 places, squares;  // sums of where in the bucket each lies: see add_to_tally()
+  __u64 since;            // when it had that name
   __s32 pid;
   char comm[kTaskNameBytes];
 };
@@ -114,5 +114,6 @@ static inline void add_to_tally(struct CallTally* tally, __u64 duration, __u64 b
   if (duration > tally->most) tally->most = duration;
   tally->count += 1;
   tally->total += duration;
+  tally->places += place_in_bucket;
   tally->squares += place_in_bucket * place_in_bucket;
 }

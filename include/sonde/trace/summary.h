@@ -33,7 +33,7 @@ class CallFigures {
  private:
   struct Bucket {
     uint64_t count = 0, total = 0, least = UINT64_MAX, most = 0;
-    double squares = 0;
+    double places = 0, squares = 0;
   };
 
   static void merge(const Bucket& more, Bucket& sum);
