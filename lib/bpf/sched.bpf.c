@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Reports the switches, wake-ups, run times and migrations of traced tasks. Most of those happen while another task
+// has the CPU, so a perf event that belongs to the traced one does not see them.
+//
+// A wake-up is reported when its task joins a run queue, which is when the kernel too starts to count its delay. That
+// may be on another CPU than the waker's, so the waker is noted beforehand.
+#include "anywhere.bpf.h"
+#include "sched_shared.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct thread_info___sched {
+  __u32 cpu;
+};
+
+struct task_struct___sched {
+  struct thread_info___sched thread_info;
+  unsigned int __state;
+  int prio, exit_state;
+  char comm[kSchedNameBytes];
+};
+#pragma clang attribute pop
+
+#define SCHED_FIELD(task, field) (((struct task_struct___sched*)(task))->field)
+
+struct CpuState {
+  __u64 switched_at;
+  __u64 first_ran;     // see SchedSwitch
+  __u32 was_reported;  // the last switch
+  __u32 interrupt_flags;
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, 1);
+  __type(key, __u32);
+  __type(value, struct CpuState);
+} cpu_states SEC(".maps");
+
+// A note lasts for microseconds, so threads can share a place. Nothing may be allocated under the scheduler's locks.
+enum { kWakerNotes = 8192 };
+struct WakerNote {
+  int wakee;
+  struct SchedWaker waker;
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(max_entries, kWakerNotes);
+  __type(key, __u32);
+  __type(value, struct WakerNote);
+} waker_notes SEC(".maps");
+
+static __always_inline struct CpuState* this_cpu(void) {
+  const __u32 zero = 0;
+  return bpf_map_lookup_elem(&cpu_states, &zero);
+}
+
+static __always_inline struct WakerNote* note_for(const struct task_struct* task) {
+  const __u32 place = (__u32)task->pid % kWakerNotes;
+  return bpf_map_lookup_elem(&waker_notes, &place);
+}
+
+// The whole system includes sonde, which competes for CPUs like any other.
+static __always_inline int is_followed(struct task_struct* task) {
+  return settings.trace_everyone || is_traced(task, mark_of(task));
+}
+
+static __always_inline void describe(struct SchedTask* described, struct task_struct* task) {
+  bpf_probe_read_kernel_str(described->name, sizeof described->name, SCHED_FIELD(task, comm));
+  described->tid = task->pid;
+  described->priority = SCHED_FIELD(task, prio);
+}
+
+static __always_inline void describe_waker(struct SchedWaker* waker) {
+  const struct CpuState* cpu = this_cpu();
+  bpf_get_current_comm(waker->name, sizeof waker->name);
+  waker->tid = (__s32)bpf_get_current_pid_tgid();
+  waker->flags = cpu ? cpu->interrupt_flags : 0;
+}
+
+static __always_inline void report(void* context, enum SchedKind kind, struct TracepointHeader* header, __u64 size,
+                                   int wants_stack) {
+  const struct CpuState* cpu = this_cpu();
+  header->type = kFirstSchedId + kind;
+  header->flags = cpu ? cpu->interrupt_flags : 0;
+  header->tid = (__s32)bpf_get_current_pid_tgid();
+  emit_anywhere(context, kind, header, size, wants_stack);
+}
+
+// As the kernel's own event has it, but 0 for a preempted task too: perf 6.1 takes that state for a sleep.
+static __always_inline __s64 reported_state(struct task_struct* task, int is_preempted, __u32 state) {
+  enum { kUninterruptible = 0x2, kNoLoad = 0x400, kLockWait = 0x1000, kFrozen = 0x8000 };
+  enum { kLastReported = 0x40, kReportedIdle = 0x80 };
+  // A signal or a wake-up may have come since it chose to sleep.
+  if (is_preempted || SCHED_FIELD(task, __state) == 0) return 0;
+  if ((state & kUninterruptible) && (state & kNoLoad)) return kReportedIdle;
+  if (state & (kLockWait | kFrozen)) return kUninterruptible;
+  const __u32 bits = state | SCHED_FIELD(task, exit_state);
+  for (__u32 bit = kLastReported; bit != 0; bit >>= 1)
+    if (bits & bit) return bit;
+  return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int on_event_switch(__u64* context) {
+  struct task_struct* previous = (struct task_struct*)context[1];
+  struct task_struct* next = (struct task_struct*)context[2];
+  struct CpuState* cpu = this_cpu();
+  if (!cpu) return 0;
+  const int follows_previous = is_followed(previous), follows_next = is_followed(next);
+  const __u64 now = bpf_ktime_get_ns();
+  const __u64 ran = cpu->switched_at ? now - cpu->switched_at : 0;
+  const int was_reported = cpu->was_reported;
+  cpu->switched_at = now;
+  cpu->interrupt_flags = 0;
+  cpu->was_reported = follows_previous || follows_next;
+  if (was_reported) cpu->first_ran = ran;
+  if (!follows_previous && !follows_next) return 0;
+
+  struct SchedSwitch record = {.first_ran = was_reported ? 0 : cpu->first_ran,
+                               .previous_ran = was_reported ? 0 : ran,
+                               .previous_pid = follows_previous ? previous->tgid : kSchedNotTraced,
+                               .next_pid = follows_next ? next->tgid : kSchedNotTraced,
+                               .previous_state = reported_state(previous, context[0] != 0, context[3])};
+  describe(&record.previous, previous);
+  describe(&record.next, next);
+  report(context, kSchedSwitch, &record.header, sizeof record, follows_previous);
+  return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(__u64* context) {
+  struct task_struct* task = (struct task_struct*)context[0];
+  struct WakerNote* note = is_followed(task) ? note_for(task) : 0;
+  if (!note) return 0;
+  note->wakee = task->pid;
+  describe_waker(&note->waker);
+  return 0;
+}
+
+static __always_inline int report_wakeup(__u64* context, enum SchedKind kind) {
+  struct task_struct* task = (struct task_struct*)context[0];
+  if (!is_followed(task)) return 0;
+  struct SchedWakeup record;
+  __builtin_memset(&record, 0, sizeof record);
+  record.waker.tid = kSchedNotTraced;
+  struct WakerNote* note = note_for(task);
+  if (kind == kSchedWakeupNew)
+    describe_waker(&record.waker);
+  else if (note && note->wakee == task->pid)
+    record.waker = note->waker;
+  if (note && note->wakee == task->pid) note->wakee = 0;
+  describe(&record.task, task);
+  record.target_cpu = SCHED_FIELD(task, thread_info.cpu);
+  report(context, kind, &record.header, sizeof record, 0);
+  return 0;
+}
+
+SEC("tp_btf/sched_wakeup")
+int on_event_wakeup(__u64* context) { return report_wakeup(context, kSchedWakeup); }
+
+SEC("tp_btf/sched_wakeup_new")
+int on_event_new(__u64* context) { return report_wakeup(context, kSchedWakeupNew); }
+
+SEC("tp_btf/sched_stat_runtime")
+int on_event_runtime(__u64* context) {
+  struct task_struct* task = (struct task_struct*)context[0];
+  if (!is_followed(task)) return 0;
+  struct SchedRuntime record = {.runtime = context[1]};
+  describe(&record.task, task);
+  report(context, kSchedRuntime, &record.header, sizeof record, 0);
+  return 0;
+}
+
+SEC("tp_btf/sched_migrate_task")
+int on_event_migration(__u64* context) {
+  struct task_struct* task = (struct task_struct*)context[0];
+  if (!is_followed(task)) return 0;
+  struct SchedMigration record = {.from_cpu = SCHED_FIELD(task, thread_info.cpu), .to_cpu = context[1]};
+  describe(&record.task, task);
+  report(context, kSchedMigration, &record.header, sizeof record, 0);
+  return 0;
+}
+
+// The kernel's own count of interrupts has moved from release to release, and not every kernel lets a program find it.
+static __always_inline int set_interrupt_flag(__u32 flag, int is_set) {
+  struct CpuState* cpu = this_cpu();
+  if (cpu) cpu->interrupt_flags = is_set ? cpu->interrupt_flags | flag : cpu->interrupt_flags & ~flag;
+  return 0;
+}
+
+#define FOLLOW_INTERRUPTS(kind, flag)                                          \
+  SEC("raw_tp/" #kind "_entry")                                                \
+  int on_##kind##_entry(void* context) { return set_interrupt_flag(flag, 1); } \
+  SEC("raw_tp/" #kind "_exit")                                                 \
+  int on_##kind##_exit(void* context) { return set_interrupt_flag(flag, 0); }
+
+FOLLOW_INTERRUPTS(irq_handler, kSchedInInterrupt)
+FOLLOW_INTERRUPTS(hrtimer_expire, kSchedInInterrupt)
+FOLLOW_INTERRUPTS(softirq, kSchedInSoftInterrupt)

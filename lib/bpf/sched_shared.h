@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The raw data of the scheduler's events, as sched.bpf.c writes it and sched_events.cpp describes it.
+#pragma once
+
+#include "wait_types.h"
+
+enum SchedKind { kSchedSwitch, kSchedWakeup, kSchedWakeupNew, kSchedRuntime, kSchedMigration, kSchedKinds };
+
+// The made-up tracepoint id of the first kind, far above the kernel's own.
+enum { kFirstSchedId = 0xfd00 };
+enum { kSchedNameBytes = 16, kSchedNotTraced = -1 };
+// As in the kernel's common_flags.
+enum { kSchedInInterrupt = 0x08, kSchedInSoftInterrupt = 0x10 };
+
+struct SchedTask {
+  char name[kSchedNameBytes];
+  __s32 tid, priority;
+};
+
+struct SchedSwitch {
+  struct TracepointHeader header;
+  // Switches between tasks that are not traced are not reported. Where there were some since this CPU's last report,
+  // these say how long the task that came in then kept the CPU, and how long `previous` has had it. Otherwise 0.
+  __u64 first_ran, previous_ran;
+  __s32 previous_pid, next_pid;  // or kSchedNotTraced
+  struct SchedTask previous;
+  __s64 previous_state;
+  struct SchedTask next;
+};
+
+struct SchedWaker {
+  char name[kSchedNameBytes];
+  __s32 tid;  // or kSchedNotTraced, where it is not known
+  __u32 flags;
+};
+
+struct SchedWakeup {
+  struct TracepointHeader header;
+  struct SchedWaker waker;
+  struct SchedTask task;
+  __s32 target_cpu;
+};
+
+struct SchedRuntime {
+  struct TracepointHeader header;
+  struct SchedTask task;
+  __u64 runtime;
+};
+
+struct SchedMigration {
+  struct TracepointHeader header;
+  struct SchedTask task;
+  __s32 from_cpu, to_cpu;
+};

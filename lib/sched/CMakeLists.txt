@@ -1,0 +1,1 @@
+sonde_library(sched USES base symbols replay script timeline)

@@ -1,0 +1,162 @@
+#include "sonde/script/schedule.h"
+
+#include "sonde/base/text.h"
+
+namespace sonde::script {
+namespace {
+
+void start_delay(ScheduledThread& thread, uint64_t time, int32_t cpu, std::optional<Waker> waker) {
+  thread.state = ScheduledThread::State::kWaiting;
+  thread.delay.start = time;
+  thread.delay.waker = std::move(waker);
+  thread.delay.queues.assign(1, {cpu, time});
+}
+
+}  // namespace
+
+void DelayTotals::add(const DelayTotals& more) {
+  if (count == 0 || more.longest > longest) {
+    longest = more.longest;
+    longest_at = more.longest_at;
+  }
+  count += more.count;
+  total += more.total;
+}
+
+Status Schedule::begin(replay::Replay& replay, std::string_view recorder) {
+  replay_ = &replay;
+  decoder_ = ScheduleDecoder::of(replay);
+  if (decoder_) {
+    // Until the first such record says otherwise.
+    has_own_events_only_ = !decoder_->is_fed() && replay.metadata().events.front().attr.context_switch;
+    return {};
+  }
+  return fail("this recording has no sched:sched_switch events").with_hint(fmt::format("record with '{}'", recorder));
+}
+
+const ScheduledThread* Schedule::find_thread(int32_t tid) const {
+  const auto found = threads_.find(tid);
+  return found == threads_.end() ? nullptr : &found->second;
+}
+
+ScheduledThread& Schedule::thread_for(const NamedTask& task, int32_t cpu) {
+  ScheduledThread& thread = task.tid == 0 ? idle_tasks_[cpu] : threads_[task.tid];
+  thread.tid = task.tid;
+  if (task.pid >= 0) thread.pid = task.pid;
+  if (!task.name.empty() && thread.name != task.name) thread.name = task.name;
+  return thread;
+}
+
+void Schedule::on_sample(const replay::Sample& sample) {
+  std::visit([&](const auto& event) { take(sample, event); }, decoder_->decode(sample));
+}
+
+void Schedule::take_switch_record(perfdata::Record record, const replay::Sample& when) {
+  if (decoder_->is_fed()) return;
+  has_own_events_only_ = record.type() == PERF_RECORD_SWITCH;
+  if ((record.misc() & PERF_RECORD_MISC_SWITCH_OUT) || when.tid <= 0) return;
+  const ScheduledThread* known = find_thread(when.tid);
+  if (has_own_events_only_ || !known || known->state != ScheduledThread::State::kRunning)
+    arrive(when, {when.tid, when.thread->name, 0, when.pid}, std::nullopt);
+}
+
+void Schedule::on_record(perfdata::Record record, const replay::Sample& when) {
+  if (record.type() == PERF_RECORD_SWITCH || record.type() == PERF_RECORD_SWITCH_CPU_WIDE)
+    take_switch_record(record, when);
+  if (const auto task = record.type() == PERF_RECORD_FORK ? perfdata::decode_task(record) : std::nullopt)
+    thread_for({.tid = task->tid, .pid = task->pid}, when.cpu).parent_pid = task->parent_pid;
+  const std::optional<perfdata::Loss> loss = perfdata::decode_loss(record);
+  if (!loss || loss->count == 0) return;
+  using enum perfdata::LossKind;
+  if (loss->kind != kKernel && loss->kind != kShedSamples && loss->kind != kSkipped) return;
+  lost_at_ = std::max(lost_at_, when.time);
+  on_loss(when, loss->count);
+}
+
+void Schedule::take(const replay::Sample& sample, const SwitchEvent& event) {
+  on_switch(sample, event);
+  if (event.previous.is_observed) leave(sample, event);
+  if (event.next.is_observed && !has_own_events_only_) arrive(sample, event.next, event.next.priority);
+}
+
+void Schedule::leave(const replay::Sample& sample, const SwitchEvent& event) {
+  using enum ScheduledThread::State;
+  ScheduledThread& thread = thread_for(event.previous, sample.cpu);
+  const bool has_arrived = thread.state == kRunning;
+  if (!has_arrived && thread.left_at && thread.tid != 0) ++without_arrival_;
+  if (!has_arrived || thread.run.start < lost_at_) thread.run = {};
+  on_run(sample, thread, event);
+  thread.run = {.state_before = event.state};
+  thread.left_at = sample.time;
+  thread.state = kAsleep;
+  if (event.state == 'R' && thread.tid != 0) start_delay(thread, sample.time, sample.cpu, std::nullopt);
+}
+
+void Schedule::end_delay(const replay::Sample& sample, ScheduledThread& thread) {
+  if (thread.delay.start < lost_at_ || thread.delay.start > sample.time) {
+    ++across_losses_;
+    return;
+  }
+  thread.delay.end = sample.time;
+  thread.run.delay = sample.time - thread.delay.start;
+  on_delay(thread, sample.cpu);
+}
+
+void Schedule::arrive(const replay::Sample& sample, const NamedTask& task, std::optional<int32_t> priority) {
+  using enum ScheduledThread::State;
+  ScheduledThread& thread = thread_for(task, sample.cpu);
+  thread.run = {.start = sample.time, .state_before = thread.run.state_before, .first_priority = priority};
+  if (thread.left_at >= lost_at_ && thread.left_at <= sample.time) thread.run.absence = sample.time - *thread.left_at;
+  if (thread.tid != 0) {
+    if (thread.state == kWaiting) end_delay(sample, thread);
+    if (thread.state == kUnseen) on_first_arrival(sample, thread);
+    if (thread.state == kAsleep) ++without_wakeup_;
+  }
+  thread.state = kRunning;
+  thread.cpu = sample.cpu;
+}
+
+void Schedule::take(const replay::Sample& sample, const WakeupEvent& event) {
+  using enum ScheduledThread::State;
+  if (event.task.tid == 0) return;
+  ScheduledThread& thread = thread_for(event.task, sample.cpu);
+  // One that runs or waits already had only been about to sleep.
+  if (thread.state == kUnseen || thread.state == kAsleep)
+    start_delay(thread, sample.time, event.target_cpu, event.waker);
+  on_wakeup(sample, thread, event.waker);
+}
+
+void Schedule::take(const replay::Sample& sample, const RuntimeEvent& event) {
+  if (event.task.tid == 0) return;
+  ScheduledThread& thread = thread_for(event.task, sample.cpu);
+  if (thread.state == ScheduledThread::State::kUnseen) thread.state = ScheduledThread::State::kRunning;
+  on_runtime(sample, thread, event.nanos);
+}
+
+void Schedule::take(const replay::Sample& sample, const MigrationEvent& event) {
+  ScheduledThread& thread = thread_for(event.task, sample.cpu);
+  if (thread.state == ScheduledThread::State::kWaiting) thread.delay.queues.push_back({event.to_cpu, sample.time});
+  on_migration(sample, thread, event);
+}
+
+std::vector<Notice> Schedule::notices() const {
+  std::vector<Notice> notices;
+  // Those without advice are only notes: events start and stop one by one, so any recording may have a few.
+  const auto add = [&](uint64_t count, std::string_view why, const std::string& hint) {
+    if (count == 0) return;
+    notices.push_back({.message = fmt::format("{} {} left out, as {}", format_count(count),
+                                              count == 1 ? "delay is" : "delays are", why),
+                       .hint = hint,
+                       .is_warning = !hint.empty()});
+  };
+  if (has_own_events_only_)
+    add(without_wakeup_, "wake-ups by interrupts and by other processes were not recorded",
+        "record with -a, or with 'sonde sched record' and none of -G, --filter and --control");
+  else
+    add(without_wakeup_, "no wake-up was recorded after the sleep", "");
+  add(without_arrival_, "no switch to the thread was recorded", "");
+  add(across_losses_, "events were lost meanwhile", "record with larger rings (-m)");
+  return notices;
+}
+
+}  // namespace sonde::script

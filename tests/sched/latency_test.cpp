@@ -1,0 +1,116 @@
+#include "sonde/sched/latency.h"
+
+#include "made_up_schedule.h"
+
+namespace sonde::sched {
+namespace {
+
+using Lines = std::vector<std::string>;
+using Made = MadeUpSchedule;
+
+Lines worst_of(const Made& made, size_t count) {
+  const Lines lines = made.show<Latency>(LatencyOptions{.worst = count});
+  return {std::ranges::find(lines, "Worst delays:") + 1, lines.end()};
+}
+
+// Thread 1 waits 3 ms, 2 waits 7 ms, and 3 waits 1 ms on another CPU.
+Made three_threads() {
+  Made made;
+  made.charge(9, 2, 4);
+  made.wake(50, 0, 1, 2);
+  made.change(53, 0, 2, Made::kRunnable, 1);
+  made.wake(55, 0, 1, 0, Made::kInInterrupt);  // it runs already
+  made.charge(60, 1, 7);
+  made.change(60, 0, 1, Made::kAsleep, 2);
+  made.wake(70, 1, 3, 2, Made::kInInterrupt);
+  made.change(71, 1, 0, Made::kRunnable, 3);
+  return made;
+}
+
+TEST(Latency, MergesThreadsOfOneNameAndSortsByTheMean) {
+  const Lines lines = three_threads().show<Latency>(LatencyOptions{.worst = 0});
+  EXPECT_EQ(
+      Lines(lines.begin() + 1, lines.end()),
+      (Lines{"two:(2) | 4.000 ms | 2 | avg: 4.000 ms | max: 7.000 ms | max start: 0.053000 s | max end: 0.060000 s",
+             "one:1 | 7.000 ms | 1 | avg: 3.000 ms | max: 3.000 ms | max start: 0.050000 s | max end: 0.053000 s",
+             "TOTAL: | 11.000 ms | 3 |"}));
+}
+
+TEST(Latency, SortsAndFilters) {
+  const auto tasks = [](std::string_view keys, const ViewOptions& view) {
+    std::string text;
+    const LatencyOptions options{testing::must(parse_sort_keys(keys)), true, 0};
+    for (const std::string& line : three_threads().show<Latency>(options, view)) text += line.substr(0, line.find('|'));
+    return text;
+  };
+  EXPECT_EQ(tasks("max", {}), "Task two:2 one:1 two:3 TOTAL: ");
+  EXPECT_EQ(tasks("switch, runtime", {}), "Task one:1 two:2 two:3 TOTAL: ");
+  EXPECT_EQ(tasks("pid", {}), "Task two:3 two:2 one:1 TOTAL: ");
+  EXPECT_EQ(tasks("max", {.cpus = {1}}), "Task two:3 TOTAL: ");
+  EXPECT_EQ(tasks("max", {.time = {0, 55 * kNanosPerMilli}}), "Task one:1 TOTAL: ");
+  EXPECT_FALSE(parse_sort_keys("avg,mean").ok());
+  EXPECT_FALSE(parse_sort_keys(",").ok());
+}
+
+TEST(Latency, TheWorstDelaysHaveTheirCauses) {
+  EXPECT_EQ(worst_of(three_threads(), 3),
+            (Lines{"two:2 waited 7.000 ms for CPU 0, from 0.053000 s, after it was preempted", "7.000 ms one:1 ran",
+                   "one:1 waited 3.000 ms for CPU 0, from 0.050000 s, after two:2 woke it", "3.000 ms two:2 ran",
+                   "two:3 waited 1.000 ms for CPU 1, from 0.070000 s, after an interrupt woke it",
+                   "1.000 ms the CPU was idle"}));
+  EXPECT_EQ(worst_of(three_threads(), 1).size(), 2U);
+}
+
+TEST(Latency, TurnsThatWereNotRecordedAreGivenToNobody) {
+  Made made;
+  made.change(10, 0, 1, Made::kRunnable, 100);
+  made.change(30, 0, 101, Made::kRunnable, 1,
+              {{"common_first_ran", Made::nanos(2)}, {"common_prev_ran", Made::nanos(5)}});
+  EXPECT_EQ(worst_of(made, 5), (Lines{"one:1 waited 20.000 ms for CPU 0, from 0.010000 s, after it was preempted",
+                                      "5.000 ms other:101 ran", "2.000 ms other:100 ran",
+                                      "13.000 ms other tasks ran, whose turns are not known"}));
+}
+
+TEST(Latency, ADelayFollowsItsThreadFromQueueToQueue) {
+  Made made;
+  made.change(10, 0, 1, Made::kRunnable, 2);
+  made.migrate(16, 1, 0, 1);
+  made.change(17, 1, 3, Made::kAsleep, 1);
+  EXPECT_EQ(worst_of(made, 1), (Lines{"one:1 waited 7.000 ms for CPU 1, from 0.010000 s, after it was preempted",
+                                      "6.000 ms two:2 ran", "1.000 ms two:3 ran"}));
+}
+
+TEST(Latency, DelaysThatCannotBeMeasuredAreCounted) {
+  Made made;
+  made.change(10, 0, 1, Made::kRunnable, 100);
+  made.lose(20, 9);
+  made.change(30, 0, 100, Made::kRunnable, 1);  // across the loss
+  made.change(31, 0, 1, Made::kAsleep, 100);
+  made.change(40, 0, 100, Made::kRunnable, 1);  // without a wake-up
+  made.change(41, 0, 1, Made::kRunnable, 100);
+  made.change(50, 0, 1, Made::kRunnable, 100);  // without an arrival
+  const std::string json = made.show<Latency>(LatencyOptions(), {.json = true}).at(0);
+  EXPECT_TRUE(json.starts_with(R"({"tasks":[],"worst":[],"unmeasured_delays":3,"lost_samples":9,)")) << json;
+}
+
+TEST(Latency, NamesStayText) {
+  Made made;
+  made.names = {{1, "a\x1b[2J\"b"}, {2, "c\nd"}};
+  made.wake(1, 0, 1, 2);
+  made.change(2, 0, 2, Made::kAsleep, 1);
+  EXPECT_EQ(worst_of(made, 1),
+            (Lines{R"(a\x1b[2J"b:1 waited 1.000 ms for CPU 0, from 0.001000 s, after c\nd:2 woke it)",
+                   R"(1.000 ms c\nd:2 ran)"}));
+}
+
+TEST(CpuHistory, ForgetsAllButTheLatestTurns) {
+  constexpr uint64_t kTurns = 3 * CpuHistory::kTurnsKept;
+  CpuHistory history;
+  for (uint64_t time = 1; time <= kTurns; ++time) history.add(0, time, {.previous = {7}, .next = {7}});
+  const std::vector<Rival> rivals = history.rivals_during({.start = 0, .end = kTurns, .queues = {{0, 0}}});
+  ASSERT_EQ(rivals.size(), 1U);
+  EXPECT_EQ(rivals[0].nanos, CpuHistory::kTurnsKept);
+}
+
+}  // namespace
+}  // namespace sonde::sched
