@@ -1,0 +1,37 @@
+"""How much trace slows a program that does nothing but small reads and writes, beside perf trace and strace."""
+import json
+import os
+from pathlib import Path
+
+import workloads
+from measure import SONDE, Bench, Word, measure
+
+PAIRS = 200_000
+
+
+def run(bench: Bench) -> None:
+    if os.geteuid() != 0:
+        print("skipped: trace needs root")
+        return
+    truth = workloads.build("truth.c")
+    timed = ("bash", "-c", f"TIMEFORMAT=%R; {{ time {truth} io io.bin {PAIRS}; }} 2> seconds")
+
+    def seconds(*tracer: Word) -> float:
+        measure(*tracer, *timed)
+        return float(Path("seconds").read_text())
+    summary = (SONDE, "trace", "-s", "--json", "-o", "summary.json", "--")
+    peer = ("unshare", "-m", "perf", "trace", "-s", "-o", "perf.txt", "--")
+    alone, ours, theirs = map(min, zip(*((seconds(), seconds(*summary), seconds(*peer)) for _ in range(7))))
+    bench.figure("truth io under trace -s: slowdown", ours / alone, "x", at_most=2)
+    bench.figure("truth io under trace -s: its time over that under perf trace -s", ours / theirs, "x", at_most=1)
+    threads = json.loads(Path("summary.json").read_text())["threads"]
+    counted = sum(call["calls"] for thread in threads for call in thread["calls"] if call["name"] == "pwrite64")
+    bench.figure("truth io under trace -s: writes not counted", abs(PAIRS - counted), "", at_most=0)
+
+    # Here the whole run counts, since the printing may lag behind the program.
+    command = (truth, "io", "io.bin", str(PAIRS))
+    printing = min(measure(SONDE, "trace", "-o", "calls.txt", "--", *command).wall for _ in range(3))
+    strace = measure("strace", "-y", "-o", "strace.txt", *command).wall
+    bench.figure("printing every call: faster than strace", strace / printing, "x", at_least=20)
+    printed = Path("calls.txt").read_text().count("/io.bin>, buf: ")
+    bench.figure("printing every call: calls missing", abs(2 * PAIRS - printed), "", at_most=0)
