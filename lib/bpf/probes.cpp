@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <map>
 #include <numeric>
 
-#include "sonde/base/text.h"
+#include "made_up_format.h"
+#include "probe_links.h"
 #include "sonde/capture/limits.h"
 
 namespace sonde::embedded {
@@ -24,79 +26,18 @@ namespace {
 constexpr std::string_view kProbesNeed = "Linux 6.1 or later";
 constexpr uint32_t kMostChosenThreads = 16384;
 
-struct ProbePlan {
-  ProbeJob job;
-  std::vector<ProbePlace> places;
-  bool by_thread;
+// Of two programs at one place, the kernel first runs the one that was attached last.
+struct ProbeProgram {
+  unsigned turn;  // to be attached
+  std::string name;
+  bool operator<(const ProbeProgram& other) const { return std::tie(turn, name) < std::tie(other.turn, other.name); }
 };
 
-// In the order of attaching. The kernel runs the last first.
-std::vector<std::string_view> programs_at(const ProbePlace& place, ProbeJob job) {
-  if (job == ProbeJob::kCount) return {"on_event"};
-  if (job == ProbeJob::kTime) return {place.is_return ? "on_event_return" : "on_event_entry"};
-  if (place.path.empty()) return {"on_event_in_kernel"};
-  if (std::ranges::none_of(place.site.arguments, &ProbeArgument::reads)) return {"on_event_in_user_space"};
-  return {"on_event_in_user_space", "bring_in_pages"};
-}
-
-Status configure_probes(bpf_object& object, const ProbePlan& plan) {
-  std::vector<std::string_view> used;
-  uint32_t events = 0;
-  for (const ProbePlace& place : plan.places) {
-    for (const std::string_view name : programs_at(place, plan.job)) used.push_back(name);
-    events = std::max(events, place.site.event + 1);
-  }
-  bpf_program* program = nullptr;
-  bpf_object__for_each_program(program, &object) {
-    const bool is_used = std::ranges::find(used, bpf_program__name(program)) != used.end();
-    if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE) bpf_program__set_autoload(program, is_used);
-  }
-  const std::pair<const char*, size_t> sizes[] = {{"sites", plan.places.size()},
-                                                  {"tallies", kProbeHitsOfFirstEvent + events},
-                                                  {"threads", plan.by_thread ? kMostChosenThreads : 1}};
-  for (const auto& [name, size] : sizes)
-    if (const int code = bpf_map__set_max_entries(bpf_object__find_map_by_name(&object, name), size))
-      return load_failure(-code, "configure", kProbesNeed);
-  return {};
-}
-
-Result<uint32_t> probe_pmu_type(const ProbePlace& place) {
-  const std::string_view pmu = place.path.empty() ? "kprobe" : "uprobe";
-  const Result<std::string> text = read_trimmed(fmt::format("/sys/bus/event_source/devices/{}/type", pmu));
-  if (const auto type = text ? parse_integer<uint32_t>(*text) : std::nullopt) return *type;
-  return fail("cannot set '{}': this kernel has no {}s", place.name, pmu)
-      .with_hint(fmt::format("use one built with CONFIG_{}PROBE_EVENTS", place.path.empty() ? 'K' : 'U'));
-}
-
-Error explain_probe_refusal(int code, const ProbePlace& place) {
-  const std::string where = fmt::format("{}+{:#x}", place.path.empty() ? place.symbol : place.path, place.offset);
-  Error error = system_error(code, "cannot set '{}' at {}", place.name, where);
-  if (code == EACCES || code == EPERM) return std::move(error).with_hint("run as root; see 'sonde doctor'");
-  if (code == EMFILE) return std::move(error).with_hint("each place takes a descriptor: raise 'ulimit -Hn'");
-  return std::move(error).with_hint("the kernel cannot probe every function or instruction: try one nearby");
-}
-
-// The event is never enabled: the probe is set as long as it is open, and the link keeps it open.
-Result<UniqueFd> set_probe(const ProbePlace& place, int program, uint32_t site, const capture::Place& scope) {
-  constexpr unsigned kSemaphoreShift = 32;
-  perf_event_attr attr{.type = SONDE_TRY(probe_pmu_type(place)), .size = sizeof attr, .disabled = true};
-  attr.config = place.semaphore_offset << kSemaphoreShift | uint64_t{place.is_return};
-  attr.config1 = reinterpret_cast<uintptr_t>((place.path.empty() ? place.symbol : place.path).c_str());
-  attr.config2 = place.offset;
-  const UniqueFd event = capture::open_perf_event(attr, scope);
-  if (!event) return explain_probe_refusal(errno, place);
-  bpf_link_create_opts options{.sz = sizeof options};
-  options.perf_event.bpf_cookie = site;
-  const int link = bpf_link_create(program, event.get(), BPF_PERF_EVENT, &options);
-  if (link < 0) return explain_probe_refusal(-link, place);
-  return UniqueFd(link);
-}
-
-// With a probe for each of several processes, the kernel would report every return to all of them.
-Result<capture::Place> scope_of_probes(const capture::Target& target, const std::vector<capture::Thread>& threads) {
-  if (!target.inherit && !threads.empty() && threads.front().pid == threads.back().pid)
-    return capture::Place{.task = threads.front().pid};
-  return capture::Place{.task = capture::kAnyTask, .cpu = SONDE_TRY(capture::Kernel().online_cpus()).front()};
+std::vector<ProbeProgram> programs_at(const ProbePlace& place, ProbeJob job) {
+  if (job == ProbeJob::kTime) return {{0, place.is_return ? "on_event_return" : "on_event_entry"}};
+  if (place.path.empty()) return {{0, "on_event_in_kernel"}};
+  if (std::ranges::none_of(place.site.arguments, &ProbeArgument::reads)) return {{0, "on_event_in_user_space"}};
+  return {{0, "on_event_in_user_space"}, {1, "bring_in_pages"}};
 }
 
 Status choose_threads(int map, const std::vector<capture::Thread>& threads) {
@@ -108,39 +49,93 @@ Status choose_threads(int map, const std::vector<capture::Thread>& threads) {
   return {};
 }
 
-Result<std::vector<UniqueFd>> set_probes(bpf_object& object, const ProbePlan& plan, const capture::Target& target,
-                                         const std::vector<capture::Thread>& threads) {
-  constexpr size_t kFewPlaces = 100;
-  if (plan.places.size() > kFewPlaces) capture::raise_soft_limit(RLIMIT_NOFILE);
-  if (plan.by_thread) SONDE_TRY(choose_threads(bpf_object__find_map_fd_by_name(&object, "threads"), threads));
-  const capture::Place scope = SONDE_TRY(scope_of_probes(target, threads));
-  std::vector<UniqueFd> links;
-  for (uint32_t index = 0; index < plan.places.size(); ++index) {
-    const ProbePlace& place = plan.places[index];
-    if (bpf_map_update_elem(bpf_object__find_map_fd_by_name(&object, "sites"), &index, &place.site, BPF_ANY) != 0)
-      return load_failure(errno, "configure", kProbesNeed);
-    for (const std::string_view name : programs_at(place, plan.job)) {
-      const int program = bpf_program__fd(bpf_object__find_program_by_name(&object, std::string(name).c_str()));
-      links.push_back(SONDE_TRY(set_probe(place, program, index, scope)));
-    }
+class ProbePlan {
+ public:
+  ProbePlan(ProbeJob job, std::vector<ProbePlace> places, const capture::Target& target, bool by_thread)
+      : places_(std::move(places)),
+        by_thread_(by_thread),
+        may_keep_to_process_(!target.inherit && !target.system_wide()),
+        links_many_(!may_keep_to_process_ && can_link_many_uprobes()) {
+    for (size_t site = 0; site < places_.size(); ++site)
+      for (const ProbeProgram& program : programs_at(places_[site], job))
+        uses_[program][{places_[site].path, places_[site].is_return}].push_back({&places_[site], site});
   }
-  return links;
-}
+  ProbePlan(const ProbePlan&) = delete;
+
+  Status configure(bpf_object& object) const {
+    bpf_program* program = nullptr;
+    bpf_object__for_each_program(program, &object) {
+      if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE) bpf_program__set_autoload(program, false);
+    }
+    for (const auto& [used, groups] : uses_) {
+      program = bpf_object__find_program_by_name(&object, used.name.c_str());
+      bpf_program__set_autoload(program, true);
+      if (links_many_ && !groups.begin()->first.first.empty())
+        bpf_program__set_expected_attach_type(program, static_cast<bpf_attach_type>(kAttachToManyUprobes));
+    }
+    uint32_t events = 0;
+    for (const ProbePlace& place : places_) events = std::max(events, place.site.event + 1);
+    const std::pair<const char*, size_t> sizes[] = {{"sites", places_.size()},
+                                                    {"tallies", kProbeHitsOfFirstEvent + events},
+                                                    {"threads", by_thread_ ? kMostChosenThreads : 1}};
+    for (const auto& [name, size] : sizes)
+      if (const int code = bpf_map__set_max_entries(bpf_object__find_map_by_name(&object, name), size))
+        return load_failure(-code, "configure", kProbesNeed);
+    return {};
+  }
+
+  Result<std::vector<UniqueFd>> set(bpf_object& object, const std::vector<capture::Thread>& threads) const {
+    constexpr size_t kFewPlaces = 100;
+    if (places_.size() > kFewPlaces) capture::raise_soft_limit(RLIMIT_NOFILE);
+    if (by_thread_) SONDE_TRY(choose_threads(bpf_object__find_map_fd_by_name(&object, "threads"), threads));
+    for (uint32_t site = 0; site < places_.size(); ++site)
+      if (bpf_map_update_elem(bpf_object__find_map_fd_by_name(&object, "sites"), &site, &places_[site].site, BPF_ANY) !=
+          0)
+        return load_failure(errno, "configure", kProbesNeed);
+    // With a probe for each of several processes, the kernel would report every return to all of them.
+    const bool is_one_process = may_keep_to_process_ && !threads.empty() && threads.front().pid == threads.back().pid;
+    const int pid = is_one_process ? threads.front().pid : capture::kAnyTask;
+    std::vector<UniqueFd> links;
+    for (const auto& [used, groups] : uses_) {
+      const int program = bpf_program__fd(bpf_object__find_program_by_name(&object, used.name.c_str()));
+      for (const auto& [kind, places] : groups) {
+        if (links_many_ && !kind.first.empty()) {
+          links.push_back(SONDE_TRY(link_many_uprobes(places, program)));
+          continue;
+        }
+        for (const NumberedPlace& where : places) links.push_back(SONDE_TRY(link_probe(where, program, pid)));
+      }
+    }
+    return links;
+  }
+
+ private:
+  using Kind = std::pair<std::string, bool>;  // the path, and whether they are returns
+
+  std::vector<ProbePlace> places_;
+  bool by_thread_, may_keep_to_process_, links_many_;
+  std::map<ProbeProgram, std::map<Kind, std::vector<NumberedPlace>>> uses_;
+};
 
 }  // namespace
 
-Program probe_program(ProbeJob job, std::vector<ProbePlace> places, bool by_thread) {
+Program probe_program(ProbeJob job, std::vector<ProbePlace> places, const capture::Target& target, bool by_thread) {
   Program program{.object = embedded::probe_record_program(),
                   .object_with_stacks = embedded::probe_record_stacks_program(),
                   .option = by_thread};
   if (job == ProbeJob::kCount) program.object = embedded::probe_count_program();
   if (job == ProbeJob::kTime) program.object = embedded::probe_time_program();
-  const auto plan = std::make_shared<const ProbePlan>(ProbePlan{job, std::move(places), by_thread});
-  program.before_loading = [plan](bpf_object& object) { return configure_probes(object, *plan); };
-  program.set_probes = [plan](bpf_object& object, const capture::Target& target, const auto& threads) {
-    return set_probes(object, *plan, target, threads);
-  };
+  const auto plan = std::make_shared<const ProbePlan>(job, std::move(places), target, by_thread);
+  program.before_loading = [plan](bpf_object& object) { return plan->configure(object); };
+  program.set_probes = [plan](bpf_object& object, const auto& threads) { return plan->set(object, threads); };
   return program;
+}
+
+void describe_probe(uint32_t index, const ProbeFormat& format, perfdata::Event& event, capture::TracingData& tracing) {
+  MadeUpFormat made_up(kFirstProbeId + index);
+  for (const ProbeFormat::Field& field : format.fields)
+    made_up.add(field.declaration, field.offset, field.size, field.is_signed);
+  made_up.describe(format.print_format, event, tracing);
 }
 
 Result<std::vector<uint64_t>> read_probe_tally(const Tracer& tracer, uint32_t tally) {

@@ -36,7 +36,8 @@ Result<uint64_t> missed_by_kprobe(int link) {
   std::memset(&info, 0, sizeof info);  // the padding too
   uint32_t size = sizeof info;
   if (bpf_obj_get_info_by_fd(link, &info, &size) != 0) return system_error(errno, "cannot read what a probe missed");
-  return info.event_type == kKprobe || info.event_type == kKretprobe ? info.missed : 0;
+  const bool is_kprobe = info.event_type == kKprobe || info.event_type == kKretprobe;
+  return info.link_type == BPF_LINK_TYPE_PERF_EVENT && is_kprobe ? info.missed : 0;
 }
 
 }  // namespace
@@ -150,7 +151,7 @@ Status Tracer::follow(const capture::Target& target, const std::vector<capture::
     links_.emplace_back(bpf_program__attach(program));
     if (!links_.back()) return load_failure(errno, "attach", kTracerNeeds);
   }
-  if (set_probes_) probe_links_ = SONDE_TRY(set_probes_(*object_, target, threads));
+  if (set_probes_) probe_links_ = SONDE_TRY(set_probes_(*object_, threads));
   return {};
 }
 

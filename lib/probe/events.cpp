@@ -8,7 +8,7 @@
 namespace sonde::probe {
 namespace {
 
-// Each is a descriptor, and takes the kernel tens of milliseconds to remove.
+// Before Linux 6.6, each is a descriptor, and takes the kernel a tenth of a second to remove.
 constexpr size_t kMostPlacesOfEvent = 512;
 constexpr size_t kMostProbeEvents = 2048;  // their ids must stay below those of other made-up tracepoints
 
@@ -67,18 +67,14 @@ size_t EventProbes::first_in(const std::vector<capture::Event>& events) {
 
 bpf::Program EventProbes::program(const capture::Target& target) const {
   const bool by_thread = !target.system_wide() && (!target.inherit || !target.tids.empty());
-  bpf::Program program = bpf::probe_program(job_, places_, by_thread);
+  bpf::Program program = bpf::probe_program(job_, places_, target, by_thread);
   if (job_ == bpf::ProbeJob::kRecord) program.events = events_;
   return program;
 }
 
 void EventProbes::describe(size_t first_event, perfdata::Metadata& metadata, capture::TracingData& tracing) const {
-  for (uint32_t index = 0; index < size(); ++index) {
-    perf_event_attr& attr = metadata.events[first_event + index].attr;
-    attr.type = PERF_TYPE_TRACEPOINT;
-    attr.config = kFirstProbeId + index;
-    tracing.formats.push_back({probes_[index].group, format_of(probes_[index], index)});
-  }
+  for (uint32_t index = 0; index < size(); ++index)
+    bpf::describe_probe(index, format_of(probes_[index]), metadata.events[first_event + index], tracing);
 }
 
 std::vector<Notice> notices_of_values(const bpf::Tracer& tracer) {

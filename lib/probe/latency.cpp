@@ -95,7 +95,7 @@ Result<int> run_latency(const std::string& program, const tracefs::FunctionReque
   const capture::Target target = SONDE_TRY(choice.resolve(loop.command_pid().value_or(-1), /*has_cgroups=*/false));
   const auto threads = target.system_wide() ? std::vector<capture::Thread>() : SONDE_TRY(capture::list_threads(target));
 
-  bpf::Program timer = bpf::probe_program(bpf::ProbeJob::kTime, std::move(places), !trace.tids.empty());
+  bpf::Program timer = bpf::probe_program(bpf::ProbeJob::kTime, std::move(places), target, !trace.tids.empty());
   timer.direct_ring_bytes = trace.buffer_size ? trace.buffer_size : kDurationRingBytes;
   bpf::Tracer tracer = SONDE_TRY(bpf::Tracer::load(timer, target));
   Durations durations{trace.cpus, trace.delay == 0};

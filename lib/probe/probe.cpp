@@ -141,11 +141,22 @@ class ProbeBuilder {
       Result<std::vector<Value>> more = resolve_argument(argument, scope);
       if (!more) return more.take_error().within(spot.marker ? spot.function : describe_address(image_, spot.address));
       for (Value& value : *more) {
-        if (is_helpful_) complete(argument, scope, value);
+        if (is_helpful_)
+          complete(argument, scope, value);
+        else if (!spot.marker)
+          follow_perf(argument, value);
         values.push_back(std::move(value));
       }
     }
     return values;
+  }
+
+  // There, unsigned variables are in hex, and "name:string" makes the field name_string.
+  static void follow_perf(const ArgumentSpec& argument, Value& value) {
+    FetchType& type = value.fetch.type;
+    if (argument.type.empty() && type.kind == FetchType::Kind::kUnsigned) type.kind = FetchType::Kind::kHex;
+    if (argument.name.empty() && !argument.type.empty() && value.name == argument.value)
+      value.name += '_' + argument.type;
   }
 
   static void complete(const ArgumentSpec& argument, const Scope& scope, Value& value) {

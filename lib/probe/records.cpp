@@ -9,10 +9,6 @@
 namespace sonde::probe {
 namespace {
 
-std::string field_line(std::string_view declaration, size_t offset, size_t size, bool is_signed) {
-  return fmt::format("\tfield:{};\toffset:{};\tsize:{};\tsigned:{:d};\n", declaration, offset, size, is_signed);
-}
-
 // Each value is widened to 64 bits, so a field can have the widest of its sites' types.
 FetchType type_of_field(const Probe& probe, size_t field) {
   FetchType type = probe.sites.front().values[field].type;
@@ -67,36 +63,35 @@ Result<ProbeArgument> argument_for(const Fetch& fetch, const Probe& probe, const
 
 }  // namespace
 
-std::string format_of(const Probe& probe, uint32_t index) {
-  std::string text = fmt::format("name: {}\nID: {}\nformat:\n", probe.event, kFirstProbeId + index);
-  text += field_line("unsigned short common_type", offsetof(ProbeRecord, type), sizeof(uint16_t), false);
-  text += field_line("unsigned char common_flags", offsetof(ProbeRecord, flags), 1, false);
-  text += field_line("unsigned char common_preempt_count", offsetof(ProbeRecord, preempt_count), 1, false);
-  text += field_line("int common_pid", offsetof(ProbeRecord, tid), sizeof(int32_t), true) + '\n';
-  const std::string_view address = probe.is_return ? "__probe_ret_ip" : "__probe_ip";
-  text += field_line(fmt::format("unsigned long {}", address), offsetof(ProbeRecord, ip), sizeof(uint64_t), false);
+bpf::ProbeFormat format_of(const Probe& probe) {
+  const std::string address = probe.is_return ? "__probe_ret_ip" : "__probe_ip";
+  std::vector<bpf::ProbeFormat::Field> fields{
+      {"unsigned long " + address, offsetof(ProbeRecord, ip), sizeof(uint64_t)}};
   std::string pattern = "(%lx)";
-  std::string values = fmt::format("REC->{}", address);
+  std::string values = "REC->" + address;
   for (size_t field = 0; field < probe.fields.size(); ++field) {
     const std::string& name = probe.fields[field];
     const FetchType type = type_of_field(probe, field);
     const size_t offset = offsetof(ProbeRecord, arguments) + field * sizeof(uint64_t);
     const bool is_signed = type.kind == FetchType::Kind::kSigned;
     if (type.is_string())
-      text += field_line("__data_loc char[] " + name, offset, sizeof(uint32_t), false);
+      fields.push_back({"__data_loc char[] " + name, offset, sizeof(uint32_t)});
     else
-      text += field_line(fmt::format("{}{} {}", is_signed ? 's' : 'u', type.size * CHAR_BIT, name), offset, type.size,
-                         is_signed);
+      fields.push_back(
+          {fmt::format("{}{} {}", is_signed ? 's' : 'u', type.size * CHAR_BIT, name), offset, type.size, is_signed});
     pattern += fmt::format(" {}={}", name, conversion_for(type));
     values += type.is_string() ? fmt::format(", __get_str({})", name) : ", REC->" + name;
   }
-  return text + fmt::format("\nprint fmt: \"{}\", {}\n", pattern, values);
+  return {std::move(fields), fmt::format("\"{}\", {}", pattern, values)};
 }
 
 Result<std::vector<bpf::ProbePlace>> places_of(const Probe& probe, uint32_t index) {
   if (probe.fields.size() > kMostProbeArguments)
     return fail("{} has {} arguments, and the limit is {}", probe.name(), probe.fields.size(), int{kMostProbeArguments})
         .with_hint("name those that you need");
+  for (const std::string& field : probe.fields)
+    if (field.starts_with("common_") || field.starts_with("__probe_"))
+      return fail("'{}' is like the fields that every probe has", field).with_hint("write NAME= before it");
   const bool stops_past_trap = probe.path.empty() && !probe.is_return && probe.machine == EM_X86_64;
   std::vector<bpf::ProbePlace> places;
   for (const Site& site : probe.sites) {

@@ -1,10 +1,11 @@
 // Known calls with known arguments, for probes.
-//   probed once                 each function once or a few times
-//   probed family N             N calls of tick() in each of 4 threads: the main one, a second, a child's and a
-//   grandchild's probed serve N              the same from a process that has a child already, once a line comes on
-//   standard input probed nest N               two threads each call descend(3) N times; its innermost call sleeps for
-//   2 ms
+//   probed once       place(), many() and the users of twice(), once each
+//   probed texts      show() with the file "text", mapped but never touched, and then with 5,999 letters
+//   probed family N   N calls of tick() in each of the main thread, a second one, a child and a grandchild
+//   probed serve N    the same once a line comes on standard input, and N more in a child that was there before
+//   probed nest N     two threads each call descend(3) N times, whose innermost call sleeps for 2 ms
 #define _SDT_HAS_SEMAPHORES 1
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +15,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define KEEP __attribute__((noinline))
+#else
 #define KEEP __attribute__((noipa))
+#endif
 
 struct owner {
   long id;
@@ -60,7 +65,7 @@ KEEP long first_user(long value) { return twice(value) + 1; }
 
 KEEP long second_user(long value) { return twice(value) + 2; }
 
-KEEP long many(long a, long b, long c, long d, long e, long f, long g, long h, long i) {
+KEEP long many(long a, long b, long c, long d, long e, long f, long g, long h, unsigned long i) {
   return a + b + c + d + e + f + g + h + i;
 }
 
@@ -121,10 +126,19 @@ static void once(void) {
   many(1, 2, 3, 4, 5, 6, 7, 8, 9);
 }
 
+KEEP int show(const char* text) { return text != NULL; }
+
+static void texts(void) {
+  static char long_text[6000];
+  show(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open("text", O_RDONLY), 0));
+  show(memset(long_text, 'x', sizeof long_text - 1));
+}
+
 int main(int count, char** arguments) {
   const char* mode = count > 1 ? arguments[1] : "once";
   calls = count > 2 ? atol(arguments[2]) : 0;
   if (strcmp(mode, "once") == 0) once();
+  if (strcmp(mode, "texts") == 0) texts();
   if (strcmp(mode, "family") == 0) family();
   if (strcmp(mode, "serve") == 0) serve();
   if (strcmp(mode, "nest") == 0) in_two_threads(nest);

@@ -9,6 +9,7 @@
 
 #include "sonde/bpf/probe_types.h"
 #include "sonde/bpf/tracer.h"
+#include "sonde/capture/description.h"
 
 namespace sonde::bpf {
 
@@ -22,6 +23,18 @@ struct ProbePlace {
   ProbeSite site{};
 };
 
+// What a recording says of a ProbeRecord, past the fields that every tracepoint has.
+struct ProbeFormat {
+  struct Field {
+    std::string declaration;
+    size_t offset, size;
+    bool is_signed = false;
+  };
+
+  std::vector<Field> fields;
+  std::string print_format;
+};
+
 enum class ProbeJob {
   kRecord,  // writes a ProbeRecord to the site's event
   kCount,
@@ -29,7 +42,9 @@ enum class ProbeJob {
 };
 
 // The caller adds the events or the direct ring. `by_thread` leaves out the other threads of the target's processes.
-Program probe_program(ProbeJob job, std::vector<ProbePlace> places, bool by_thread);
+Program probe_program(ProbeJob job, std::vector<ProbePlace> places, const capture::Target& target, bool by_thread);
+// Makes the event, which is named "GROUP:NAME", the tracepoint whose records the sites of that index write.
+void describe_probe(uint32_t index, const ProbeFormat& format, perfdata::Event& event, capture::TracingData& tracing);
 // The count of a ProbeTally on each CPU.
 Result<std::vector<uint64_t>> read_probe_tally(const Tracer& tracer, uint32_t tally);
 // Their sum.

@@ -30,8 +30,7 @@ struct Program {
   // For a program with constants or maps of its own: called on the object before and after it is loaded.
   std::function<Status(bpf_object&)> before_loading, after_loading;
   // For one that runs at kprobes or uprobes: sets them, and returns the links that keep them.
-  std::function<Result<std::vector<UniqueFd>>(bpf_object&, const capture::Target&, const std::vector<capture::Thread>&)>
-      set_probes;
+  std::function<Result<std::vector<UniqueFd>>(bpf_object&, const std::vector<capture::Thread>&)> set_probes;
 };
 
 // Writes the id of each traced thread that is woken, as its event's raw data.

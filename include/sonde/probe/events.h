@@ -10,8 +10,7 @@
 
 namespace sonde::probe {
 
-// The text of a tracefs format file for the records of the probe that is at `index` among a recording's.
-std::string format_of(const Probe& probe, uint32_t index);
+bpf::ProbeFormat format_of(const Probe& probe);
 // `index` is the event that they count for.
 Result<std::vector<bpf::ProbePlace>> places_of(const Probe& probe, uint32_t index);
 
