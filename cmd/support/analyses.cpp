@@ -80,6 +80,7 @@ Result<int> report_or_run_live(const script::AnalysisInfo& info, bool may_be_liv
     parsed.operands.resize(*parsed.separator);
   }
   SONDE_TRY(analysis->take_operands(parsed.operands));
+  input.replay.filter_moments_only = analysis->needs_every_thread();
 
   if (may_be_live && input.paths.empty()) {
     sign_recording(invocation, recorder);

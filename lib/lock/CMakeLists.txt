@@ -1,1 +1,1 @@
-sonde_library(lock USES base bpf tracefs symbols replay record script)
+sonde_library(lock USES base perfdata bpf symbols replay record script)

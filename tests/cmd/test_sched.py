@@ -61,6 +61,8 @@ def test_a_commands_delays_are_the_kernels_and_perfs(hog, waits):
     result = assert_latency_agrees("perf.data", kernel)
     assert {task["comm"] for task in result["tasks"]} <= {"napper", "waits"}
     assert_analysis_agrees(table, kernel)
+    for choice in (("--tid", kernel.tid), ("--comms", "napper")):
+        assert_analysis_agrees(sonde("script", "report", "sched-latency", *choice).stdout, kernel)
     assert_perf_agrees("perf.data", kernel.tid)
     assert_stacks_are_whole(assert_worst_are_explained("perf.data", kernel.tid, hog))
 

@@ -13,11 +13,12 @@ pytestmark = needs_root
 
 def test_the_wall_report_says_who_ended_each_wait():
     sonde("record", "--off-cpu", "--wakers", "--", contend_program(), "pipe", ROUNDS)
-    calls.assert_wakers(sonde("script", "report", "wakers", "--json").stdout)
+    calls.assert_wakers(sonde("script", "report", "wakers", "--json").stdout, may_miss_interrupts=True)
     table, wakers = sonde("report", "--stdio", "--wall").stdout.split("# Who ended each sleep\n")
     assert "consume" in table
     assert re.search(rf" {ROUNDS} +[\d.]+  waiter in \S+ < consume < .*\n +woken by contend in \S+ < produce <", wakers)
     chosen = sonde("report", "--stdio", "--wall", "--comms", "waiter").stdout.split("# Who ended each sleep\n")[1]
+    assert "woken by contend" in sonde("script", "report", "wakers", "--comms", "waiter").stdout
     assert "consume" in chosen and "doze" in wakers and "doze" not in chosen
     done = sonde("report", "--wall", "--json")
     assert json.loads(done.stdout)["events"] and "script report wakers" in done.stderr

@@ -98,11 +98,12 @@ def assert_pipe_mutex(text):
     assert_lock(row, ROUNDS, "peek", "forward")
 
 
-def assert_wakers(text):
-    """Of `script wakers --json`, for `contend pipe`."""
+def assert_wakers(text, may_miss_interrupts=False):
+    """Of `script wakers --json`, for `contend pipe`. Some kernels run no BPF program while certain tasks have the CPU,
+    and a timer that fires then has no known waker."""
     rows = json.loads(text)["rows"]
     (read,) = [row for row in rows if "consume" in row["sleeper"]["stack"] and "produce" in row["waker"]["stack"]]
     assert (read["sleeps"], read["sleeper"]["comm"], read["waker"]["comm"]) == (ROUNDS, "waiter", "contend")
     assert read["total_ns"] >= ROUNDS * 2e6 and "main" in read["waker"]["stack"]
-    dozes = [row for row in rows if "doze" in row["sleeper"]["stack"]]
-    assert dozes and {row["waker"]["kind"] for row in dozes} == {"interrupt"}
+    kinds = {row["waker"]["kind"] for row in rows if "doze" in row["sleeper"]["stack"]}
+    assert (kinds - {"unknown"} if may_miss_interrupts else kinds) == {"interrupt"}

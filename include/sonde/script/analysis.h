@@ -25,6 +25,8 @@ class Analysis : public replay::Consumer {
   virtual Status settle_recording(record::RecorderOptions& /*recorder*/, bool /*has_command*/) const { return {}; }
 
   virtual void declare(OptionTable& /*options*/) {}
+  // For one that learns of a thread from other threads' samples, and so applies the replay's thread filters itself.
+  virtual bool needs_every_thread() const { return false; }
   // Called before anything is recorded or read, so that a usage error costs nothing.
   virtual Status take_operands(const std::vector<std::string>& operands) = 0;
   // Fails where the recording lacks the events. `replay` lasts until after print().

@@ -27,6 +27,8 @@ class SchedLatency : public Analysis {
     return {};
   }
 
+  bool needs_every_thread() const override { return true; }
+
   Status take_operands(const std::vector<std::string>& operands) override { return choice_.take(operands); }
 
   Status begin(replay::Replay& replay) override {

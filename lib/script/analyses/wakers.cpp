@@ -40,6 +40,8 @@ class Wakers : public Analysis {
     options.flag({0, "json", "", "print JSON, with whole stacks"}, json_);
   }
 
+  bool needs_every_thread() const override { return true; }
+
   Status take_operands(const std::vector<std::string>& operands) override { return choice_.take(operands); }
 
   Status begin(replay::Replay& replay) override {
