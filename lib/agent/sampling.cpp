@@ -15,7 +15,7 @@ namespace {
 
 // Waking up is most of what the agent costs, so it does not hurry as `record` does for a missing rule or for a JVM. At
 // so few samples the rings have room, and one that fills wakes it.
-constexpr uint64_t kAgentsRound = kNanosPerSecond / 5;
+constexpr uint64_t kAgentsRound = 400 * kNanosPerMilli;
 
 Status settle_recorder(record::RecorderOptions& options) {
   constexpr uint64_t kAllRings = uint64_t{32} << 20, kLeastRing = uint64_t{256} << 10, kUsualRing = uint64_t{2} << 20;
@@ -68,8 +68,9 @@ class Shift {
 
  private:
   Result<std::string_view> sample() {
+    const uint64_t round = std::min(kAgentsRound, sampling_.interval_nanos);
     uint64_t looked_at = monotonic_nanos();
-    while (SONDE_TRY(recorder_->step()) && SONDE_TRY(sampling_.loop.wait(recorder_->descriptors(), kAgentsRound))) {
+    while (SONDE_TRY(recorder_->step()) && SONDE_TRY(sampling_.loop.wait(recorder_->descriptors(), round))) {
       sampling_.on_round();
       if (monotonic_nanos() - looked_at < std::min(sampling_.interval_nanos, kLongestBetweenLooks)) continue;
       looked_at = monotonic_nanos();

@@ -81,7 +81,7 @@ Status check_pprof_options(const profile::ProfileOptions& keep, const replay::Re
   };
   if (keep.cpus || !options.filter.cpus.empty()) return usage_error("its samples do not say which CPU they are of");
   if (options.wall_clock) return usage_error("--wall needs a recording");
-  if (keep.payloads || shaping.ignored_callees || shaping.hides_unnamed || shaping.branches ||
+  if (shaping.ignored_callees || shaping.hides_unnamed || shaping.branches ||
       std::ranges::any_of(shaping.details, is_missing) || !options.switch_on.empty() || !options.switch_off.empty())
     return usage_error("those sort keys or options need a recording");
   return {};

@@ -6,6 +6,13 @@ install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(DIRECTORY Documentation DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
+# The unit is not enabled. It names the program by its full path, which is known only when it is installed.
+install(CODE "
+  set(program \"\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_BINDIR}/sonde\")
+  configure_file(\"${PROJECT_SOURCE_DIR}/scripts/systemd/sonde-agent.service.in\"
+                 \"${PROJECT_BINARY_DIR}/sonde-agent.service\" @ONLY)")
+install(FILES ${PROJECT_BINARY_DIR}/sonde-agent.service DESTINATION lib/systemd/system)
+
 find_program(ASCIIDOCTOR asciidoctor)
 if(ASCIIDOCTOR)
   file(GLOB sources CONFIGURE_DEPENDS Documentation/sonde*.adoc)
@@ -33,5 +40,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These are loaded only when they are needed.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpython3.11, libpfm4, libdebuginfod1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpython3.11, libpfm4, libdebuginfod1, libcurl4, libmicrohttpd12")
 include(CPack)

@@ -1,6 +1,9 @@
 #include "sonde/replay/machine.h"
 
+#include <unistd.h>
+
 #include "made_recording.h"
+#include "sonde/replay/cgroup_names.h"
 
 namespace sonde::replay {
 namespace {
@@ -75,6 +78,32 @@ TEST_F(Machines, ForgetsTheNamesAndObjectsOfProcessesLongGone) {
   EXPECT_THROW(machine.comm(first_name), std::out_of_range);
   EXPECT_EQ(name_of(1, 1), "stays");
   EXPECT_EQ(path_at(1, 1, 0x1000), "/stays");
+}
+
+TEST_F(Machines, ForgetsThreadsWhoseExitWasLostButNotThoseThatRun) {
+  constexpr int32_t kBeyondAnyPid = 1 << 23;
+  const int32_t self = ::getpid();
+  made.map(self, 0x1000, 0x1000, "/runs");
+  for (int32_t pid = kBeyondAnyPid; pid < kBeyondAnyPid + 2000; ++pid) made.map(pid, 0x1000, 0x1000, "/gone");
+  apply();
+  const std::weak_ptr<AddressSpace> space = machine.thread(kBeyondAnyPid, kBeyondAnyPid).space;
+  // Its samples may still be on their way.
+  for (int call = 0; call < 2; ++call) machine.forget_gone_threads();
+  EXPECT_FALSE(space.expired());
+  machine.forget_gone_threads();
+  EXPECT_TRUE(space.expired());
+  EXPECT_EQ(path_at(self, self, 0x1000), "/runs");
+}
+
+TEST(CgroupNames, ForgetsOnlyThoseThatNobodyAsksFor) {
+  CgroupNames names;
+  for (uint64_t id = 1; id < 50'000; ++id) {
+    names.add(id, "/job" + std::to_string(id));
+    names.forget_unused();
+    ASSERT_EQ(names.path_of(1), "/job1");
+  }
+  EXPECT_EQ(names.path_of(2), "unknown");
+  EXPECT_EQ(names.path_of(49'000), "/job49000");
 }
 
 TEST_F(Machines, RefusesARecordThatIsCutShort) {
