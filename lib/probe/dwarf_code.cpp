@@ -26,6 +26,12 @@ std::vector<Dwarf_Die> units_of(Dwarf* dwarf) {
   return units;
 }
 
+// A class at the top of a unit only declares its functions, and such types are most of a C program's entries.
+bool may_hold_code(int tag, unsigned depth) {
+  if (tag == DW_TAG_class_type || tag == DW_TAG_structure_type) return depth > 0;
+  return tag == DW_TAG_lexical_block || tag == DW_TAG_namespace || tag == DW_TAG_module;
+}
+
 // Each comes before those that are inlined in it.
 void add_copies(Dwarf_Die parent, const Dwarf_Die* outer, std::vector<FunctionCopy>& copies, unsigned depth) {
   if (depth > kDeepestEntry) return;
@@ -36,8 +42,7 @@ void add_copies(Dwarf_Die parent, const Dwarf_Die* outer, std::vector<FunctionCo
       const uint64_t entry = entry_point(child);
       if (entry) copies.push_back({child, is_function ? child : *outer, entry});
       add_copies(child, is_function ? (entry ? &child : nullptr) : outer, copies, depth + 1);
-    } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_namespace || tag == DW_TAG_module ||
-               tag == DW_TAG_class_type || tag == DW_TAG_structure_type) {
+    } else if (may_hold_code(tag, depth)) {
       add_copies(child, outer, copies, depth + 1);
     }
   }

@@ -120,9 +120,13 @@ std::string Image::name() const {
 uint16_t Image::machine() const { return file_ ? file_->elf().machine() : host_machine(); }
 
 const ImageSymbol* Image::symbol_named(std::string_view name) const {
-  const auto found =
-      std::ranges::find_if(symbols_, [&](const ImageSymbol& symbol) { return source_name(symbol.name) == name; });
-  return found == symbols_.end() ? nullptr : &*found;
+  const ImageSymbol* found = nullptr;
+  for (const ImageSymbol& symbol : symbols_) {
+    if (!symbol.name.starts_with(name) || source_name(symbol.name) != name) continue;
+    if (found && found->address != symbol.address) return nullptr;
+    found = &symbol;
+  }
+  return found;
 }
 
 // Of aliases, the shortest name is usually the public one.

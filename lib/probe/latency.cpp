@@ -10,6 +10,7 @@
 #include "sonde/capture/choice.h"
 #include "sonde/capture/probe_syntax.h"
 #include "sonde/probe/events.h"
+#include "sonde/tracefs/ring_reader.h"
 
 namespace sonde::probe {
 namespace {
@@ -90,7 +91,7 @@ Result<int> run_latency(const std::string& program, const tracefs::FunctionReque
   SONDE_TRY(check_latency_request(request));
   const tracefs::FunctionTraceOptions& trace = request.trace;
   std::vector<bpf::ProbePlace> places = SONDE_TRY(places_to_time(program, trace.functions, console));
-  RunLoop loop = SONDE_TRY(RunLoop::create(request.command));
+  RunLoop loop = SONDE_TRY(tracefs::create_tracing_loop(request.command));
   const capture::TargetChoice choice{trace.all_tasks, !trace.inherit, {trace.cpus, trace.pids, trace.tids}};
   const capture::Target target = SONDE_TRY(choice.resolve(loop.command_pid().value_or(-1), /*has_cgroups=*/false));
   const auto threads = target.system_wide() ? std::vector<capture::Thread>() : SONDE_TRY(capture::list_threads(target));

@@ -62,7 +62,7 @@ Status place_symbol(const Spot& spot, const Site& site, const Image& image, Fetc
       fetch = {.type = fetch.type};
       return {};
     }
-    if (!symbol) return fail("{} has no symbol '{}'", image.name(), fetch.symbol);
+    if (!symbol) return fail("{} has no symbol '{}', or several", image.name(), fetch.symbol);
     fetch.value = static_cast<int64_t>(symbol->address);
   }
   if (!image.is_kernel()) fetch.base = Fetch::Base::kFileOffset;

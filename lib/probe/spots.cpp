@@ -41,6 +41,8 @@ Result<Spots> find_functions(const Point& point, Image& image, bool inlined, std
   const FunctionPattern pattern(point.function);
   const Result<Dwarf*> dwarf = image.dwarf();
   if (!dwarf && !point.file.empty()) return dwarf.error();
+  if (!dwarf && image.should_have_dwarf())
+    notices.push_back({"inlined copies cannot be found: " + dwarf.error().message, dwarf.error().hint});
   Spots spots;
   bool is_indirect = false;
   for (const ImageSymbol& symbol : image.symbols()) {

@@ -81,6 +81,7 @@ def test_dwarf_that_dwz_has_shared_out():
     assert definitions("probed", wanted) + definitions("probed", "twice@probed.c value") == expected
     os.remove("common.debug")
     assert "cannot find common.debug" in sonde("probe", "-x", "probed", "-D", wanted, status=1).stderr
+    assert "inlined copies cannot be found" in sonde("probe", "-x", "probed", "-D", "place").stderr
 
 
 def test_a_library_by_name_with_its_debug_package():

@@ -43,14 +43,19 @@ class Image {
 
   // By address.
   const std::vector<ImageSymbol>& symbols() const { return symbols_; }
-  // These are null where there is none.
+  // Null where there is none, or several.
   const ImageSymbol* symbol_named(std::string_view name) const;
+  // Null where there is none.
   const ImageSymbol* function_at(uint64_t address) const;
   // How far the running kernel is from where it was linked.
   uint64_t slide() const { return slide_; }
 
   // Fails, saying how to get it, where there is none.
   Result<Dwarf*> dwarf();
+  // Whether there is a file with some, readable or not.
+  bool should_have_dwarf() const {
+    return file_ && options_.module.empty() && (file_->refusal() || file_->debug_file().has_dwarf());
+  }
   // `module` may be empty.
   Result<std::shared_ptr<const KernelTypes>> kernel_types(const std::string& module);
   // The lines of a source file that DWARF names.
