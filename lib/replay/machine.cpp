@@ -47,14 +47,13 @@ CommId Machine::intern_comm(std::string_view name) {
   return id;
 }
 
-// Those that had exited at the last call go, since they hold their programs open, which may be large, or deleted.
-void Machine::forget_gone_threads() {
+// They hold their programs open, which may be large, or deleted.
+void Machine::forget_earlier_exits() {
   while (old_exits_ > 0) forget_oldest_exited();
-  find_lost_exits();
   old_exits_ = exited_.size();
 }
 
-// An EXIT record may be lost. But we are behind the system, so a thread has to be absent from it twice running.
+// We are behind the system, so a thread has to be absent from it twice running.
 void Machine::find_lost_exits() {
   if (threads_.size() < exited_.size() + 2 * threads_in_use_ + kSpareThreads) return;
   std::vector<int32_t> gone;
@@ -71,9 +70,14 @@ void Machine::find_lost_exits() {
 }
 
 void Machine::forget_unused() {
-  constexpr uint64_t kTimeBetweenSweeps = 2 * kNanosPerSecond;
-  if (const uint64_t now = monotonic_nanos(); now - swept_at_ >= kTimeBetweenSweeps) {
-    forget_gone_threads();
+  constexpr uint64_t kTimeBetweenSearches = 10 * kNanosPerSecond, kTimeBetweenSweeps = kNanosPerSecond / 2;
+  const uint64_t now = monotonic_nanos();
+  if (now - searched_at_ >= kTimeBetweenSearches) {
+    find_lost_exits();
+    searched_at_ = now;
+  }
+  if (now - swept_at_ >= kTimeBetweenSweeps) {
+    forget_earlier_exits();
     swept_at_ = now;
   }
   objects_.evict_unused();

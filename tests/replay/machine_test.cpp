@@ -87,10 +87,14 @@ TEST_F(Machines, ForgetsThreadsWhoseExitWasLostButNotThoseThatRun) {
   for (int32_t pid = kBeyondAnyPid; pid < kBeyondAnyPid + 2000; ++pid) made.map(pid, 0x1000, 0x1000, "/gone");
   apply();
   const std::weak_ptr<AddressSpace> space = machine.thread(kBeyondAnyPid, kBeyondAnyPid).space;
-  // Its samples may still be on their way.
-  for (int call = 0; call < 2; ++call) machine.forget_gone_threads();
-  EXPECT_FALSE(space.expired());
-  machine.forget_gone_threads();
+  const auto look = [&] {
+    machine.find_lost_exits();
+    machine.forget_earlier_exits();
+  };
+  look();
+  look();
+  EXPECT_FALSE(space.expired());  // its samples may still be on their way
+  look();
   EXPECT_TRUE(space.expired());
   EXPECT_EQ(path_at(self, self, 0x1000), "/runs");
 }

@@ -45,8 +45,10 @@ class Machine {
   // For those that watch this system without end, to call now and then: lets go of the threads that have gone, of the
   // names that no thread has any more, whose ids are not used again, and of the objects that nothing maps or holds.
   void forget_unused();
-  // The first of those, which it does every few seconds. A thread goes at the second or third call after its end.
-  void forget_gone_threads();
+  // It calls these two, each at its own pace. Where threads have piled up, the first asks the system which of them have
+  // gone without an EXIT record. The second lets go of those that had exited by its last call.
+  void find_lost_exits();
+  void forget_earlier_exits();
 
  private:
   void map(const perfdata::MapRecord& record);
@@ -56,7 +58,6 @@ class Machine {
   void exit(int32_t tid);
   bool apply_kernel_symbol(perfdata::Record record);
   void forget_oldest_exited();
-  void find_lost_exits();
   CommId intern_comm(std::string_view name);
 
   symbols::ObjectStore objects_;
@@ -65,8 +66,8 @@ class Machine {
   uint32_t last_generation_ = AddressSpace::kEmptyGeneration;
   absl::flat_hash_map<int32_t, Thread> threads_;
   std::deque<int32_t> exited_;
-  uint64_t swept_at_ = 0;
-  size_t old_exits_ = 0;       // how many at the front of `exited_` were there then
+  uint64_t searched_at_ = 0, swept_at_ = 0;
+  size_t old_exits_ = 0;       // how many at the front of `exited_` were there at the last sweep
   size_t threads_in_use_ = 0;  // when the system was last asked
   absl::node_hash_map<CommId, std::string> comms_;
   CommId next_comm_ = 0;
