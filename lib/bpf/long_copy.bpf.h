@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernel_types.bpf.h"
+#include "probe_returns.bpf.h"
 #include "unwinder_shared.h"
 
 struct {
@@ -19,6 +20,7 @@ enum { kPageWords = kStackPageBytes / 8, kHashLanes = 4, kWordsInTurn = 32, kHas
 enum { kMostPageDebt = 16 << 10, kPagesRepaidBySample = 2 };
 
 struct PageSender {
+  struct ProbedReturns returns;
   __u64 first_page, first_slot;  // the page is counted from address 0
   __u64 pages_done;
   __u64 debt;
@@ -60,7 +62,7 @@ static __always_inline __u64 hash_page(struct PageSender* sender) {
 static long send_page(__u32 turn, struct SendContext* context) {
   struct PageSender* sender = context->sender;
   const __u64 page = sender->first_page + sender->pages_done;
-  const int is_absent = bpf_probe_read_user(sender->page.words, kStackPageBytes, (void*)(page * kStackPageBytes)) != 0;
+  const int is_absent = read_stack(&sender->returns, sender->page.words, kStackPageBytes, page * kStackPageBytes) != 0;
   const __u64 hash = is_absent ? kHashOfAbsentPage : hash_page(sender);
   ++sender->debt;
   __u64* known = &sender->hashes[page % kLongCopyPages];

@@ -17,6 +17,7 @@ enum {
 
 // All that changes during a walk is here and not on the stack, where the verifier would follow it turn by turn.
 struct StackWalk {
+  volatile __u64 is_under_way;
   __u64 top;      // the sampled stack pointer
   __u64 address;  // the sampled one, or the last byte of a call
   __u64 stack_pointer, link_register;
@@ -102,6 +103,11 @@ static __always_inline __u64 user_word(__u64 address) {
   return word;
 }
 
+static __always_inline __u64 return_at(struct StackWalk* walk, __u64 address) {
+  struct ProbedReturns* returns = &walk->sender.returns;
+  return read_stack(returns, &returns->word, sizeof returns->word, address) == 0 ? returns->word : 0;
+}
+
 static __always_inline __u64 frame_pointer_of(struct StackWalk* walk) {
   if (walk->frame_pointer_slot) walk->frame_pointer = user_word(walk->frame_pointer_slot);
   walk->frame_pointer_slot = 0;
@@ -119,7 +125,7 @@ static __always_inline int go_to_caller(struct StackWalk* walk, union PackedStep
   const __u64 frame = base + step.fields.frame_size;
   if (frame < walk->stack_pointer) return 0;
   const __s16 return_offset = step.fields.return_address;
-  __u64 pc = is_unchanged(walk, frame, return_offset) ? walk->link_register : user_word(frame + return_offset);
+  __u64 pc = is_unchanged(walk, frame, return_offset) ? walk->link_register : return_at(walk, frame + return_offset);
   pc &= address_mask;
   if (pc == 0) return 0;
 
@@ -166,7 +172,7 @@ static long copy_page(__u32 turn, struct WalkContext* context) {
   __u64 size = lesser(kCopyStep - from % kCopyStep, left);
   asm volatile("" : "+r"(size), "+r"(at));  // keeps the compiler from dropping the checks that the verifier needs
   if (size == 0 || size > kCopyStep || at > kReportBytes) return 1;
-  if (bpf_probe_read_user(walk->report.bytes + at, size, (void*)from) != 0) return 1;
+  if (read_stack(&walk->sender.returns, walk->report.bytes + at, size, from) != 0) return 1;
   header->stack_size += size;
   return 0;
 }
@@ -285,7 +291,15 @@ static __noinline void copy_as_pages(struct StackWalk* walk, const struct Unwind
   header->stack_size = 0;
 }
 
-// A program that others can interrupt needs a `level` of its own, counting from 0.
+// For an event that is to have no user stack.
+static __always_inline int report_no_stack(void* program_context) {
+  struct ReportHeader empty = {kWalkNoUserSpace};
+  bpf_perf_event_output(program_context, &reports, BPF_F_CURRENT_CPU, &empty, sizeof empty);
+  return 0;
+}
+
+// A program that others can interrupt needs a `level` of its own, counting from 0. One that interrupts a walk of its
+// own level gets no stack.
 static __noinline int report_stack(void* program_context, __u32 level) {
   enum { kKernelThread = 0x00200000 };
   struct task_struct* task = bpf_get_current_task_btf();
@@ -296,6 +310,8 @@ static __noinline int report_stack(void* program_context, __u32 level) {
   const __u32 index = level * shared->settings.cpu_count + bpf_get_smp_processor_id();
   struct StackWalk* walk = bpf_map_lookup_elem(&walks, &index);
   if (!walk) return 0;
+  if (walk->is_under_way) return report_no_stack(program_context);
+  walk->is_under_way = 1;
 
   const struct pt_regs* user = (struct pt_regs*)bpf_task_pt_regs(task);
   walk->top = user->sp;
@@ -307,6 +323,7 @@ static __noinline int report_stack(void* program_context, __u32 level) {
   walk->missed.file.key = 0;
   walk->sender.first_slot = level * kLongCopyPages;
   repay_pages(&walk->sender);
+  find_probed_returns(&walk->sender.returns, task);
   walk->python.loop = 0;
   walk->region.size = 0;
   for (int region = 0; region < kRememberedRegions; ++region) walk->regions[region].size = 0;
@@ -334,5 +351,6 @@ static __noinline int report_stack(void* program_context, __u32 level) {
   asm volatile("" : "+r"(size));
   // The recorder counts the samples that come with no report.
   if (size <= kReportBytes) bpf_perf_event_output(program_context, &reports, BPF_F_CURRENT_CPU, &walk->report, size);
+  walk->is_under_way = 0;
   return 0;
 }

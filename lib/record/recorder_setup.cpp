@@ -5,6 +5,7 @@
 #include <ctime>
 #include <random>
 
+#include "sonde/base/progress.h"
 #include "sonde/bpf/waits.h"
 #include "sonde/capture/limits.h"
 #include "sonde/probe/events.h"
@@ -191,7 +192,9 @@ Status Recorder::choose_rate() {
   }
   // It is chosen once. PERF_EVENT_IOC_PERIOD restarts a clock's timer, so changing it again and again would never
   // sample a thread that runs for less than a period between two changes.
-  if (!sampling.frequency) frequency = off_beat_frequency(frequency, most, std::random_device()());
+  // The clock is chance enough, and unlike the kernel's random numbers it never waits after a boot.
+  const uint64_t chance = std::mt19937_64(monotonic_nanos())();
+  if (!sampling.frequency) frequency = off_beat_frequency(frequency, most, chance);
   return {};
 }
 

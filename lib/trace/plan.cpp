@@ -3,6 +3,7 @@
 
 #include "sonde/base/text.h"
 #include "sonde/capture/limits.h"
+#include "sonde/capture/probe_syntax.h"
 #include "sonde/trace/trace.h"
 
 namespace sonde::trace {
@@ -33,8 +34,9 @@ bool can_count_in_kernel(const record::RecorderOptions& recorder) {
          capture::in_initial_pid_namespace();
 }
 
-// The commas between an event's slashes or braces are its own.
-std::string_view take_item(std::string_view& list) {
+// The commas between an event's slashes or braces are its own, as are those in a probe's C++ name.
+size_t item_size(std::string_view list) {
+  if (capture::is_probe_event(trim(list))) return capture::find_outside_names(list, ",");
   const bool may_have_terms = list.find('/') < list.find(':');
   int depth = 0;
   bool in_terms = false;
@@ -43,16 +45,16 @@ std::string_view take_item(std::string_view& list) {
     depth += (list[end] == '{') - (list[end] == '}');
     in_terms ^= may_have_terms && list[end] == '/';
   }
-  const std::string_view item = list.substr(0, end);
-  list.remove_prefix(std::min(end + 1, list.size()));
-  return trim(item);
+  return end;
 }
 
 }  // namespace
 
 void TraceOptions::add_selection(std::string_view list) {
   while (!list.empty()) {
-    const std::string item(take_item(list));
+    const size_t size = item_size(list);
+    const std::string item(trim(list.substr(0, size)));
+    list.remove_prefix(std::min(size + 1, list.size()));
     if (item.find_first_of(":/{-") != std::string::npos)
       recorder.events.requests.push_back({item});
     else if (!item.empty())

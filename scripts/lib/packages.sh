@@ -16,7 +16,7 @@ TEST_PACKAGES=(
   libgtest-dev libclang-rt-14-dev clang-format clang-tidy-22 shellcheck flake8 mypy python3-pytest python3-pytest-xdist git
   lld gdb binutils elfutils libdebuginfod1 g++-aarch64-linux-gnu qemu-user rustc golang-go chromium tmux sqlite3 zstd zsh less protobuf-compiler
   file dpkg-dev util-linux procps mold dwz musl-tools libc6-dev-i386 lib32gcc-12-dev openjdk-17-jdk-headless
-  firefox-esr postgresql-15 systemtap-sdt-dev
+  firefox-esr postgresql-15 systemtap-sdt-dev libc6-dbg
 )
 
 # Node.js is often installed from elsewhere, with an npm of its own that Debian's would conflict with.

@@ -17,13 +17,23 @@ VARIABLES, START, SERVER, *QUESTIONS, STOP = re.findall(r"(?s)```sh\n(.*?)```", 
 
 
 @pytest.fixture
-def server():
+def variables(scratch):
+    """With a copy of the programs, since a probe is set in every process that runs its file."""
+    programs = Path(re.search(r"BIN=(.*)", VARIABLES)[1])
+    copy = scratch / programs.relative_to("/")
+    shutil.copytree(programs.parent, copy.parent, ignore=shutil.ignore_patterns("bitcode"))
+    (scratch / "usr" / "share").symlink_to("/usr/share")
+    return VARIABLES.replace(str(programs), str(copy))
+
+
+@pytest.fixture
+def server(variables):
     """In memory, so that no slow disk can make a commit the slowest query."""
     folder = tempfile.mkdtemp(prefix="sonde-test-", dir="/dev/shm")
     os.chown(folder, NOBODY, NOBODY)
 
     def as_user(block, **options):
-        return run("bash", "-ec", VARIABLES + block, cwd=folder, user=NOBODY, group=NOBODY, extra_groups=[], **options)
+        return run("bash", "-ec", variables + block, cwd=folder, user=NOBODY, group=NOBODY, extra_groups=[], **options)
     try:
         as_user(START)
         connections = "$BIN/psql -Atc \"SELECT count(*) FROM pg_stat_activity WHERE application_name = 'pgbench'\""
@@ -34,9 +44,9 @@ def server():
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def test_it_finds_the_slow_query_the_synced_file_and_the_contended_lock(server):
+def test_it_finds_the_slow_query_the_synced_file_and_the_contended_lock(server, variables):
     (server / "queries.py").write_text(re.search(r"(?s)```python\n(.*?)```", GUIDE)[1])
-    prelude = f'sudo() {{ shift; "{SONDE}" "$@"; }}\n{VARIABLES}{SERVER}'
+    prelude = f'sudo() {{ shift; "{SONDE}" "$@"; }}\n{variables}{SERVER}'
     _, queries, files, locks, names, wakers = (run("bash", "-ec", prelude + block, cwd=server).stdout
                                                for block in QUESTIONS)
 

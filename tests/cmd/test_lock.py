@@ -51,8 +51,8 @@ def test_a_recording_has_every_view_and_perf_reads_it():
 
 
 def test_perfs_own_recording_gives_perfs_figures():
-    run("unshare", "-m", "perf", "lock", "record", "--no-bpf-event", "-o", "perf.data", "--", contend_program(), "kernel",
-        ROUNDS)
+    run("unshare", "-m", "perf", "lock", "record", "--no-bpf-event", "-o", "perf.data", "--",
+        contend_program(), "kernel", ROUNDS)
     theirs = perf("lock", "contention", "-t").stderr
     ours = contention("-t")
     (row,) = [line.split() for line in ours.splitlines() if line.endswith(" waiter")]

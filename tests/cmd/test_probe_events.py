@@ -80,6 +80,14 @@ def test_threads_and_children_with_whole_stacks(program, unwinder):
         f"number={number}": 4 for number in range(50)}
 
 
+def test_stacks_pass_through_calls_whose_returns_are_probed(program):
+    sonde("record", "-g", "-e", "uretprobe:./probed:descend,uprobe:./probed:tick", "--", program, "nest", 20)
+    inner = collections.Counter()
+    for stack, count in folded("--event", "probe_probed:tick").items():
+        inner[re.fullmatch(r"probed;(?:_start|\w*clone3?);.*;nest;(.*)", stack)[1]] += count
+    assert inner == {"descend;" * depth + "tick": 40 for depth in (1, 2, 3)}
+
+
 def test_counts_beside_other_events(program):
     probes = ["uprobe:./probed:tick", "uretprobe:./probed:tick", "usdt:./probed:shop:tick", "uprobe:./probed:many"]
     done = sonde("stat", "-x;", "-e", ",".join(["duration_time", *probes, "page-faults"]), program, "family", 1000)

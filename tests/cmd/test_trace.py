@@ -66,7 +66,8 @@ def test_it_agrees_with_strace(command):
 def test_lines_have_perfs_layout_and_names_stay_text():
     text = sonde("trace", "--", calls_program(), "odd").stderr
     lines = text.splitlines()
-    assert all(re.match(r" +\d+\.\d{3} \(( *\d+\.\d{3} ms| {9})\): (calls|true)/\d+ .*\) += \S", line) for line in lines)
+    layout = re.compile(r" *\d+\.\d{3} \(( *\d+\.\d{3} ms| {9})\): (calls|true)/\d+ .*\) += \S")
+    assert all(map(layout.match, lines))
     assert "[continued]: execve(filename: " in lines[0] and re.search(r"exit_group\(error_code: 0\) += \?$", lines[-1])
     for expected in (r'access(filename: "a \"b\"\n\x1b[31m\xff", mode: R) = -1 ENOENT (No such file or directory)',
                      "chdir(filename: 0x1) = -1 EFAULT (Bad address)", "sig: USR1) = 0", "rt_sigreturn() = 0",
@@ -143,6 +144,14 @@ def test_tracepoints_stand_among_the_calls():
     assert lines[1]["fields"]["child_pid"] == lines[2]["pid"]
     alone = lines_of(run(*arguments, "sched:sched_process_fork", "--", calls_program(), "odd").stdout)
     assert [line["type"] for line in alone] == ["event"]
+
+
+def test_a_probe_stands_among_the_calls():
+    program = shutil.copy(calls_program(), "calls")
+    lines = lines_of(trace("-g", "-e", "read,uretprobe:./calls:read_one", "--", f"./{program}", "slow"))
+    own = [line for line in lines if line["type"] == "event" or "read_one" in line["stack"]]
+    assert [line["name"] for line in own] == 1000 * ["read", "probe_calls:read_one__return"]
+    assert all("main" in line["stack"] for line in own)
 
 
 def test_it_attaches_and_prints_as_things_happen():

@@ -1,4 +1,4 @@
-"""trace, lock, wakers and filerw's syncs on Debian's kernels, and on a whole machine."""
+"""trace, lock, wakers, --tree and filerw's syncs on Debian's kernels, and on a whole machine."""
 import calls
 import guest
 from calls import ROUNDS
@@ -21,6 +21,14 @@ results = guest.fixture({
     "locks": f"""sonde lock record -a -- sh -c 'for mode in mutex shared kernel; do contend $mode {ROUNDS}; done' &&
                  sonde lock contention -l --json -Y futex,mutex""",
     "wakers": f"sonde script wakers --json -- contend pipe {ROUNDS}",
+    # The server's child is there before sonde, and sleeps and wakes until it is killed.
+    "tree": """mkfifo quiet
+        sh -c 'sh -c "printf child > /proc/self/comm; echo > ready; while :; do read -t 0.05 x; done" <>quiet & wait' &
+        await test -e ready; server=$!
+        for tree in '' --tree; do
+          sonde ftrace -t function -T do_sys_poll -p $server $tree -- sleep 0.5 > out/ftrace$tree 2>&1 &&
+          sonde systrace -p $server $tree -t 0.5 -o out/systrace$tree.txt 2> out/systrace$tree || exit
+        done; killall child""",
 }, inputs=programs)
 
 
@@ -48,3 +56,11 @@ def test_the_locks_of_a_whole_machine_are_exact(results):
 
 def test_wakers_are_threads_or_interrupts(results):
     calls.assert_wakers(results["wakers"].ok().stdout)
+
+
+def test_the_kernels_tracers_take_in_a_servers_children_with_tree(results):
+    text = {path.name: path.read_text() for path in results["tree"].ok().out.iterdir()}
+    assert "child-" in text["ftrace--tree"] and "child-" not in text["ftrace"]
+    assert "prev_comm=child" in text["systrace--tree.txt"] and "prev_comm=child" not in text["systrace.txt"]
+    for command in ("ftrace", "systrace"):
+        assert "left out" in text[command] and "left out" not in text[f"{command}--tree"]

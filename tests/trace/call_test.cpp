@@ -71,12 +71,12 @@ TEST(CallTable, SelectsByNamesGlobsAndExceptions) {
 
 TEST(Selection, TellsCallsFromEvents) {
   TraceOptions options;
-  options.add_selection("read, uprobe:/usr/bin/a:f x=%di,close,cpu/event=1,umask=2/,{a:b,c:d},page-faults,");
+  options.add_selection("read, uprobe:/usr/bin/a:f(int, char) x=%di,close,cpu/event=1,umask=2/,{a:b,c:d},page-faults,");
   EXPECT_EQ(options.calls, (std::vector<std::string>{"read", "close"}));
   std::vector<std::string> events;
   for (const auto& request : options.recorder.events.requests) events.push_back(request.text);
-  EXPECT_EQ(events, (std::vector<std::string>{"uprobe:/usr/bin/a:f x=%di", "cpu/event=1,umask=2/", "{a:b,c:d}",
-                                              "page-faults"}));
+  EXPECT_EQ(events, (std::vector<std::string>{"uprobe:/usr/bin/a:f(int, char) x=%di", "cpu/event=1,umask=2/",
+                                              "{a:b,c:d}", "page-faults"}));
 }
 
 TEST(Call, NamesFlagsAndKeepsThoseThatItCannot) {
