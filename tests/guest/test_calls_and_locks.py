@@ -26,8 +26,8 @@ results = guest.fixture({
         sh -c 'sh -c "printf child > /proc/self/comm; echo > ready; while :; do read -t 0.05 x; done" <>quiet & wait' &
         await test -e ready; server=$!
         for tree in '' --tree; do
-          sonde ftrace -t function -T do_sys_poll -p $server $tree -- sleep 0.5 > out/ftrace$tree 2>&1 &&
-          sonde systrace -p $server $tree -t 0.5 -o out/systrace$tree.txt 2> out/systrace$tree || exit
+          sonde ftrace -t function -T do_sys_poll -p $server $tree -- sleep 1 > out/ftrace$tree 2>&1 &&
+          sonde systrace -p $server $tree -t 1 -o out/systrace$tree.txt 2> out/systrace$tree || exit
         done; killall child""",
 }, inputs=programs)
 
