@@ -21,7 +21,8 @@ def run(bench: Bench) -> None:
         return float(Path("seconds").read_text())
     summary = (SONDE, "trace", "-s", "--json", "-o", "summary.json", "--")
     peer = ("unshare", "-m", "perf", "trace", "-s", "-o", "perf.txt", "--")
-    alone, ours, theirs = map(min, zip(*((seconds(), seconds(*summary), seconds(*peer)) for _ in range(7))))
+    runs = [(seconds(), seconds(*summary), seconds(*peer)) for _ in range(7)]
+    alone, ours, theirs = (min(times[column] for times in runs) for column in range(3))
     bench.figure("truth io under trace -s: slowdown", ours / alone, "x", at_most=2)
     bench.figure("truth io under trace -s: its time over that under perf trace -s", ours / theirs, "x", at_most=1)
     threads = json.loads(Path("summary.json").read_text())["threads"]
