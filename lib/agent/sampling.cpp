@@ -95,7 +95,9 @@ class Shift {
   void show_news() {
     constexpr uint64_t kQuietAfterNews = 600 * kNanosPerSecond;
     std::vector<Notice> notices = recorder_->loss_notices();
-    for (const Notice& notice : notices) {
+    for (Notice& notice : notices) {
+      // Those of losses, unlike those of runtimes, name options of record's.
+      if (!notice.is_beyond_perf && !notice.hint.empty()) notice.hint = "if this goes on, lower -F or raise -m";
       if (std::ranges::count(shown_, notice) > 0) continue;
       sampling_.console.show(notice);
       news_due_ = monotonic_nanos() + kQuietAfterNews;

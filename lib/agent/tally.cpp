@@ -24,6 +24,13 @@ bool has_file_offsets(const symbols::Object& object) {
   return object.kind() == ObjectKind::kFile || object.kind() == ObjectKind::kVdso;
 }
 
+// An object's own hint is for whoever reads a recording. Here nothing can be mended afterwards.
+std::string remedy_for(const symbols::Object& object) {
+  if (object.kind() == ObjectKind::kJit) return "have the runtime write a perf map, as node --perf-basic-prof does";
+  if (object.kind() != ObjectKind::kFile || !object.elf()) return "";
+  return "on its host, install its debug package or build it without stripping, and restart the agent";
+}
+
 }  // namespace
 
 exporters::pprof::Facts cpu_time_facts(uint64_t period_nanos) {
@@ -59,7 +66,8 @@ uint32_t Tally::function_id(const replay::Place& place, const symbols::Symbol* s
     name = replay::display_name(symbol->name, true);
   else if (has_file_offsets(object))
     name = fmt::format("{}+{:#x}", object.name(), offset);
-  if (!symbol) modules_[module - 1].problem = object.problem();
+  if (Error& problem = modules_[module - 1].problem; !symbol && problem.message.empty())
+    problem = {object.problem().message, remedy_for(object)};
   encoder_.add_function(new_id, {.name = name,
                                  .file = object.is_source() ? object.path() : std::string_view(),
                                  .lacks_symbol = !symbol,

@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Sequence
@@ -17,11 +18,13 @@ from agents import Agent, Sample
 from measure import SONDE, Bench, Word, measure
 
 MOST_PERCENT, MOST_MEGABYTES = 0.3, 100
+MADE_FILES = 3  # for each simulated host
 TIMED_WORK = 'while read go; do /usr/bin/time -f "%U %S" "$0" rounds 200 2>&1; done'
 PYTHON_WORK = """import ast, json, typing
 text = open(typing.__file__).read()
 while True:
     json.loads(json.dumps(ast.dump(ast.parse(ast.unparse(ast.parse(text))))))"""
+NODE_WORK = "for (;;) JSON.parse(JSON.stringify(Array.from({length: 1e4}, (_, index) => ({index}))))"
 JAVA_WORK = """public class Work { public static void main(String[] arguments) {
   for (long sum = 0;;) sum += new java.util.Random().ints(100000).boxed().map(Object::toString).sorted().count(); } }"""
 
@@ -36,9 +39,10 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid(3) has it
 
 
-def peak_megabytes(agent: Agent) -> float:
+def memory(bench: Bench, name: str, agent: Agent) -> None:
     status = Path(f"/proc/{agent.process.pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+    peak, now = (int(status.split(field)[1].split()[0]) / 1024 for field in ("VmHWM:", "VmRSS:"))
+    bench.figure(f"{name}: memory", peak, f"MB at most, {now:.0f} at the end", at_most=MOST_MEGABYTES)
 
 
 def seconds_in_kernel_per_sample() -> float:
@@ -53,7 +57,8 @@ def seconds_in_kernel_per_sample() -> float:
         plain, watched = (start(stack, "sh", "-c", TIMED_WORK, program) for _ in range(2))
         agent = stack.enter_context(agents.running("--dir", "fast", "-p", watched.pid, "-F", 4999, "--listen", 0))
         extra = [cost(watched) - cost(plain) for _ in range(7)]
-        return max(statistics.median(extra), 0) / (agent.metrics()["samples_total"] / len(extra))
+        samples = agent.metrics()["samples_total"] / len(extra)
+    return max(statistics.median(extra), 0) / samples
 
 
 def overhead(bench: Bench, name: str, commands: Sequence[Sequence[Word]], in_kernel: float) -> None:
@@ -66,7 +71,7 @@ def overhead(bench: Bench, name: str, commands: Sequence[Sequence[Word]], in_ker
         own, *targets = (cpu_seconds(pid) - earlier for pid, earlier in zip((agent.process.pid, *pids), before))
         bench.figure(f"{name}: CPU, with the kernel's part", 100 * (own / sum(targets) + 19 * in_kernel),
                      f"% of {sum(targets) / 40:.1f} busy CPUs", at_most=MOST_PERCENT)
-        bench.figure(f"{name}: memory", peak_megabytes(agent), "MB", at_most=MOST_MEGABYTES)
+        memory(bench, name, agent)
         sizes = [path.stat().st_size for path in agents.intervals(name)]
         bench.figure(f"{name}: a file", statistics.median(sizes) / 1000, "kB")
 
@@ -77,6 +82,7 @@ def costs(bench: Bench) -> None:
     Path("Work.java").write_text(JAVA_WORK)
     overhead(bench, "tangle", [(workloads.build("tangle.cpp", *workloads.PLAIN), "600", "2")], in_kernel)
     overhead(bench, "Python and Java", [("/usr/bin/python3", "-c", PYTHON_WORK), ("java", "Work.java")], in_kernel)
+    overhead(bench, "Node.js, a large program", [("node", "-e", NODE_WORK)] * 2, in_kernel)
 
 
 # Each runs a round for each line that it reads.
@@ -95,10 +101,11 @@ for line in sys.stdin:
 
 
 def level(bench: Bench, name: str, *command: Word) -> None:
-    """Ten rounds, sampled often enough that most processes are seen. The first three fill what has a bound."""
+    """Ten rounds, sampled often enough that most processes are seen. The first two fill what has a bound. How many
+    unused programs are cached varies, so the median of the next four is compared with that of the last four."""
     def settled() -> tuple[float, float]:
         readings = []
-        for _ in range(12):
+        for _ in range(6):
             time.sleep(0.5)
             readings.append(agent.metrics())
         return (min(row["process_resident_memory_bytes"] for row in readings) / 2**20,
@@ -110,18 +117,18 @@ def level(bench: Bench, name: str, *command: Word) -> None:
         agent = stack.enter_context(agents.running("--dir", name, "-p", driver.pid, "-F", 999, "--interval", 1,
                                                    "--listen", 0))
         figures = []
-        for rounds in 3, 7:
-            for _ in range(rounds):
-                print(file=driver.stdin, flush=True)
-                if not driver.stdout.readline():
-                    raise RuntimeError(f"the driver of {name} has ended")
+        for _ in range(10):
+            print(file=driver.stdin, flush=True)
+            if not driver.stdout.readline():
+                raise RuntimeError(f"the driver of {name} has ended")
             figures.append(settled())
-        (early, early_descriptors), (late, late_descriptors) = figures
+        early, early_descriptors, late, late_descriptors = (
+            statistics.median(row[column] for row in rows) for rows in (figures[2:6], figures[6:]) for column in (0, 1))
         bench.figure(f"{name}: samples", agent.metrics()["samples_total"], "", at_least=5000)
         bench.figure(f"{name}: CPU", cpu_seconds(agent.process.pid), "s")
         bench.figure(f"{name}: growth of memory", late - early, f"MB, from {early:.1f}", at_most=3)
         bench.figure(f"{name}: growth of descriptors", late_descriptors - early_descriptors, "", at_most=0)
-        bench.figure(f"{name}: memory", peak_megabytes(agent), "MB", at_most=MOST_MEGABYTES)
+        memory(bench, name, agent)
 
 
 def make_fleet(path: Path) -> None:
@@ -134,19 +141,17 @@ def make_fleet(path: Path) -> None:
     weights = [1 / rank for rank in range(1, len(stacks) + 1)]
     for host in range(200):
         folder = path / ("first" if host < 20 else "others") / f"host{host}"
-        # Making all 60 would take Python a quarter of an hour, and a reader cannot tell that six come round again.
+        # Python is slow to make a file, and a reader cannot tell that the same few come round again.
         files = []
-        for number in range(6):
+        for number in range(MADE_FILES):
             picks = chance.choices(range(len(stacks)), weights, k=16 * 190)
-            counts = dict.fromkeys(picks, 0)
-            for pick in picks:
-                counts[pick] += 1
             samples = [Sample({"host": folder.name, "service": f"app{stacks[pick][0]}", "comm": f"app{stacks[pick][0]}",
                                "pid": 100 * host + stacks[pick][0] + 1}, stacks[pick][1], count)
-                       for pick, count in counts.items()]
+                       for pick, count in Counter(picks).items()]
             files.append(agents.write_interval(folder, number, 1_700_000_000 + 10 * number, samples))
-        for number in range(6, 60):
-            shutil.copy(files[number % 6], folder / f"{number:010}{files[number % 6].name[10:]}")
+        for number in range(MADE_FILES, 60):
+            made = files[number % MADE_FILES]
+            shutil.copy(made, folder / f"{number:010}{made.name[10:]}")
 
 
 def fleet(bench: Bench) -> None:

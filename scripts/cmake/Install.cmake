@@ -5,13 +5,7 @@ install(FILES scripts/completion/_sonde DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(DIRECTORY Documentation DESTINATION ${CMAKE_INSTALL_DOCDIR})
-
-# The unit is not enabled. It names the program by its full path, which is known only when it is installed.
-install(CODE "
-  set(program \"\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_BINDIR}/sonde\")
-  configure_file(\"${PROJECT_SOURCE_DIR}/scripts/systemd/sonde-agent.service.in\"
-                 \"${PROJECT_BINARY_DIR}/sonde-agent.service\" @ONLY)")
-install(FILES ${PROJECT_BINARY_DIR}/sonde-agent.service DESTINATION lib/systemd/system)
+install(FILES scripts/systemd/sonde-agent.service DESTINATION lib/systemd/system)
 
 find_program(ASCIIDOCTOR asciidoctor)
 if(ASCIIDOCTOR)

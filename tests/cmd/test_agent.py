@@ -6,7 +6,7 @@ import re
 import shutil
 import socket
 import subprocess
-import sys
+import time
 from collections import Counter
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,7 +16,7 @@ import pytest
 import agents
 import workloads
 from agents import Profile, intervals
-from harness import SONDE, needs_root, run, sonde, wait_until
+from harness import NOBODY, SONDE, needs_root, run, sonde, sonde_as_user, wait_until
 from recordings import background
 
 
@@ -86,6 +86,14 @@ def test_kinds_of_frames_and_missing_symbols_survive():
     assert re.search(r"python3[\d.]*: no symbols for .*: it is stripped", report.stderr)
 
 
+@needs_root
+def test_a_user_gets_whole_stacks_of_a_process_of_their_own():
+    program = shutil.copy(workloads.build("truth.c", *workloads.PLAIN), ".")
+    with background(program, "split", "600", user=NOBODY, group=NOBODY) as target:
+        sonde_as_user("agent", "--dir", "d", "-p", target.pid, "-F", 499, "--duration", "1s")
+    assert any(re.fullmatch(r"truth;_start;.*;main;burn;\w+", stack) for stack in folded("-i", "d"))
+
+
 def test_keep_bounds_the_folder_and_leaves_other_files():
     Path("d").mkdir()
     Path("d/notes.pb.gz.txt").write_text("mine")
@@ -143,9 +151,10 @@ def test_the_listener_bounds_its_requests():
             connection.close()
         wait_until(lambda: status("/debug/pprof/profile?seconds=1") == 200)
 
+        began = time.monotonic()
         crowd = [socket.create_connection((address.hostname, address.port), timeout=60) for _ in range(17)]
         crowd[-1].send(b"GET /metrics HTTP/1.0\r\n\r\n")
-        assert is_closed(crowd[-1]) or dawdler.recv(1, socket.MSG_DONTWAIT) == b""  # unless their time was up
+        assert is_closed(crowd[-1]) or time.monotonic() - began >= 10  # by when the others have been ended
         assert is_closed(dawdler)
         for connection in crowd:
             connection.close()
@@ -182,8 +191,8 @@ def test_no_other_command_loads_the_http_libraries():
 
 
 def test_systemd_accepts_the_unit():
-    template = (workloads.ROOT / "scripts" / "systemd" / "sonde-agent.service.in").read_text()
-    Path("sonde-agent.service").write_text(template.replace("@program@", sys.executable))
+    unit = (workloads.ROOT / "scripts" / "systemd" / "sonde-agent.service").read_text()
+    Path("sonde-agent.service").write_text(unit.replace("ExecStart=sonde ", f"ExecStart={SONDE} "))
     if not shutil.which("systemd-analyze"):
         pytest.skip("systemd is not installed")
     assert "sonde-agent" not in run("systemd-analyze", "verify", "--man=no", "./sonde-agent.service").stderr

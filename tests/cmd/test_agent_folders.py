@@ -4,12 +4,14 @@ import json
 import os
 import re
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import agents
 import scene
+import workloads
 from agents import Sample
 from harness import run, sonde
 
@@ -144,12 +146,12 @@ def test_a_recording_comes_back_from_pprof_as_it_was():
 
 
 def test_a_profile_of_go_reads_as_in_pprof():
-    """The compiler is a Go program that can profile itself."""
-    Path("main.go").write_text("package main\nfunc main() {}\n")
-    run("go", "tool", "compile", "-p", "main", "-o", "out.o", "-memprofile", "heap.prof", "-memprofilerate", "4096",
-        "main.go")
-    compiler = Path(run("go", "env", "GOTOOLDIR").stdout.strip(), "compile")
-    run("go", "tool", "pprof", "-proto", "-output", "heap.pb.gz", compiler, "heap.prof")
-    table = run("go", "tool", "pprof", "-top", "-sample_index=alloc_space", "-unit=b", "heap.pb.gz").stdout
-    lines = sonde("convert", "--to", "folded", "-e", "alloc_space", "-i", "heap.pb.gz").stdout.splitlines()
-    assert sum(int(line.rsplit(" ", 1)[1]) for line in lines) == int(re.search(r"of (\d+)B total", table)[1]) > 0
+    Path("cpu.prof").write_bytes(run(workloads.build("self_profiler.go", "-trimpath"), text=False).stdout)
+    table = run("go", "tool", "pprof", "-top", "-sample_index=samples", "-nodefraction=0", "cpu.prof").stdout
+    flat = re.findall(r"^ *([1-9]\d*) +\S+% +\S+% +\d+ +\S+% +(\S+)", table, re.M)
+    theirs = {name: int(count) for count, name in flat}
+    ours = Counter()
+    for line in folded("-i", "cpu.prof"):
+        stack, count = line.rsplit(" ", 1)
+        ours[stack.split(";")[-1]] += int(count)
+    assert ours == theirs and ours

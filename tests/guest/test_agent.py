@@ -7,7 +7,7 @@ import workloads
 from agents import SECOND, Profile, intervals
 from harness import sonde
 
-UNIT = (workloads.ROOT / "scripts" / "systemd" / "sonde-agent.service.in").read_text()
+UNIT = (workloads.ROOT / "scripts" / "systemd" / "sonde-agent.service").read_text()
 CAPABILITIES = "".join(f",+{name.lower()}" for line in re.findall(r"^CapabilityBoundingSet=.*", UNIT, re.M)
                        for name in re.findall(r"CAP_(\w+)", line))
 CONTAINER = "c0ffee00" * 8
@@ -61,6 +61,10 @@ is_renewed() {{ [ $(grep -c 'unwinder: kernel' out/log) = 2 ]; }}
 await is_renewed
 files 2; burn $server
 kill $agent; wait $agent; status=$?
+sonde agent --dir out/shop -G system.slice/shop.service --unwinder copy -F 49 2>shop.log & agent=$!
+await grep -q 'sampling into' shop.log
+private/late split 600 & late=$!
+burn $server; kill $agent $late; wait $agent || status=1
 kill $server; cp -r small/d out/; umount small; exit $status
 """
 
@@ -79,7 +83,9 @@ def samples_of(profiles, process):
 
 def test_the_units_capabilities_are_enough(results):
     profiles, log = outcome(results)
-    assert "unwinder: kernel" in log and log.count("warning") == 1, log
+    # A sample can come between a CPU's return and the unwinder's hearing of it.
+    warnings = [line for line in log.splitlines() if "warning" in line and "dropped the stack copies" not in line]
+    assert "unwinder: kernel" in log and len(warnings) == 1 and "No space left" in warnings[0], log
     frames = {frame for sample in samples_of(profiles, "server") for frame in sample.stack}
     assert {"heavy", "burn", "main", "_start"} <= {name for name, _ in frames}
     in_kernel = {name for profile in profiles for sample in profile.samples for name, file in sample.stack
@@ -95,6 +101,11 @@ def test_samples_carry_their_unit_and_container(results):
     assert owners["server"] == {("shop", "shop.service", None, "/system.slice/shop.service")}
     scope = f"docker-{CONTAINER}.scope"
     assert ("boxed", scope, CONTAINER, f"/system.slice/{scope}") in owners["boxed"]
+
+
+def test_a_cgroup_can_be_watched_alone(results):
+    profiles = [Profile(path.read_bytes()) for path in intervals(results["agent"].ok().out / "shop")]
+    assert {sample.labels["service"] for profile in profiles for sample in profile.samples} == {"shop"}
 
 
 def test_a_cpu_that_comes_online_is_sampled(results):

@@ -62,7 +62,7 @@ def test_the_package(shipped):
     for name in ("share/man/man1/sonde-record.1", "share/man/man7/sonde-perf.7", "share/zsh/vendor-completions/_sonde"):
         assert (usr / name).is_file()
     assert_main_commands_work(usr / "bin/sonde")
-    assert "ExecStart=/usr/bin/sonde agent " in (usr / "lib/systemd/system/sonde-agent.service").read_text()
+    assert "ExecStart=sonde agent " in (usr / "lib/systemd/system/sonde-agent.service").read_text()
     assert not list(Path("root").glob("**/*.wants"))
 
     run(usr / "bin/sonde", "record", "--", "true")
