@@ -178,6 +178,7 @@ class Sched : public Command {
     if (!input_.paths.empty() && verb.name == "sched record")
       return usage_error("-i names a recording to read").with_hint("use 'sonde sched record -o FILE'");
     std::vector<std::string> arguments;
+    arguments.reserve(input_.paths.size() + invocation.operands.size());
     for (const std::string& path : input_.paths) arguments.push_back("--input=" + path);
     arguments.insert(arguments.end(), invocation.operands.begin() + 1, invocation.operands.end());
     return run_command(verb, arguments, invocation.console, invocation.command_line);

@@ -77,6 +77,7 @@ void list_definitions(const std::vector<Definition>& definitions, const Listing&
   for (const Definition& definition : definitions) {
     const ShownPlace place = namer.name(definition);
     std::vector<std::string> fields;
+    fields.reserve(definition.arguments.size());
     for (std::string_view argument : definition.arguments) fields.emplace_back(take_until(argument, '='));
     if (!to.json) {
       to.out.print("  {:<20} (on {}{}{})\n", printable(definition.name()), printable(place.point),

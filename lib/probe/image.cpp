@@ -159,7 +159,7 @@ Result<Dwarf*> Image::dwarf() {
 Result<std::shared_ptr<const KernelTypes>> Image::kernel_types(const std::string& module) {
   if (const auto known = types_.find(module); known != types_.end()) return known->second;
   const std::shared_ptr<const KernelTypes> base = module.empty() ? nullptr : SONDE_TRY(kernel_types(""));
-  const std::shared_ptr<const KernelTypes> types = SONDE_TRY(KernelTypes::load(module, base));
+  std::shared_ptr<const KernelTypes> types = SONDE_TRY(KernelTypes::load(module, base));
   types_.emplace(module, types);
   return types;
 }

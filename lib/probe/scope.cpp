@@ -146,6 +146,7 @@ Result<Variable> find_variable(std::string_view name, const Scope& scope) {
     return fail("'{}' is gone when the function returns", name).with_hint("fetch it at the entry, and $retval here");
   if (scope.why_no_names && !position) return Error(*scope.why_no_names).within(fmt::format("cannot find '{}'", name));
   std::vector<std::string> locals;
+  locals.reserve(scope.variables.size());
   for (const Variable& variable : scope.variables) locals.push_back(variable.name);
   const std::string choice = locals.empty() ? "it has none" : "it has " + join(locals, ", ");
   if (position) return fail("'{}' cannot be found by its number there", name).with_hint(choice);

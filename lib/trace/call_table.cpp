@@ -122,6 +122,7 @@ Result<std::vector<bool>> CallTable::select(std::span<const std::string> names) 
   const bool lists_exceptions = names.empty() || names.front().starts_with('!');
   std::vector<bool> chosen(kCallIds, lists_exceptions);
   std::vector<std::string> all;
+  all.reserve(kCallIds);
   for (uint32_t id = 0; id < kCallIds; ++id) all.push_back(name(id));
   for (std::string_view pattern : names) {
     const bool is_exception = lists_exceptions || pattern.starts_with('!');

@@ -74,6 +74,7 @@ TEST(Selection, TellsCallsFromEvents) {
   options.add_selection("read, uprobe:/usr/bin/a:f(int, char) x=%di,close,cpu/event=1,umask=2/,{a:b,c:d},page-faults,");
   EXPECT_EQ(options.calls, (std::vector<std::string>{"read", "close"}));
   std::vector<std::string> events;
+  events.reserve(options.recorder.events.requests.size());
   for (const auto& request : options.recorder.events.requests) events.push_back(request.text);
   EXPECT_EQ(events, (std::vector<std::string>{"uprobe:/usr/bin/a:f(int, char) x=%di", "cpu/event=1,umask=2/",
                                               "{a:b,c:d}", "page-faults"}));
@@ -82,7 +83,7 @@ TEST(Selection, TellsCallsFromEvents) {
 TEST(Call, NamesFlagsAndKeepsThoseThatItCannot) {
   constexpr int64_t kUnknownFlag = 0x40000000;
   EXPECT_EQ(MadeCall(SYS_openat, {AT_FDCWD, 1, O_WRONLY | O_CREAT | O_SYNC | kUnknownFlag, 0644, 0, 0, -EACCES})
-                .with(1, kDetailString, {"a\"b", 4})
+                .with(1, kDetailString, "a\"b")
                 .text(),
             R"(openat(dfd: CWD, filename: "a\"b", flags: WRONLY|CREAT|SYNC|0x40000000, mode: 0644) = -1 EACCES )"
             "(Permission denied)");
