@@ -146,7 +146,7 @@ def test_a_recording_comes_back_from_pprof_as_it_was():
 
 
 def test_a_profile_of_go_reads_as_in_pprof():
-    Path("cpu.prof").write_bytes(run(workloads.build("self_profiler.go", "-trimpath"), text=False).stdout)
+    Path("cpu.prof").write_bytes(run(workloads.build("self_profiler.go"), text=False).stdout)
     table = run("go", "tool", "pprof", "-top", "-sample_index=samples", "-nodefraction=0", "cpu.prof").stdout
     flat = re.findall(r"^ *([1-9]\d*) +\S+% +\S+% +\d+ +\S+% +(\S+)", table, re.M)
     theirs = {name: int(count) for count, name in flat}
