@@ -48,6 +48,11 @@ Status print_analysis(script::Analysis& analysis, std::optional<ReplacedFile>& f
   return console.finish();
 }
 
+void print_shortcomings(const script::Analysis& analysis, std::vector<Notice> notices, const Console& console) {
+  replay::add_unnamed_code(analysis.unnamed.code(), notices);
+  replay::print_notices(console, notices);
+}
+
 Result<int> report_or_run_live(const script::AnalysisInfo& info, bool may_be_live, Arguments arguments,
                                Invocation& invocation, InputOptions& input) {
   const std::unique_ptr<script::Analysis> analysis = info.create();
@@ -133,7 +138,7 @@ Result<int> analyse_recording(script::Analysis& analysis, const InputOptions& in
   SONDE_TRY(analysis.begin(recording->replay()));
   SONDE_TRY(recording->play(analysis));
   SONDE_TRY(print_analysis(analysis, file, console));
-  replay::print_notices(console, replay::shortcomings(*recording));
+  print_shortcomings(analysis, replay::shortcomings(*recording), console);
   explain_empty_replay(recording->replay(), console);
   return 0;
 }
@@ -145,7 +150,7 @@ Result<int> analyse_live(script::Analysis& analysis, const record::RecorderOptio
     return usage_error("--time needs a recording").with_hint("use --duration, or 'sonde script record' first");
   const script::LiveRun run = SONDE_TRY(script::run_live(analysis, recorder, input.replay, command, console));
   SONDE_TRY(print_analysis(analysis, file, console));
-  replay::print_notices(console, replay::shortcomings(run.sink->replay(), run.sink->samples()));
+  print_shortcomings(analysis, replay::shortcomings(run.sink->replay(), run.sink->samples()), console);
   explain_empty_replay(run.sink->replay(), console);
   return run.exit_status;
 }

@@ -180,6 +180,7 @@ int on_waking(__u64* context) {
   const int sees_kernel_locks = settings.option;
   const struct Wait* wait = sees_kernel_locks ? bpf_map_lookup_elem(&kernel_waits, &tid) : 0;
   if (!wait || is_spinning_lock(wait->flags)) wait = bpf_task_storage_get(&futex_waits, woken, 0, 0);
-  if (wait && wait->began) emit_waking(context, kLockReleaseEvent, kLockReleaseId, tid, wait->address);
+  if (wait && wait->began)
+    emit_waking(context, kLockReleaseEvent, (struct WakingRecord){{kLockReleaseId}, wait->address, tid});
   return 0;
 }

@@ -5,6 +5,7 @@
 // A wake-up is reported when its task joins a run queue, which is when the kernel too starts to count its delay. That
 // may be on another CPU than the waker's, so the waker is noted beforehand.
 #include "anywhere.bpf.h"
+#include "interrupts.bpf.h"
 #include "sched_shared.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -26,7 +27,6 @@ struct CpuState {
   __u64 switched_at;
   __u64 first_ran;     // see SchedSwitch
   __u32 was_reported;  // the last switch
-  __u32 interrupt_flags;
 };
 
 struct {
@@ -72,17 +72,15 @@ static __always_inline void describe(struct SchedTask* described, struct task_st
 }
 
 static __always_inline void describe_waker(struct SchedWaker* waker) {
-  const struct CpuState* cpu = this_cpu();
   bpf_get_current_comm(waker->name, sizeof waker->name);
   waker->tid = (__s32)bpf_get_current_pid_tgid();
-  waker->flags = cpu ? cpu->interrupt_flags : 0;
+  waker->flags = interrupt_flags();
 }
 
 static __always_inline void report(void* context, enum SchedKind kind, struct TracepointHeader* header, __u64 size,
                                    int wants_stack) {
-  const struct CpuState* cpu = this_cpu();
   header->type = kFirstSchedId + kind;
-  header->flags = cpu ? cpu->interrupt_flags : 0;
+  header->flags = interrupt_flags();
   header->tid = (__s32)bpf_get_current_pid_tgid();
   emit_anywhere(context, kind, header, size, wants_stack);
 }
@@ -112,7 +110,7 @@ int on_event_switch(__u64* context) {
   const __u64 ran = cpu->switched_at ? now - cpu->switched_at : 0;
   const int was_reported = cpu->was_reported;
   cpu->switched_at = now;
-  cpu->interrupt_flags = 0;
+  set_interrupt_flags(kInInterrupt | kInSoftInterrupt, 0);
   cpu->was_reported = follows_previous || follows_next;
   if (was_reported) cpu->first_ran = ran;
   if (!follows_previous && !follows_next) return 0;
@@ -181,20 +179,3 @@ int on_event_migration(__u64* context) {
   report(context, kSchedMigration, &record.header, sizeof record, 0);
   return 0;
 }
-
-// The kernel's own count of interrupts has moved from release to release, and not every kernel lets a program find it.
-static __always_inline int set_interrupt_flag(__u32 flag, int is_set) {
-  struct CpuState* cpu = this_cpu();
-  if (cpu) cpu->interrupt_flags = is_set ? cpu->interrupt_flags | flag : cpu->interrupt_flags & ~flag;
-  return 0;
-}
-
-#define FOLLOW_INTERRUPTS(kind, flag)                                          \
-  SEC("raw_tp/" #kind "_entry")                                                \
-  int on_##kind##_entry(void* context) { return set_interrupt_flag(flag, 1); } \
-  SEC("raw_tp/" #kind "_exit")                                                 \
-  int on_##kind##_exit(void* context) { return set_interrupt_flag(flag, 0); }
-
-FOLLOW_INTERRUPTS(irq_handler, kSchedInInterrupt)
-FOLLOW_INTERRUPTS(hrtimer_expire, kSchedInInterrupt)
-FOLLOW_INTERRUPTS(softirq, kSchedInSoftInterrupt)

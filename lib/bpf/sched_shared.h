@@ -9,9 +9,6 @@ enum SchedKind { kSchedSwitch, kSchedWakeup, kSchedWakeupNew, kSchedRuntime, kSc
 // The made-up tracepoint id of the first kind, far above the kernel's own.
 enum { kFirstSchedId = 0xfd00 };
 enum { kSchedNameBytes = 16, kSchedNotTraced = -1 };
-// As in the kernel's common_flags.
-enum { kSchedInInterrupt = 0x08, kSchedInSoftInterrupt = 0x10 };
-
 struct SchedTask {
   char name[kSchedNameBytes];
   __s32 tid, priority;

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "anywhere.bpf.h"
+#include "sonde/bpf/interrupt_flags.h"
 #include "wait_types.h"
 
-static __always_inline void emit_waking(void* context, __u32 event, __u16 type, __s32 woken, __u64 address) {
+static __always_inline void emit_waking(void* context, __u32 event, struct WakingRecord record) {
   struct task_struct* task = bpf_get_current_task_btf();
-  struct WakingRecord record = {{.type = type, .tid = task->pid}, address, woken, is_traced(task, mark_of(task))};
+  record.header.tid = task->pid;
+  record.is_traced = is_traced(task, mark_of(task));
   bpf_get_current_comm(record.comm, sizeof record.comm);
-  emit_anywhere(context, event, &record, sizeof record, record.is_traced);
+  emit_anywhere(context, event, &record, sizeof record, record.is_traced && !(record.header.flags & kInInterrupt));
 }

@@ -93,6 +93,7 @@ void Contention::take_release(const replay::Sample& sample) {
   // The kernel's frames are the same for every futex.
   const bool is_futex = static_cast<int64_t>(address) >= 0;
   while (is_futex && is_traced && stack.size() > 1 && frames[stack.front()].kernel) stack = stack.subspan(1);
+  unnamed.count(frames, stack);
   const auto woken = static_cast<int32_t>(release_->number("woken_pid", sample));
   releases_[woken] = {
       address,
@@ -194,6 +195,7 @@ void Contention::count(const Wait& wait, const replay::Sample& sample) {
   row.type = row.type.empty() || row.type == type ? type : family;
   const Waits one{1, wait.duration, wait.duration, wait.duration};
   row.waits.add(one);
+  unnamed.count(frames, wait.stack);
   row.waiters[script::functions_of(frames, wait.stack)].add(one);
   if (release) row.releasers[release->by].add(one);
 }

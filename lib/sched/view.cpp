@@ -18,7 +18,7 @@ std::string millis_text(uint64_t nanos) {
 
 std::vector<Notice> View::finish(std::vector<Notice> known) {
   for (Notice& notice : notices()) known.push_back(std::move(notice));
-  const std::vector<replay::UnnamedCode> unnamed = unnamed_code();
+  const std::vector<replay::UnnamedCode> unnamed = unnamed_.code();
   replay::add_unnamed_code(unnamed, known);
   if (!options_.json) {
     print_end();
@@ -30,28 +30,6 @@ std::vector<Notice> View::finish(std::vector<Notice> known) {
   json_.end_object();
   out_.write("\n");
   return known;
-}
-
-void View::count_unnamed(const Frames& frames) {
-  ++stacks_;
-  std::vector<const symbols::Object*> counted;
-  for (const replay::FrameId frame : frames) {
-    const replay::Function& function = replay().frames().function_of(frame);
-    if (function.resolved() || std::ranges::count(counted, function.object) != 0) continue;
-    counted.push_back(function.object);
-    ++unnamed_[function.object];
-  }
-}
-
-std::vector<replay::UnnamedCode> View::unnamed_code() const {
-  std::vector<replay::UnnamedCode> all;
-  all.reserve(unnamed_.size());
-  for (const auto& [object, count] : unnamed_)
-    all.push_back({.object = object,
-                   .stack_samples = count,
-                   .stack_share = static_cast<double>(count) / static_cast<double>(stacks_)});
-  std::sort(all.begin(), all.end());
-  return all;
 }
 
 void View::collect_stack(const replay::Sample& sample, Frames& frames) {
@@ -67,7 +45,7 @@ void View::collect_stack(const replay::Sample& sample, Frames& frames) {
   frames.erase(std::ranges::find_if(frames, is_scheduler), frames.end());
   std::ranges::reverse(frames);
   frames.resize(std::min(frames.size(), options_.most_frames));
-  count_unnamed(frames);
+  unnamed_.count(replay().frames(), frames);
 }
 
 std::string View::stack_text(const Frames& frames) const {

@@ -1,5 +1,6 @@
 #include "sonde/script/schedule_events.h"
 
+#include "sonde/bpf/interrupt_flags.h"
 #include "sonde/script/analysis.h"
 
 namespace sonde::script {
@@ -22,7 +23,6 @@ std::vector<std::pair<uint64_t, char>> state_letters(const tracefs::EventFormat&
 }
 
 Waker::Kind kind_of_waker(int32_t tid, int32_t flags) {
-  constexpr int32_t kInInterrupt = 0x08, kInSoftInterrupt = 0x10;
   if (tid < 0) return Waker::Kind::kUnknown;
   if (flags & kInInterrupt) return Waker::Kind::kInterrupt;
   if (flags & kInSoftInterrupt) return Waker::Kind::kSoftInterrupt;

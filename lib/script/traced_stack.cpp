@@ -56,4 +56,26 @@ std::optional<std::span<const replay::FrameId>> frames_in_interrupt(const replay
   return std::span(stack.begin(), entry + 1);
 }
 
+void UnnamedTally::count(const replay::Frames& frames, std::span<const replay::FrameId> stack) {
+  ++stacks_;
+  std::vector<const symbols::Object*> counted;
+  for (const replay::FrameId frame : stack) {
+    const replay::Function& function = frames.function_of(frame);
+    if (function.resolved() || std::ranges::count(counted, function.object) != 0) continue;
+    counted.push_back(function.object);
+    ++unnamed_[function.object];
+  }
+}
+
+std::vector<replay::UnnamedCode> UnnamedTally::code() const {
+  std::vector<replay::UnnamedCode> all;
+  all.reserve(unnamed_.size());
+  for (const auto& [object, count] : unnamed_)
+    all.push_back({.object = object,
+                   .stack_samples = count,
+                   .stack_share = static_cast<double>(count) / static_cast<double>(stacks_)});
+  std::sort(all.begin(), all.end());
+  return all;
+}
+
 }  // namespace sonde::script

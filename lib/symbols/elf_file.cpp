@@ -7,6 +7,7 @@
 #include <bit>
 #include <cerrno>
 
+#include <sys/mman.h>
 #include "dwarf_image.h"
 #include "dynamic_sections.h"
 #include "sonde/base/bytes.h"
@@ -175,6 +176,14 @@ Dwarf* ElfFile::Libdw::dwarf() const {
 }
 
 bool ElfFile::has_changed() const { return watch_ && watch_->has_changed(); }
+
+void ElfFile::release_pages() const {
+  constexpr size_t kLeastWorthwhile = size_t{1} << 20;
+  const bool is_mapped = watch_ != nullptr;
+  // Nothing but our size depends on it, so that it can fail does not matter.
+  if (is_mapped && image_.size() >= kLeastWorthwhile)
+    ::madvise(const_cast<char*>(image_.data()), image_.size(), MADV_DONTNEED);
+}
 
 Dwarf_CFI* ElfFile::Libdw::eh_frame() const {
   if (!file_.eh_frame_) file_.eh_frame_ = dwarf_getcfi_elf(file_.elf_);

@@ -131,7 +131,15 @@ FileObject::Opened FileObject::find_binary() const {
   return failure;
 }
 
+void FileObject::release_pages() const {
+  if (!was_used_.exchange(false, std::memory_order_relaxed)) return;
+  for (const Search* search : {binary_.if_made(), debug_.if_made()})
+    if (search && search->file) search->file->release_pages();
+}
+
 const FileObject::Search& FileObject::binary() const {
+  // Many threads come here for each address, and must not fight over the line.
+  if (!was_used_.load(std::memory_order_relaxed)) was_used_.store(true, std::memory_order_relaxed);
   return binary_.get([this] {
     Opened found = find_binary();
     return found ? Search{found.take()} : Search{nullptr, found.take_error()};

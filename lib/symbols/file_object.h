@@ -1,6 +1,7 @@
 // A program, a library or the vdso. A file lends its names only if it is the one that was recorded.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 
@@ -17,6 +18,10 @@ class FileObject : public Object {
 
   // A file that is deleted, or in a container, can be reached only through a process that still has it.
   void note_mapping(const perfdata::MapRecord& map);
+
+  // Unmaps the pages of its files that have been read since the last call. What was wanted of them has been copied, and
+  // the rest would count as our memory, once for each store, for as long as the program runs.
+  void release_pages() const;
 
   std::optional<uint64_t> address_of(uint64_t offset) const override;
   const ElfFile* elf() const override { return binary().file.get(); }
@@ -61,6 +66,7 @@ class FileObject : public Object {
   mutable std::mutex latest_mutex_;
   Place latest_place_;
   Lazy<Search> binary_, debug_;
+  mutable std::atomic<bool> was_used_ = false;  // since release_pages()
   Lazy<std::unique_ptr<ElfFile>> mini_debug_;
 };
 

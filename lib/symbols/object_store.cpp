@@ -199,6 +199,7 @@ void ObjectStore::evict_unused() {
   ++state_->uses;
   std::vector<uint64_t> unused_since;
   for (auto& [key, stored] : state_->objects) {
+    if (key.object_class == ObjectKey::Class::kFile) static_cast<const FileObject&>(*stored.object).release_pages();
     if (!stored.is_unused())
       stored.last_used = state_->uses;
     else if (!stored.is_of_one_process())

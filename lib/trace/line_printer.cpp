@@ -2,7 +2,6 @@
 
 #include "sonde/base/append.h"
 #include "sonde/base/text.h"
-#include "sonde/script/traced_stack.h"
 
 namespace sonde::trace {
 namespace {
@@ -38,6 +37,7 @@ std::span<const replay::FrameId> LinePrinter::frames_of(const replay::Sample& sa
   if (!replay_.has_stacks(sample.event)) return {};
   const auto part = with_kernel ? script::StackPart::kWhole : script::StackPart::kUser;
   const std::span<const replay::FrameId> frames = script::traced_stack(replay_, sample, part);
+  unnamed_.count(replay_.frames(), frames);
   return frames.first(std::min(frames.size(), style_.most_frames));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sonde/replay/replay.h"
+#include "sonde/script/traced_stack.h"
 #include "sonde/trace/call.h"
 #include "sonde/trace/trace.h"
 
@@ -17,6 +18,7 @@ class LinePrinter {
   void print_event(const replay::Sample& sample);
   void print_loss(uint64_t count);
   bool wants_more() const { return lines_ < style_.most_lines && !out_.failed(); }
+  const script::UnnamedTally& unnamed() const { return unnamed_; }
 
  private:
   void start_line(const replay::Sample& sample, uint64_t time, std::optional<uint64_t> duration);
@@ -32,6 +34,7 @@ class LinePrinter {
   Output& out_;
   std::string line_;
   uint64_t lines_ = 0;
+  script::UnnamedTally unnamed_;
 };
 
 }  // namespace sonde::trace

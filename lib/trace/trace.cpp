@@ -23,6 +23,7 @@ class TraceConsumer : public replay::Consumer {
       : options_(options), has_calls_(has_calls), tallies_(tallies), out_(out) {}
 
   void begin(LinePrinter printer) { printer_.emplace(std::move(printer)); }
+  const LinePrinter& printer() const { return *printer_; }
 
   void on_sample(const replay::Sample& sample) override {
     if (!has_calls_ || sample.event > 0) {
@@ -145,7 +146,9 @@ Result<int> trace_into(Output& out, TraceOptions& options, const std::vector<std
   const int status = SONDE_TRY(session.run());
   print_ending(options, SONDE_TRY(consumer.finish()), table, sink->replay().losses(), out);
   SONDE_TRY(out.flush());
-  replay::print_notices(console, replay::shortcomings(sink->replay(), sink->samples()));
+  std::vector<Notice> notices = replay::shortcomings(sink->replay(), sink->samples());
+  replay::add_unnamed_code(consumer.printer().unnamed().code(), notices);
+  replay::print_notices(console, notices);
   return status;
 }
 

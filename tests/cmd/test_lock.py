@@ -69,3 +69,10 @@ def test_mistakes_are_explained():
                                      (("con", "-i", "perf.data", "true"), 2, "nothing to trace")):
         assert words in sonde("lock", *arguments, status=status).stderr
     assert "needs privileges" in sonde_as_user("lock", "contention", "true", status=1).stderr
+
+
+@pytest.mark.parametrize("command", [("lock", "contention", "-g"), ("trace", "-g", "-o", "calls.txt"),
+                                     ("script", "wakers"), ("script", "filerw", "-g")], ids=" ".join)
+def test_stacks_that_lack_symbols_are_counted(command):
+    run("strip", contend_program(), "-o", "bare")
+    assert "/bare: no symbols for frames of " in sonde(*command, "--", "./bare", "mutex", 2).stderr

@@ -1,4 +1,5 @@
-"""Files that release 0.1.0 wrote, by tests/fixtures/make, open whole. Their counts are also what stock perf reads."""
+"""Files that releases wrote, by tests/fixtures/make, open whole. Their counts are also what perf or pprof reads."""
+import json
 import re
 import shutil
 from collections import Counter
@@ -11,6 +12,7 @@ from reports import report_json
 from workloads import ROOT
 
 FILES = ROOT / "tests" / "fixtures" / "0.1.0"
+NEWER = FILES.with_name("0.2.0")  # the kinds that it added
 # Each event's samples and total period; the number of frames in all; and how many stacks say that they are whole.
 RECORDINGS = {
     "plain.data": ({"cpu-clock:u": (185, 185_000_000)}, 185, 0),
@@ -77,3 +79,36 @@ def test_the_config_keeps_its_values(monkeypatch):
     Path(".config/sonde").mkdir(parents=True)
     shutil.copy(FILES / "config", ".config/sonde/config")
     assert sorted(sonde("config").stdout.splitlines()) == ['alias.odd=a "quoted" # value', "ftrace.tracer=function"]
+
+
+def newer(name, *command):
+    return json.loads(sonde(*command, "--json", "-i", NEWER / name).stdout)
+
+
+def test_an_agents_folder_keeps_its_names_and_labels():
+    report = report_json("-i", NEWER / "agent", "--host", "example", "--label", "env=example")
+    assert (totals(report), report["stacks"]["whole"]) == ({"cpu-clock": (89, 1_780_000_000)}, 89)
+    samples = {row["symbol"]: row["samples"] for row in report["events"][0]["rows"]}
+    assert (samples["heavy"], samples["light"]) == (64, 16)
+
+
+def test_probes_keep_their_hits_and_stacks():
+    report = report_json("-i", NEWER / "probes.data")
+    assert totals(report) == {"probe_bare:heavy": (10, 10), "probe_bare:light__return": (10, 10)}
+    assert report["stacks"]["whole"] == 20
+
+
+def test_a_schedule_keeps_its_delays():
+    (task,) = newer("sched.data", "sched", "latency")["tasks"]
+    assert (task["comm"], task["count"], round(task["runtime_ns"], -3)) == ("bare", 18, 309_413_000)
+
+
+def test_locks_keep_their_waits_and_releasers():
+    rows = newer("lock.data", "lock", "contention", "-l", "-Y", "futex")["rows"]
+    assert [(row["waits"], row["total_ns"]) for row in rows] == [(10, 44_616_833), (5, 23_809_126)]
+    assert [sum(entry["waits"] for entry in row["releasers"]) for row in rows] == [10, 5]
+
+
+def test_an_interrupt_is_the_waker_even_without_the_kernels_symbols():
+    rows = newer("wakers.data", "script", "report", "wakers")["rows"]
+    assert sum(row["sleeps"] for row in rows) == 10 and {row["waker"]["kind"] for row in rows} == {"interrupt"}

@@ -4,6 +4,7 @@
 #include "sonde/base/json.h"
 #include "sonde/replay/shortcomings.h"
 #include "sonde/script/schedule.h"
+#include "sonde/script/traced_stack.h"
 
 namespace sonde::sched {
 
@@ -47,11 +48,7 @@ class View : public script::Schedule {
   JsonWriter json_;
 
  private:
-  void count_unnamed(const Frames& frames);
-  std::vector<replay::UnnamedCode> unnamed_code() const;
-
-  uint64_t stacks_ = 0;
-  absl::flat_hash_map<const symbols::Object*, uint64_t> unnamed_;  // the stacks with an address there that has no name
+  script::UnnamedTally unnamed_;
 };
 
 // Seconds with six decimals, and milliseconds with three. Both are cut and not rounded, as in perf.

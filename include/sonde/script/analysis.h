@@ -12,6 +12,7 @@
 #include "sonde/record/options.h"
 #include "sonde/record/replay_sink.h"
 #include "sonde/replay/replay.h"
+#include "sonde/script/traced_stack.h"
 #include "sonde/tracefs/format.h"
 
 namespace sonde::script {
@@ -32,6 +33,9 @@ class Analysis : public replay::Consumer {
   // Fails where the recording lacks the events. `replay` lasts until after print().
   virtual Status begin(replay::Replay& replay) = 0;
   virtual Status print(Output& out) = 0;
+
+  // For one that shows stacks: it counts each here.
+  UnnamedTally unnamed;
 };
 
 struct AnalysisInfo {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "sonde/replay/replay.h"
+#include "sonde/replay/shortcomings.h"
 
 namespace sonde::script {
 
@@ -18,5 +19,16 @@ std::vector<replay::FunctionId> functions_of(const replay::Frames& frames, std::
 // Where an interrupt ran the code, and so not the thread that happened to be on the CPU: the frames that are its own.
 std::optional<std::span<const replay::FrameId>> frames_in_interrupt(const replay::Frames& frames,
                                                                     std::span<const replay::FrameId> stack);
+
+// Counts the stacks that have an address with no name, by its object.
+class UnnamedTally {
+ public:
+  void count(const replay::Frames& frames, std::span<const replay::FrameId> stack);
+  std::vector<replay::UnnamedCode> code() const;
+
+ private:
+  uint64_t stacks_ = 0;
+  absl::flat_hash_map<const symbols::Object*, uint64_t> unnamed_;
+};
 
 }  // namespace sonde::script

@@ -66,6 +66,8 @@ class ElfFile {
   std::string_view image() const { return image_; }
   // Whether what is read from it may be another file's bytes, as base/file_watch.h explains.
   bool has_changed() const;
+  // Gives back the memory of a large mapped file, whose bytes are mapped in again when touched.
+  void release_pages() const;
 
   // Mappings give file offsets, while symbols and DWARF use addresses. Only the program headers relate the two.
   std::optional<uint64_t> address_of_offset(uint64_t offset) const;

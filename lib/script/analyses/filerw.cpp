@@ -198,9 +198,9 @@ class FileReadsAndWrites : public Analysis {
  private:
   // The user's frames only: the kernel's are those of the tracing.
   uint32_t stack_of(const replay::Sample& sample) {
-    std::vector<replay::FunctionId> functions;
-    for (const replay::FrameId frame : replay_->stack(sample).frames)
-      if (!replay_->frames()[frame].kernel) functions.push_back(replay_->frames()[frame].function);
+    const std::span<const replay::FrameId> stack = traced_stack(*replay_, sample, StackPart::kUser);
+    unnamed.count(replay_->frames(), stack);
+    const std::vector<replay::FunctionId> functions = functions_of(replay_->frames(), stack);
     const auto [entry, is_new] = stack_ids_.try_emplace(functions, stacks_.size());
     if (is_new) {
       std::vector<std::string>& names = stacks_.emplace_back();

@@ -7,6 +7,7 @@
 #include "sonde/base/escape.h"
 #include "sonde/base/json.h"
 #include "sonde/base/text.h"
+#include "sonde/bpf/interrupt_flags.h"
 #include "sonde/bpf/waits.h"
 #include "sonde/script/analysis.h"
 #include "sonde/script/traced_stack.h"
@@ -92,30 +93,38 @@ class Wakers : public Analysis {
   static constexpr size_t kAsUsual = 0;
 
   // Those that say what the thread was doing: the user's, or else the kernel's below the scheduler's.
-  std::vector<replay::FunctionId> telling_frames(std::span<const replay::FrameId> stack, bool wants_user) const {
+  std::vector<replay::FunctionId> telling_frames(std::span<const replay::FrameId> stack) {
     const replay::Frames& frames = replay_->frames();
-    const auto user = std::ranges::find_if(stack, [&](replay::FrameId frame) { return !frames[frame].kernel; });
-    if (wants_user && user != stack.end()) return functions_of(frames, {user, stack.end()});
     const auto says_nothing = [&](replay::FrameId frame) {
       constexpr std::string_view kParts[] = {"[sleeping]", "schedule", "wake_up", "wake_function", "ttwu"};
       const std::string& name = frames.function_of(frame).name;
       return std::ranges::any_of(kParts, [&](std::string_view part) { return name.find(part) != name.npos; });
     };
-    return functions_of(frames, {std::find_if_not(stack.begin(), user, says_nothing), user});
+    auto first = std::ranges::find_if(stack, [&](replay::FrameId frame) { return !frames[frame].kernel; });
+    if (first == stack.end()) first = std::ranges::find_if_not(stack, says_nothing);
+    unnamed.count(frames, {first, stack.end()});
+    return functions_of(frames, {first, stack.end()});
+  }
+
+  // The kernel's frames, where they are an interrupt's. A soft one is the thread's own where it sends to loopback,
+  // which only their names can tell.
+  std::optional<std::span<const replay::FrameId>> interrupt_of(const replay::Sample& sample) {
+    const replay::Frames& frames = replay_->frames();
+    const std::span<const replay::FrameId> stack = traced_stack(*replay_, sample, StackPart::kKernel);
+    if (const auto inside = frames_in_interrupt(frames, stack)) return inside;
+    const bool has_names = !stack.empty() && frames.function_of(stack.back()).resolved();
+    const uint64_t certain = has_names ? kInInterrupt : kInInterrupt | kInSoftInterrupt;
+    return waker_->number("common_flags", sample) & certain ? std::optional(stack) : std::nullopt;
   }
 
   void take_waker(const replay::Sample& sample) {
     using Kind = WaitParty::Kind;
     const bool is_traced = waker_->number("is_traced", sample);
     WaitParty waker{is_traced ? Kind::kThread : Kind::kUntracedThread, std::string(waker_->text("waker_comm", sample))};
-    auto stack = traced_stack(*replay_, sample, StackPart::kKernel);
-    if (const auto inside = frames_in_interrupt(replay_->frames(), stack)) {
-      waker = {Kind::kInterrupt};
-      stack = *inside;
-    } else if (is_traced) {
-      stack = traced_stack(*replay_, sample, StackPart::kWhole);
-    }
-    waker.stack = telling_frames(stack, waker.kind == Kind::kThread);
+    if (const auto interrupt = interrupt_of(sample))
+      waker = {Kind::kInterrupt, "", telling_frames(*interrupt)};
+    else
+      waker.stack = telling_frames(traced_stack(*replay_, sample, is_traced ? StackPart::kWhole : StackPart::kKernel));
     wakings_[static_cast<int32_t>(waker_->number("woken_pid", sample))] = {sample.time, std::move(waker)};
   }
 
@@ -129,8 +138,7 @@ class Wakers : public Analysis {
     const auto [entry, is_new] = sleeps_.try_emplace(sample.tid);
     Sleep& sleep = entry->second;
     if (is_new)
-      sleep = {{WaitParty::Kind::kThread, std::string(comm), telling_frames(replay_->stack(sample).frames, true)},
-               since};
+      sleep = {{WaitParty::Kind::kThread, std::string(comm), telling_frames(replay_->stack(sample).frames)}, since};
     sleep.until = sample.time;
     // A thread can be woken while it is still on its way to sleep, but one that was woken long before never slept then.
     constexpr uint64_t kLongestWayToSleep = 100 * kNanosPerMicro;
