@@ -1,1 +1,1 @@
-sonde_library(sched USES base symbols replay script timeline)
+sonde_library(sched USES base replay script timeline)
