@@ -49,7 +49,7 @@ class Wakers : public Analysis {
     replay_ = &replay;
     waker_ = find_tracepoint(replay, bpf::kWakerName);
     if (waker_) return {};
-    return fail("this recording has no wakers").with_hint("record with --off-cpu --wakers");
+    return fail("this recording has no wakers").with_hint("record with 'sonde script record wakers', or with --wakers");
   }
 
   void on_sample(const replay::Sample& sample) override {
