@@ -89,6 +89,7 @@ class ProbeCommand : public Command {
   Result<std::vector<probe::Probe>> look_up(const std::vector<std::string>& texts, bool must_run,
                                             const Console& console) const {
     std::vector<probe::Spec> specs;
+    specs.reserve(texts.size());
     for (const std::string& text : texts) specs.push_back(SONDE_TRY(probe::parse_spec(text)));
     const std::unique_ptr<probe::Image> image = SONDE_TRY(probe::Image::open(image_));
     if (must_run && !image->can_be_probed())
