@@ -178,5 +178,5 @@ static long add_detail(__u32 turn, struct DetailContext* context) {
 // `side` is 0 as a call starts and 1 as it returns.
 static __noinline void add_details(struct CallSpace* space, __u32 side) {
   struct DetailContext context = {space, bpf_map_lookup_elem(&scratch, &side)};
-  if (context.path) bpf_loop(kCallValues, add_detail, &context, 0);
+  if (context.path) bpf_loop(space->plan.values_to_visit, add_detail, &context, 0);
 }

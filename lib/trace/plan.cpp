@@ -25,6 +25,8 @@ CallPlan plan_of(const Signature& signature, bool is_wanted) {
   for (size_t index = 0; index < signature.parameters.size(); ++index)
     plan.details[index] = signature.parameters[index].detail;
   plan.details[kCallResult] = signature.result.detail;
+  for (size_t index = 0; index < kCallValues; ++index)
+    if (plan.details[index] != kNoDetail) plan.values_to_visit = index + 1;
   return plan;
 }
 

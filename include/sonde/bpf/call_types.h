@@ -29,6 +29,7 @@ enum CallRole { kCallReturns, kCallCloses, kCallExecutes, kCallForks, kCallEndsT
 struct CallPlan {
   __u8 is_wanted, role;
   __u8 details[kCallValues];
+  __u8 values_to_visit;  // the rest have no detail
 };
 
 struct CallSettings {
