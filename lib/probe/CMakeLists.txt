@@ -1,1 +1,1 @@
-sonde_library(probe USES base perfdata capture bpf tracefs unwind symbols LINKS bpf dw)
+sonde_library(probe USES base perfdata capture bpf tracefs unwind symbols)

@@ -191,7 +191,11 @@ def test_systrace_perfetto(results):
     case = results["systrace_perfetto"].ok()
     trace = PerfettoTrace(case.out / "trace.perfetto-trace")
     assert_holds_the_rally_as_protobuf(trace)
-    assert f"wrote {trace.event_count():,} events" in case.stderr
+    # Beside the first event stands a switch to each thread that was running then.
+    times = trace.event_times()
+    added = times.count(times[0]) - 1
+    assert added <= sum(time == times[0] for time, _ in trace.switches()) <= 2
+    assert f"wrote {len(times) - added:,} events" in case.stderr
 
 
 def test_a_signal_ends_systrace_early_with_its_trace(results):

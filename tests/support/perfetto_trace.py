@@ -44,10 +44,13 @@ class PerfettoTrace:
     def events(self, kind):
         return [event for bundle in self.all("ftrace_events") for event in bundle["event"] if event.get(kind)]
 
+    def event_times(self):
+        full = [event.timestamp for bundle in self.all("ftrace_events") for event in bundle["event"]]
+        compact = [*self._compact("switch", "switch_next_comm_index"), *self._compact("waking", "waking_comm_index")]
+        return sorted(full + [time for time, _ in compact])
+
     def event_count(self):
-        compact = [part for bundle in self.all("ftrace_events") for part in bundle["compact_sched"]]
-        return (sum(len(bundle["event"]) for bundle in self.all("ftrace_events")) +
-                sum(len(part["switch_timestamp"]) + len(part["waking_timestamp"]) for part in compact))
+        return len(self.event_times())
 
     def _compact(self, kind, name_column):
         for bundle in self.all("ftrace_events"):
