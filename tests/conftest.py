@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("reports")
+pytest.register_assert_rewrite("reports", "calls")
 
 
 @pytest.fixture(autouse=True)

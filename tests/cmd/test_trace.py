@@ -91,8 +91,8 @@ def test_a_32_bit_programs_calls_have_their_own_names(scratch):
 
 @pytest.mark.parametrize("way", [(), ("-D", "1")], ids=["in the kernel", "one by one"])
 def test_the_summary_counts_each_thread_exactly(way):
-    command = ("sh", "-c", f"sleep 0.5; {calls_program()} threads") if way else (calls_program(), "threads")
-    calls.assert_threads_counted(trace("-s", *way, "--", *command))
+    # No shell does the waiting, since it would call getppid too.
+    calls.assert_threads_counted(trace("-s", *way, "--", calls_program(), "late" if way else "threads"))
 
 
 def test_the_summary_has_the_figures_of_the_lines():

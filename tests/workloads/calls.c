@@ -3,6 +3,7 @@
  *
  *   calls slow      1,000 reads of a pipe, of which one takes 300 ms
  *   calls threads   4 threads, of which the nth calls getppid n times 5,000
+ *   calls late      the same, after a second
  *   calls sockets   TCP on loopback, and a Unix socket named here
  *   calls odd       a signal's handler, a call that no kernel has, odd names, and execs
  *   calls files     writes, reads, copies and syncs of a, b and the folder, some beyond 4 GiB
@@ -115,7 +116,8 @@ static void files(void) {
 int main(int argc, char** argv) {
   if (argc != 2) return 2;
   if (!strcmp(argv[1], "slow")) slow();
-  if (!strcmp(argv[1], "threads")) threads();
+  if (!strcmp(argv[1], "late")) sleep(1);
+  if (!strcmp(argv[1], "late") || !strcmp(argv[1], "threads")) threads();
   if (!strcmp(argv[1], "sockets")) sockets();
   if (!strcmp(argv[1], "odd")) odd();
   if (!strcmp(argv[1], "files")) files();
