@@ -110,7 +110,6 @@ Status Recorder::start(capture::RecordSink& sink, const std::function<Status()>&
   if (tracks_apart && !options_.sampling.delayed) SONDE_TRY(enable());
   if (release_command) SONDE_TRY(release_command());
   if (releases_first) synthesize_kernel();
-  console_.show(capture::notices_of_target(sampler_->event_set().target()));
   if (options_.delay_nanos) enable_at_ = monotonic_nanos() + options_.delay_nanos;
   look_around_at_ = monotonic_nanos() + kLookAroundPeriod;
   return {};

@@ -124,7 +124,10 @@ Result<std::unique_ptr<Recorder>> Recorder::open(RecorderOptions options, const 
   SONDE_TRY(recorder->choose_stacks(events));
   SONDE_TRY(recorder->choose_clock(events));
   SONDE_TRY(recorder->choose_rate());
+  // Before the events are open, since a child that comes after that is not left out.
+  const std::vector<Notice> left_out = capture::notices_of_target(target);
   SONDE_TRY(recorder->open_events(std::move(events), target));
+  console.show(left_out);
   SONDE_TRY(recorder->describe());
   recorder->explain_fallbacks();
   return recorder;
