@@ -1,2 +1,2 @@
-sonde_library(agent USES base perfdata capture symbols replay record profile export import LINKS ${CMAKE_DL_LIBS})
+sonde_library(agent USES base perfdata capture symbols replay record profile export import)
 sonde_tell_if_static(sonde_agent)

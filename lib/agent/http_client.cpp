@@ -16,7 +16,7 @@ Result<std::unique_ptr<HttpClient>> HttpClient::create(std::function<bool()> /*g
 
 #include <algorithm>
 
-#include "shared_library.h"
+#include "sonde/base/shared_library.h"
 
 namespace sonde::agent {
 namespace {

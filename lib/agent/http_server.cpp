@@ -20,8 +20,8 @@ Result<std::unique_ptr<HttpServer>> HttpServer::start(UniqueFd /*socket*/, Handl
 #include <map>
 #include <mutex>
 
-#include "shared_library.h"
 #include "sonde/base/progress.h"
+#include "sonde/base/shared_library.h"
 #include "sonde/base/text.h"
 
 namespace sonde::agent {

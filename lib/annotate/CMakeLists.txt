@@ -1,7 +1,5 @@
 if(SONDE_STATIC)
   set(capstone capstone)
-else()
-  set(capstone ${CMAKE_DL_LIBS})
 endif()
 sonde_library(annotate USES base symbols replay profile LINKS ${capstone})
 sonde_tell_if_static(sonde_annotate)

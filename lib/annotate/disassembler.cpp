@@ -1,12 +1,12 @@
 #include "sonde/annotate/disassembler.h"
 
 #include <capstone/capstone.h>
-#include <dlfcn.h>
 #include <elf.h>
 
 #include <algorithm>
 #include <memory>
 
+#include "sonde/base/shared_library.h"
 #include "sonde/base/text.h"
 #include "vector_length.h"
 
@@ -25,18 +25,14 @@ Result<Capstone> load_capstone() {
 #ifdef SONDE_STATIC
   return Capstone{cs_open, cs_close, cs_option, cs_disasm_iter};
 #else
-  const std::string name = fmt::format("libcapstone.so.{}", CS_API_MAJOR);
+  const SharedLibrary library = SONDE_TRY(
+      SharedLibrary::load(fmt::format("libcapstone.so.{}", CS_API_MAJOR), fmt::format("libcapstone{}", CS_API_MAJOR)));
   Capstone api{};
-  void* library = dlopen(name.c_str(), RTLD_LAZY);  // stays loaded
-  const auto find = [&]<typename T>(T& function, const char* symbol) {
-    function = reinterpret_cast<T>(dlsym(library, symbol));
-    return function != nullptr;
-  };
-  if (library && find(api.open, "cs_open") && find(api.close, "cs_close") && find(api.option, "cs_option") &&
-      find(api.next, "cs_disasm_iter"))
-    return api;
-  return fail("cannot load the disassembler: {}", dlerror())
-      .with_hint(fmt::format("install Capstone (on Debian, libcapstone{})", CS_API_MAJOR));
+  SONDE_TRY(library.find("cs_open", api.open));
+  SONDE_TRY(library.find("cs_close", api.close));
+  SONDE_TRY(library.find("cs_option", api.option));
+  SONDE_TRY(library.find("cs_disasm_iter", api.next));
+  return api;
 #endif
 }
 

@@ -1,7 +1,5 @@
 if(SONDE_STATIC)
   set(vendor_events pfm)
-else()
-  set(vendor_events ${CMAKE_DL_LIBS})
 endif()
 sonde_library(capture USES base perfdata tracefs LINKS ${vendor_events})
 sonde_tell_if_static(sonde_capture)

@@ -1,7 +1,8 @@
 #include "vendor_events.h"
 
-#include <dlfcn.h>
 #include <perfmon/pfmlib.h>
+
+#include "sonde/base/shared_library.h"
 
 namespace sonde::capture {
 namespace {
@@ -25,17 +26,19 @@ struct Pfm {
 
 Result<Pfm> load_pfm() {
 #ifdef SONDE_STATIC
-#define SONDE_PFM(name) &name
+  const Pfm pfm{pfm_initialize,     pfm_get_os_event_encoding, pfm_get_pmu_info,
+                pfm_get_event_info, pfm_get_event_next,        pfm_get_event_attr_info};
 #else
-  void* const library = ::dlopen("libpfm.so.4", RTLD_LAZY | RTLD_NODELETE);
-  if (!library) return fail("cannot load libpfm.so.4").with_hint("install libpfm4 for the vendors' event names");
-#define SONDE_PFM(name) reinterpret_cast<decltype(&(name))>(::dlsym(library, #name))
+  const SharedLibrary library = SONDE_TRY(SharedLibrary::load("libpfm.so.4", "libpfm4"));
+  Pfm pfm{};
+  SONDE_TRY(library.find("pfm_initialize", pfm.initialize));
+  SONDE_TRY(library.find("pfm_get_os_event_encoding", pfm.get_os_event_encoding));
+  SONDE_TRY(library.find("pfm_get_pmu_info", pfm.get_pmu_info));
+  SONDE_TRY(library.find("pfm_get_event_info", pfm.get_event_info));
+  SONDE_TRY(library.find("pfm_get_event_next", pfm.get_event_next));
+  SONDE_TRY(library.find("pfm_get_event_attr_info", pfm.get_event_attr_info));
 #endif
-  const Pfm pfm{SONDE_PFM(pfm_initialize),     SONDE_PFM(pfm_get_os_event_encoding),
-                SONDE_PFM(pfm_get_pmu_info),   SONDE_PFM(pfm_get_event_info),
-                SONDE_PFM(pfm_get_event_next), SONDE_PFM(pfm_get_event_attr_info)};
-#undef SONDE_PFM
-  if (!pfm.initialize || pfm.initialize() != PFM_SUCCESS) return fail("libpfm4 knows no PMU of this machine");
+  if (pfm.initialize() != PFM_SUCCESS) return fail("libpfm4 knows no PMU of this machine");
   return pfm;
 }
 

@@ -1,4 +1,4 @@
-sonde_library(script USES base perfdata bpf symbols replay record tracefs LINKS ${CMAKE_DL_LIBS})
+sonde_library(script USES base perfdata bpf symbols replay record tracefs)
 target_include_directories(sonde_script PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 sonde_table(analysis_table.inc SONDE_ANALYSIS analyses/*.cpp)
 

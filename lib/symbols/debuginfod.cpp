@@ -1,5 +1,4 @@
 // elfutils' client brings in libcurl and dozens of libraries more, so it is loaded only when asked for.
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -10,6 +9,7 @@
 
 #include "file_search.h"
 #include "sonde/base/progress.h"
+#include "sonde/base/shared_library.h"
 #include "sonde/base/text.h"
 
 namespace sonde::symbols {
@@ -40,9 +40,35 @@ namespace {
 
 struct DebuginfodClient;
 
-template <typename Function>
-Function* client_function(void* library, const char* name) {
-  return reinterpret_cast<Function*>(::dlsym(library, name));
+struct DebuginfodApi {
+  using Client = DebuginfodClient;
+  using Find = int(Client*, const char* build_id, int raw_size, char** path);
+
+  Client* (*begin)();
+  void (*end)(Client*);
+  void (*set_user_data)(Client*, void*);
+  void* (*get_user_data)(Client*);
+  void (*set_watcher)(Client*, int (*)(Client*, long done, long total));
+  Find *find_executable, *find_debug_info;
+};
+
+Result<DebuginfodApi> load_debuginfod() {
+  const SharedLibrary library = SONDE_TRY(SharedLibrary::load("libdebuginfod.so.1", "libdebuginfod1"));
+  DebuginfodApi api{};
+  SONDE_TRY(library.find("debuginfod_begin", api.begin));
+  SONDE_TRY(library.find("debuginfod_end", api.end));
+  SONDE_TRY(library.find("debuginfod_set_user_data", api.set_user_data));
+  SONDE_TRY(library.find("debuginfod_get_user_data", api.get_user_data));
+  SONDE_TRY(library.find("debuginfod_set_progressfn", api.set_watcher));
+  SONDE_TRY(library.find("debuginfod_find_executable", api.find_executable));
+  SONDE_TRY(library.find("debuginfod_find_debuginfo", api.find_debug_info));
+  return api;
+}
+
+// Loaded once, where the client's callback too can find it.
+const Result<DebuginfodApi>& debuginfod_api() {
+  static const Result<DebuginfodApi> api = load_debuginfod();
+  return api;
 }
 
 // The client's own limit does not cover connecting, which can take minutes. So we keep the time too.
@@ -56,8 +82,7 @@ struct Download {
 
 // The client calls this at least once a second, with a `total` of 0 until data comes. Anything but 0 makes it stop.
 int watch_download(DebuginfodClient* client, long done, long total) {
-  const auto user_data = client_function<void*(DebuginfodClient*)>(RTLD_DEFAULT, "debuginfod_get_user_data");
-  Download& download = *static_cast<Download*>(user_data(client));
+  Download& download = *static_cast<Download*>(debuginfod_api()->get_user_data(client));
   const uint64_t now = monotonic_nanos();
   if (total != 0 && done != download.bytes) {
     download.bytes = done;
@@ -73,20 +98,17 @@ Error no_answer() {
 }
 
 // Asks whatever DEBUGINFOD_URLS names.
-Result<std::string> ask_client(void* library, Artifact artifact, std::string_view build_id, std::string_view name) {
-  using Client = DebuginfodClient;
-  const std::unique_ptr<Client, void (*)(Client*)> client(client_function<Client*()>(library, "debuginfod_begin")(),
-                                                          client_function<void(Client*)>(library, "debuginfod_end"));
+Result<std::string> ask_client(Artifact artifact, std::string_view build_id, std::string_view name) {
+  const DebuginfodApi& api = *debuginfod_api();
+  const std::unique_ptr<DebuginfodClient, decltype(api.end)> client(api.begin(), api.end);
   if (!client) return fail("the client could not start");
   // To the client, too, what is no positive number means no limit.
   const uint64_t seconds = parse_integer<uint32_t>(environment("DEBUGINFOD_TIMEOUT")).value_or(0);
   Download download{Progress(fmt::format("Downloading symbols for {}", name), 0), seconds * kNanosPerSecond};
-  client_function<void(Client*, void*)>(library, "debuginfod_set_user_data")(client.get(), &download);
-  client_function<void(Client*, decltype(watch_download)*)>(library, "debuginfod_set_progressfn")(client.get(),
-                                                                                                  watch_download);
+  api.set_user_data(client.get(), &download);
+  api.set_watcher(client.get(), watch_download);
 
-  const auto find = client_function<int(Client*, const char*, int, char**)>(
-      library, artifact == Artifact::kExecutable ? "debuginfod_find_executable" : "debuginfod_find_debuginfo");
+  const auto find = artifact == Artifact::kExecutable ? api.find_executable : api.find_debug_info;
   char* path = nullptr;
   const int result = find(client.get(), to_hex(build_id).c_str(), /*raw_size=*/0, &path);
   if (result < 0 && (download.timed_out || result == -ETIME)) return no_answer();
@@ -118,10 +140,10 @@ int64_t time_of_miss_mark(const std::string& path) {
 // Given several servers, the client does not say which one kept it waiting. So it is given one at a time.
 class DebuginfodServers {
  public:
-  Result<std::string> fetch(void* library, Artifact artifact, std::string_view build_id, std::string_view name) {
+  Result<std::string> fetch(Artifact artifact, std::string_view build_id, std::string_view name) {
     const std::lock_guard lock(mutex_);
     const std::string urls = environment("DEBUGINFOD_URLS");
-    Result<std::string> fetched = ask_each(urls, library, artifact, build_id, name);
+    Result<std::string> fetched = ask_each(urls, artifact, build_id, name);
     SONDE_TRY(name_servers(urls));
     return fetched;
   }
@@ -133,7 +155,7 @@ class DebuginfodServers {
     return system_error(errno, "cannot set DEBUGINFOD_URLS");
   }
 
-  Result<std::string> ask_each(std::string_view urls, void* library, Artifact artifact, std::string_view build_id,
+  Result<std::string> ask_each(std::string_view urls, Artifact artifact, std::string_view build_id,
                                std::string_view name) {
     const std::vector<std::string_view> servers = split(urls, ' ');
     if (servers.empty()) return fail("DEBUGINFOD_URLS names no server");
@@ -142,8 +164,7 @@ class DebuginfodServers {
     std::optional<Error> failure;
     for (const std::string_view server : servers) {
       SONDE_TRY(name_servers(std::string(server)));
-      Result<std::string> fetched =
-          silent_.contains(server) ? no_answer() : ask_client(library, artifact, build_id, name);
+      Result<std::string> fetched = silent_.contains(server) ? no_answer() : ask_client(artifact, build_id, name);
       if (fetched) return fetched;
       const int code = fetched.error().code;
       if (code == ETIME) silent_.emplace(server);
@@ -165,11 +186,11 @@ class DebuginfodServers {
 }  // namespace
 
 Result<std::string> fetch_from_debuginfod(Artifact artifact, std::string_view build_id, std::string_view name) {
-  void* library = ::dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_GLOBAL);  // stays loaded
-  if (!library) return fail("the client library, libdebuginfod1, is not installed");
+  // Only the message reaches the user, beside the object's name.
+  if (const auto& api = debuginfod_api(); !api) return fail("{}; {}", api.error().message, api.error().hint);
   // One for the process, as is the environment through which alone the client can be told its servers.
   static DebuginfodServers servers;
-  return servers.fetch(library, artifact, build_id, name);
+  return servers.fetch(artifact, build_id, name);
 }
 
 #endif
