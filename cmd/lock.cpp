@@ -22,14 +22,12 @@ class Lock : public Command {
   }
 
   Result<int> run(Invocation& invocation) override {
-    constexpr size_t kShortestVerb = 3;  // as in perf
     const std::string verb = invocation.operands.empty() ? "" : invocation.operands.front();
-    const auto is = [&](std::string_view word) { return verb.size() >= kShortestVerb && word.starts_with(verb); };
-    if (!is("record") && !is("contention"))
+    if (!abbreviates(verb, "record") && !abbreviates(verb, "contention"))
       return (verb.empty() ? usage_error("say what to do") : usage_error("sonde does not support 'lock {}'", verb))
           .with_hint("use 'sonde lock contention' or 'sonde lock record'");
     const auto rest = std::span(invocation.operands).subspan(1);
-    if (is("record")) {
+    if (abbreviates(verb, "record")) {
       const script::AnalysisInfo info{.summary = "waits for locks",
                                       .create = script::create_analysis<lock::Contention>};
       return record_for_analysis(info, "lock record", rest, invocation);

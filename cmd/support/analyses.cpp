@@ -148,7 +148,7 @@ Result<int> analyse_live(script::Analysis& analysis, const record::RecorderOptio
   std::optional<ReplacedFile> file = SONDE_TRY(open_analysis_output(output));
   if (!input.time_ranges.empty())
     return usage_error("--time needs a recording").with_hint("use --duration, or 'sonde script record' first");
-  const script::LiveRun run = SONDE_TRY(script::run_live(analysis, recorder, input.replay, command, console));
+  const record::LiveRun run = SONDE_TRY(script::run_live(analysis, recorder, input.replay, command, console));
   SONDE_TRY(print_analysis(analysis, file, console));
   print_shortcomings(analysis, replay::shortcomings(run.sink->replay(), run.sink->samples()), console);
   explain_empty_replay(run.sink->replay(), console);

@@ -68,4 +68,10 @@ SettingTable::Handler only_as(bool value);
 void print_overview(Output& out);
 void print_help(const CommandInfo& info, const OptionTable& options, Output& out);
 
+// perf takes the first three letters, or more, of most verbs such as "record".
+inline bool abbreviates(std::string_view word, std::string_view verb) {
+  constexpr size_t kShortest = 3;
+  return word.size() >= kShortest && verb.starts_with(word);
+}
+
 }  // namespace sonde::cmd

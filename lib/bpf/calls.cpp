@@ -55,9 +55,7 @@ Program call_program(const CallSettings& settings, CallTallies& tallies) {
                   .events = {output_event("system calls")}};
   program.before_loading = [settings](bpf_object& object) -> Status {
     SONDE_TRY(set_constants(object, ".rodata.calls", bytes_of(settings)));
-    const uint32_t room = settings.counts_in_kernel ? kMostTallies : 1;
-    const int code = bpf_map__set_max_entries(bpf_object__find_map_by_name(&object, "tallies"), room);
-    return code == 0 ? Status() : system_error(-code, "cannot size the table of system calls");
+    return size_map(object, "tallies", settings.counts_in_kernel ? kMostTallies : 1);
   };
   if (!settings.counts_in_kernel) return program;
   program.after_loading = [&tallies](bpf_object& object) -> Status {

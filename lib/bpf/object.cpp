@@ -43,6 +43,12 @@ Status set_constants(bpf_object& object, const char* section, std::string_view b
   return system_error(errno, "cannot configure the BPF program");
 }
 
+Status size_map(bpf_object& object, const char* name, uint32_t entries) {
+  bpf_map* const map = bpf_object__find_map_by_name(&object, name);
+  if (map && bpf_map__set_max_entries(map, entries) == 0) return {};
+  return system_error(errno, "cannot size the BPF program's map '{}'", name);
+}
+
 Error load_failure(int code, std::string_view action, std::string_view needs) {
   return system_error(code, "cannot {} the BPF program", action)
       .with_hint(code == EPERM ? "BPF is forbidden here, by lockdown or a container's policy; see 'sonde doctor'"

@@ -78,9 +78,7 @@ class ProbePlan {
     const std::pair<const char*, size_t> sizes[] = {{"sites", places_.size()},
                                                     {"tallies", kProbeHitsOfFirstEvent + events},
                                                     {"threads", by_thread_ ? kMostChosenThreads : 1}};
-    for (const auto& [name, size] : sizes)
-      if (const int code = bpf_map__set_max_entries(bpf_object__find_map_by_name(&object, name), size))
-        return load_failure(-code, "configure", kProbesNeed);
+    for (const auto& [name, size] : sizes) SONDE_TRY(size_map(object, name, size));
     return {};
   }
 

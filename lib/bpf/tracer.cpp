@@ -78,13 +78,11 @@ Result<Tracer> Tracer::load(const Program& program, const capture::Target& targe
                                 .follow_children = target.inherit && !target.system_wide(),
                                 .direct = program.direct_ring_bytes > 0,
                                 .option = program.option};
-  bpf_map* const constants = bpf_object__find_map_by_name(object, ".rodata.settings");
+  SONDE_TRY(set_constants(*object, ".rodata.settings", bytes_of(settings)));
   const uint64_t direct_bytes = std::bit_ceil(std::max(program.direct_ring_bytes, capture::page_size()));
   if (program.direct_ring_bytes) tracer.direct_ = std::make_unique<Direct>();
-  if (!constants || bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "direct"), direct_bytes) != 0 ||
-      bpf_map__set_initial_value(constants, &settings, sizeof settings) != 0 ||
-      bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "outputs"), program.events.size() * cpus) != 0)
-    return load_failure(errno, "configure", kTracerNeeds);
+  SONDE_TRY(size_map(*object, "direct", direct_bytes));
+  SONDE_TRY(size_map(*object, "outputs", program.events.size() * cpus));
   if (program.before_loading) SONDE_TRY(program.before_loading(*object));
   if (const int code = bpf_object__load(object)) return load_failure(-code, "load", kTracerNeeds);
   if (program.after_loading) SONDE_TRY(program.after_loading(*object));

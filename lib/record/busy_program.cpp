@@ -7,7 +7,7 @@
 namespace sonde::record {
 namespace {
 
-// A program can make a million calls a second, and with stacks each takes a whole window of the ring.
+// There can be a million calls or switches a second, and with stacks each takes a whole window of the ring.
 constexpr uint64_t kBusyRing = uint64_t{16} << 20;
 constexpr uint64_t kBusyRingWithStacks = uint64_t{128} << 20;
 constexpr uint64_t kBusyDirectRing = uint64_t{32} << 20;
@@ -24,6 +24,11 @@ bool suits_direct_ring(const RecorderOptions& options, bool has_command) {
 
 }  // namespace
 
+void ask_for_busy_rings(RecorderOptions& options) {
+  const uint64_t wanted = options.stacks == Stacks::kNone ? kBusyRing : kBusyRingWithStacks;
+  options.sampling.desired_ring_bytes = std::max(options.sampling.desired_ring_bytes, wanted);
+}
+
 void feed_busy_program(EventFeed feed, bool has_command, RecorderOptions& options) {
   capture::SamplingOptions& sampling = options.sampling;
   sampling.cpu = true;
@@ -31,7 +36,7 @@ void feed_busy_program(EventFeed feed, bool has_command, RecorderOptions& option
     feed.program.direct_ring_bytes = sampling.ring_bytes ? sampling.ring_bytes : kBusyDirectRing;
     sampling.clock = CLOCK_MONOTONIC;
   } else {
-    sampling.desired_ring_bytes = options.stacks == Stacks::kNone ? kBusyRing : kBusyRingWithStacks;
+    ask_for_busy_rings(options);
   }
   options.feed = std::move(feed);
 }

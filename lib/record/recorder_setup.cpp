@@ -9,6 +9,7 @@
 #include "sonde/bpf/waits.h"
 #include "sonde/capture/limits.h"
 #include "sonde/probe/events.h"
+#include "sonde/record/busy_program.h"
 #include "sonde/record/off_cpu.h"
 #include "sonde/record/recorder.h"
 #include "sonde/record/unwind_stage.h"
@@ -253,15 +254,11 @@ void Recorder::replace_missing_cycles(std::vector<capture::Event>& events) {
 }
 
 Status Recorder::find_probes(std::vector<capture::Event>& events) {
-  // A busy function is called a million times a second.
-  constexpr uint64_t kProbeRing = uint64_t{16} << 20, kProbeRingWithStacks = uint64_t{64} << 20;
   probe::EventProbes probes = SONDE_TRY(probe::EventProbes::take_from(events, bpf::ProbeJob::kRecord, console_));
   if (probes.empty()) return {};
   probes_ = std::make_unique<probe::EventProbes>(std::move(probes));
-  capture::SamplingOptions& sampling = options_.sampling;
-  sampling.cpu = true;
-  sampling.desired_ring_bytes =
-      std::max(sampling.desired_ring_bytes, options_.stacks == Stacks::kNone ? kProbeRing : kProbeRingWithStacks);
+  options_.sampling.cpu = true;
+  ask_for_busy_rings(options_);
   return {};
 }
 

@@ -3,13 +3,10 @@
 #include <ctime>
 
 #include "sonde/bpf/sched_events.h"
+#include "sonde/record/busy_program.h"
 
 namespace sonde::record {
 namespace {
-
-// A CPU can switch half a million times a second.
-constexpr uint64_t kScheduleRing = uint64_t{16} << 20;
-constexpr uint64_t kScheduleRingWithStacks = uint64_t{64} << 20;
 
 Status check_feed_suits(const RecorderOptions& recorder) {
   const capture::EventChoice& events = recorder.events;
@@ -25,11 +22,10 @@ void ask_for_schedule(RecorderOptions& recorder) {
   recorder.events.requests.push_back(
       {"sched:sched_switch,sched:sched_waking,sched:sched_wakeup_new,sched:sched_stat_runtime,"
        "sched:sched_migrate_task"});
-  recorder.sampling.desired_ring_bytes = kScheduleRing;
 }
 
 Status feed_schedule(RecorderOptions& recorder) {
-  if (recorder.stacks != Stacks::kNone) recorder.sampling.desired_ring_bytes = kScheduleRingWithStacks;
+  ask_for_busy_rings(recorder);
   if (Status suits = check_feed_suits(recorder); !suits) {
     recorder.sampling.switch_events = true;  // which are all that tells of a task's arrival on a CPU
     return suits;

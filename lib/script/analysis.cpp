@@ -1,8 +1,7 @@
 #include "sonde/script/analysis.h"
 
-#include <unistd.h>
-
-#include "sonde/record/session.h"
+#include "sonde/base/file.h"
+#include "sonde/base/text.h"
 
 namespace sonde::script {
 
@@ -29,18 +28,15 @@ Result<AnalysisInfo> find_analysis(std::string_view name) {
                                                 : suggest(name, names, "'sonde script -l' lists them"));
 }
 
-Result<LiveRun> run_live(Analysis& analysis, record::RecorderOptions recorder, replay::ReplayOptions replay,
-                         const std::vector<std::string>& command, const Console& console) {
+Result<record::LiveRun> run_live(Analysis& analysis, record::RecorderOptions recorder, replay::ReplayOptions replay,
+                                 const std::vector<std::string>& command, const Console& console) {
   SONDE_TRY(analysis.settle_recording(recorder, !command.empty()));
-  replay.live = true;
-  LiveRun run;  // outlives the session, whose thread writes to its sink
-  record::Session session = SONDE_TRY(record::Session::open(std::move(recorder), command, console));
-  run.sink = std::make_unique<record::ReplaySink>(session.recorder().metadata(), std::move(replay), analysis);
-  SONDE_TRY(analysis.begin(run.sink->replay()));
-  SONDE_TRY(session.start(*run.sink));
-  if (command.empty() && ::isatty(STDERR_FILENO)) console.note("tracing; Ctrl-C stops and prints");
-  run.exit_status = SONDE_TRY(session.run());
-  return run;
+  return record::run_live(analysis,
+                          {.recorder = std::move(recorder),
+                           .replay = std::move(replay),
+                           .begin = [&analysis](replay::Replay& started) { return analysis.begin(started); },
+                           .waiting_note = "tracing; Ctrl-C stops and prints"},
+                          command, console);
 }
 
 uint64_t RecordedTracepoint::number(std::string_view field, const replay::Sample& sample) const {

@@ -8,8 +8,7 @@
 #include "sonde/base/replaced_file.h"
 #include "sonde/bpf/calls.h"
 #include "sonde/record/busy_program.h"
-#include "sonde/record/replay_sink.h"
-#include "sonde/record/session.h"
+#include "sonde/record/live_run.h"
 #include "sonde/replay/shortcomings.h"
 #include "sonde/script/analysis.h"
 
@@ -130,37 +129,37 @@ void print_ending(const TraceOptions& options, const Summary& summary, const Cal
 }
 
 Result<int> trace_into(Output& out, TraceOptions& options, const std::vector<std::string>& command, Console& console,
-                       const std::function<Status()>& on_start) {
+                       const std::function<Status()>& on_start = {}) {
   const CallTable table;
   bpf::CallTallies tallies;
   SONDE_TRY(prepare_recorder(options, table, !command.empty(), tallies));
   TraceConsumer consumer(options, traces_calls(options), tallies, out);
-  std::optional<record::ReplaySink> sink;  // outlives the session, whose thread writes to it
-  const bool takes_standard_output = &out == &console.out();
-  record::Session session = SONDE_TRY(record::Session::open(options.recorder, command, console, takes_standard_output));
-  sink.emplace(session.recorder().metadata(), replay::ReplayOptions{.live = true}, consumer);
-  consumer.begin({options.lines, table, sink->replay(), monotonic_nanos(), out});
-  SONDE_TRY(session.start(*sink));
-  SONDE_TRY(on_start());
-  if (command.empty() && !options.shows && ::isatty(STDERR_FILENO)) console.note("counting; Ctrl-C stops and prints");
-  const int status = SONDE_TRY(session.run());
-  print_ending(options, SONDE_TRY(consumer.finish()), table, sink->replay().losses(), out);
+  const auto begin = [&](replay::Replay& replay) {
+    consumer.begin({options.lines, table, replay, monotonic_nanos(), out});
+    return Status();
+  };
+  const record::LiveRunOptions live{.recorder = options.recorder,
+                                    .diverts_command_output = &out == &console.out(),
+                                    .begin = begin,
+                                    .on_start = on_start,
+                                    .waiting_note = options.shows ? "" : "counting; Ctrl-C stops and prints"};
+  const record::LiveRun run = SONDE_TRY(record::run_live(consumer, live, command, console));
+  print_ending(options, SONDE_TRY(consumer.finish()), table, run.sink->replay().losses(), out);
   SONDE_TRY(out.flush());
-  std::vector<Notice> notices = replay::shortcomings(sink->replay(), sink->samples());
+  std::vector<Notice> notices = replay::shortcomings(run.sink->replay(), run.sink->samples());
   replay::add_unnamed_code(consumer.printer().unnamed().code(), notices);
   replay::print_notices(console, notices);
-  return status;
+  return run.exit_status;
 }
 
 }  // namespace
 
 Result<int> run_trace(TraceOptions options, const std::vector<std::string>& command, Console& console) {
-  const auto nothing = [] { return Status(); };
   if (options.output == "-" || (options.output.empty() && options.lines.json))
-    return trace_into(console.out(), options, command, console, nothing);
+    return trace_into(console.out(), options, command, console);
   if (options.output.empty()) {
     Output errors(STDERR_FILENO, "standard error");
-    return trace_into(errors, options, command, console, nothing);
+    return trace_into(errors, options, command, console);
   }
   // It has its name from the start, so that it can be followed, and a kill loses nothing.
   ReplacedFile file = SONDE_TRY(ReplacedFile::open(options.output));

@@ -108,7 +108,7 @@ TEST(Analyses, RunLiveOnACommand) {
   const Console console("test");
   record::RecorderOptions recorder;
   recorder.events.requests = {{"faults/period=1/u"}};
-  const LiveRun run = must(run_live(faults, recorder, {}, {"sh", "-c", "exit 5"}, console));
+  const record::LiveRun run = must(run_live(faults, recorder, {}, {"sh", "-c", "exit 5"}, console));
   EXPECT_EQ(run.exit_status, 5);
   EXPECT_GT(faults.samples, 10);
   EXPECT_EQ(faults.samples, run.sink->samples());

@@ -28,6 +28,8 @@ using Object = std::unique_ptr<bpf_object, Release>;
 Result<Object> open_object(std::string_view file);
 // Fills a section of constants, before the object is loaded.
 Status set_constants(bpf_object& object, const char* section, std::string_view bytes);
+// Likewise, sets how many entries a map has room for.
+Status size_map(bpf_object& object, const char* name, uint32_t entries);
 
 // `needs` says what kernel would do, as in "Linux 6.1 or later".
 Error load_failure(int code, std::string_view action, std::string_view needs);

@@ -9,8 +9,7 @@
 #include "sonde/base/console.h"
 #include "sonde/base/options.h"
 #include "sonde/base/output.h"
-#include "sonde/record/options.h"
-#include "sonde/record/replay_sink.h"
+#include "sonde/record/live_run.h"
 #include "sonde/replay/replay.h"
 #include "sonde/script/traced_stack.h"
 #include "sonde/tracefs/format.h"
@@ -53,15 +52,10 @@ std::unique_ptr<Analysis> create_analysis() {
 std::vector<AnalysisInfo> all_analyses();
 Result<AnalysisInfo> find_analysis(std::string_view name);
 
-struct LiveRun {
-  std::unique_ptr<record::ReplaySink> sink;  // has the replay, so it must last until after print()
-  int exit_status = 0;                       // the command's
-};
-
 // Streams a capture of the command, or of the options' other target, through the analysis, which is then ready to
 // print.
-Result<LiveRun> run_live(Analysis& analysis, record::RecorderOptions recorder, replay::ReplayOptions replay,
-                         const std::vector<std::string>& command, const Console& console);
+Result<record::LiveRun> run_live(Analysis& analysis, record::RecorderOptions recorder, replay::ReplayOptions replay,
+                                 const std::vector<std::string>& command, const Console& console);
 
 // For tracepoints that can fire hundreds of thousands of times a second.
 constexpr uint64_t kBusyTracepointRingBytes = uint64_t{4} << 20;
