@@ -44,6 +44,8 @@ class SchedReader : public Command {
     declare_own(options);
     options.text({0, "time", "START,STOP", "only this range, in seconds, or a slice such as 0%-50%"}, time_);
     options.flag({'g', "call-graph", "", "show stacks where the recording has them (the default)"}, view_.stacks);
+    options.flag({0, "only-recorded", "", "leave out the delays whose events the kernel withheld, as perf does"},
+                 view_.only_recorded);
     options.flag({0, "json", "", "write JSON"}, view_.json);
     options.parsed({'k', "", "FILE", "the same as --vmlinux"}, input_.replay.search.vmlinux, existing_elf);
     input_.declare_symbols(options);
@@ -146,21 +148,18 @@ class SchedTimehist : public SchedReader {
   sched::TimehistOptions shown_;
 };
 
-// perf takes the first three letters of record and latency, or more.
 Result<CommandInfo> find_sched_verb(std::string_view verb) {
-  constexpr size_t kShortest = 3;
-  const auto means = [verb](std::string_view word) { return verb.size() >= kShortest && word.starts_with(verb); };
-  if (means("record"))
+  if (abbreviates(verb, "record"))
     return CommandInfo{"sched record", "Record switches, wake-ups, run times and migrations",
                        "[OPTIONS] [--] COMMAND [ARGUMENT...]\n[OPTIONS] -a | -p PID [--tree]", create<SchedRecord>};
-  if (means("latency"))
+  if (abbreviates(verb, "latency"))
     return CommandInfo{"sched latency", "How long threads waited for a CPU, and why", "[OPTIONS]",
                        create<SchedLatency>};
-  if (means("timehist"))
+  if (abbreviates(verb, "timehist"))
     return CommandInfo{"sched timehist", "Each turn on a CPU, with the wait before it", "[OPTIONS]",
                        create<SchedTimehist>};
   if (verb == "script") return find_command(verb);
-  if (verb == "map" || means("replay"))
+  if (verb == "map" || abbreviates(verb, "replay"))
     return usage_error("sonde does not support perf's 'sched {}'", verb)
         .with_hint("'sonde convert --to timeline' draws the CPUs; stock perf reads sonde's recordings");
   return usage_error("'{}' is not a subcommand of sched", verb)

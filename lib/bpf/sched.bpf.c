@@ -4,6 +4,9 @@
 //
 // A wake-up is reported when its task joins a run queue, which is when the kernel too starts to count its delay. That
 // may be on another CPU than the waker's, so the waker is noted beforehand.
+//
+// Some kernels run no program while certain tasks have the CPU, and count no loss. A traced thread always has the CPU
+// when it leaves it, so that switch carries what is needed to work out the events before it.
 #include "anywhere.bpf.h"
 #include "interrupts.bpf.h"
 #include "sched_shared.h"
@@ -13,7 +16,26 @@ struct thread_info___sched {
   __u32 cpu;
 };
 
+struct sched_info {
+  unsigned long pcount;
+  unsigned long long run_delay, last_arrival;
+};
+
+struct rq {
+  __u64 clock;
+};
+
+struct cfs_rq {
+  struct rq* rq;
+};
+
+struct sched_entity {
+  struct cfs_rq* cfs_rq;
+};
+
 struct task_struct___sched {
+  struct sched_entity se;
+  struct sched_info sched_info;
   struct thread_info___sched thread_info;
   unsigned int __state;
   int prio, exit_state;
@@ -27,6 +49,7 @@ struct CpuState {
   __u64 switched_at;
   __u64 first_ran;     // see SchedSwitch
   __u32 was_reported;  // the last switch
+  int tid;             // to which it went
 };
 
 struct {
@@ -99,27 +122,40 @@ static __always_inline __s64 reported_state(struct task_struct* task, int is_pre
   return 0;
 }
 
+static __always_inline void add_account(struct SchedSwitch* record, struct task_struct* task, int saw_arrival) {
+  struct task_struct___sched* own = (void*)task;
+  if (!bpf_core_field_exists(own->sched_info.pcount) || !bpf_core_field_exists(own->se.cfs_rq)) return;
+  record->turns = own->sched_info.pcount;
+  record->delayed = own->sched_info.run_delay;
+  if (!saw_arrival && task->pid != 0) record->unseen_turn = own->se.cfs_rq->rq->clock - own->sched_info.last_arrival;
+}
+
 SEC("tp_btf/sched_switch")
 int on_event_switch(__u64* context) {
+  enum { kShortestTurn = 1 };  // stands for one of unknown length, so that nobody is given another's time
   struct task_struct* previous = (struct task_struct*)context[1];
   struct task_struct* next = (struct task_struct*)context[2];
   struct CpuState* cpu = this_cpu();
   if (!cpu) return 0;
   const int follows_previous = is_followed(previous), follows_next = is_followed(next);
   const __u64 now = bpf_ktime_get_ns();
-  const __u64 ran = cpu->switched_at ? now - cpu->switched_at : 0;
+  const int saw_arrival = !cpu->switched_at || cpu->tid == previous->pid;
+  __u64 ran = cpu->switched_at ? now - cpu->switched_at : 0;
+  if (!saw_arrival) ran = kShortestTurn;
   const int was_reported = cpu->was_reported;
   cpu->switched_at = now;
+  cpu->tid = next->pid;
   set_interrupt_flags(kInInterrupt | kInSoftInterrupt, 0);
   cpu->was_reported = follows_previous || follows_next;
   if (was_reported) cpu->first_ran = ran;
   if (!follows_previous && !follows_next) return 0;
 
   struct SchedSwitch record = {.first_ran = was_reported ? 0 : cpu->first_ran,
-                               .previous_ran = was_reported ? 0 : ran,
+                               .previous_ran = was_reported && saw_arrival ? 0 : ran,
                                .previous_pid = follows_previous ? previous->tgid : kSchedNotTraced,
                                .next_pid = follows_next ? next->tgid : kSchedNotTraced,
                                .previous_state = reported_state(previous, context[0] != 0, context[3])};
+  if (follows_previous) add_account(&record, previous, saw_arrival);
   describe(&record.previous, previous);
   describe(&record.next, next);
   report(context, kSchedSwitch, &record.header, sizeof record, follows_previous);

@@ -30,6 +30,9 @@ void add_sched_task(std::string_view prefix, size_t offset, MadeUpFormat& format
 std::string_view add_switch_fields(MadeUpFormat& format) {
   format.add<uint64_t>("u64 common_first_ran", offsetof(SchedSwitch, first_ran));
   format.add<uint64_t>("u64 common_prev_ran", offsetof(SchedSwitch, previous_ran));
+  format.add<uint64_t>("u64 common_turns", offsetof(SchedSwitch, turns));
+  format.add<uint64_t>("u64 common_delayed", offsetof(SchedSwitch, delayed));
+  format.add<uint64_t>("u64 common_unseen_turn", offsetof(SchedSwitch, unseen_turn));
   format.add<int32_t>("int common_prev_tgid", offsetof(SchedSwitch, previous_pid));
   format.add<int32_t>("int common_next_tgid", offsetof(SchedSwitch, next_pid));
   add_sched_task("prev_", offsetof(SchedSwitch, previous), format);

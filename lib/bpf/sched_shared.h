@@ -19,6 +19,9 @@ struct SchedSwitch {
   // Switches between tasks that are not traced are not reported. Where there were some since this CPU's last report,
   // these say how long the task that came in then kept the CPU, and how long `previous` has had it. Otherwise 0.
   __u64 first_ran, previous_ran;
+  // The kernel's own account of a traced `previous`, as in /proc/PID/schedstat, or 0 where it keeps none: its turns and
+  // the sum of its delays so far. And where the program was not run for the switch to it, the length of this turn.
+  __u64 turns, delayed, unseen_turn;
   __s32 previous_pid, next_pid;  // or kSchedNotTraced
   struct SchedTask previous;
   __s64 previous_state;

@@ -27,22 +27,8 @@ uint64_t Waits::figure(Figure which) const {
   return count ? total / count : 0;
 }
 
-Row& Table::row(const std::string& key) {
-  if (rows_.size() >= most_rows_ && !rows_.contains(key)) {
-    std::vector<std::pair<uint64_t, std::string>> by_total;
-    by_total.reserve(rows_.size());
-    for (const auto& [known, row] : rows_) by_total.emplace_back(row.waits.total, known);
-    std::ranges::sort(by_total);
-    by_total.resize(by_total.size() - most_rows_ / 2);
-    for (const auto& [total, lesser] : by_total) others_.add(rows_.extract(lesser).mapped().waits);
-  }
-  return rows_[key];
-}
-
 std::vector<const Row*> Table::sorted(Figure by) const {
-  std::vector<const Row*> rows;
-  rows.reserve(rows_.size());
-  for (const auto& [key, row] : rows_) rows.push_back(&row);
+  std::vector<const Row*> rows = rows_.rows();
   std::ranges::sort(rows, [by](const Row* one, const Row* other) {
     if (one->waits.figure(by) != other->waits.figure(by)) return one->waits.figure(by) > other->waits.figure(by);
     return std::tie(one->name, one->address, one->id, one->type) <

@@ -55,6 +55,28 @@ void Latency::on_runtime(const replay::Sample& sample, const script::ScheduledTh
 
 void Latency::on_loss(const replay::Sample& /*when*/, uint64_t /*count*/) { history_.forget_present(); }
 
+void Latency::on_end(const script::ScheduledThread& thread) {
+  const auto figures = figures_.extract(thread.tid);
+  if (!figures) return;
+  Row& row =
+      latency_.by_thread ? ended_.row({thread.name, thread.tid, thread.serial}) : ended_.row({thread.name, 0, 0});
+  row.name = thread.name;
+  row.absorb({.thread_count = 1,
+              .tids = {thread.tid},
+              .delays = figures.mapped().delays,
+              .runtime = figures.mapped().runtime});
+}
+
+void Latency::Row::absorb(const Row& other) {
+  thread_count += other.thread_count;
+  delays.add(other.delays);
+  runtime += other.runtime;
+  for (const int32_t tid : other.tids) {
+    tids.insert(std::ranges::upper_bound(tids, tid), tid);
+    if (tids.size() > kMostTids) tids.erase(tids.begin());
+  }
+}
+
 uint64_t Latency::Row::value_of(SortKey key) const {
   switch (key) {
     case SortKey::kAverage:
@@ -77,29 +99,15 @@ uint64_t Latency::WorstDelay::unexplained() const {
   return rest;
 }
 
-std::vector<Latency::Row> Latency::rows() const {
-  std::map<std::pair<std::string, int32_t>, Row> merged;
-  std::vector<int32_t> tids;
-  tids.reserve(figures_.size());
-  for (const auto& [tid, figures] : figures_) tids.push_back(tid);
-  std::ranges::sort(tids);
-  for (const int32_t tid : tids) {
-    const std::string& name = find_thread(tid)->name;
-    const Figures& figures = figures_.at(tid);
-    Row& row = merged[{name, latency_.by_thread ? tid : 0}];
-    row.name = name;
-    row.tids.push_back(tid);
-    row.delays.add(figures.delays);
-    row.runtime += figures.runtime;
-  }
-  std::vector<Row> rows;
-  for (auto& [key, row] : merged)
-    if (row.delays.count != 0) rows.push_back(std::move(row));
-  std::ranges::stable_sort(rows, [this](const Row& a, const Row& b) {
+std::vector<const Latency::Row*> Latency::rows() const {
+  std::vector<const Row*> rows = ended_.rows();
+  std::ranges::stable_sort(rows, [this](const Row* a, const Row* b) {
     for (const SortKey key : latency_.order)
-      if (a.value_of(key) != b.value_of(key)) return a.value_of(key) > b.value_of(key);
+      if (a->value_of(key) != b->value_of(key)) return a->value_of(key) > b->value_of(key);
     return false;
   });
+  rows.push_back(&ended_.others());
+  std::erase_if(rows, [](const Row* row) { return row->delays.count == 0; });
   return rows;
 }
 

@@ -27,15 +27,15 @@ void Latency::print_end() {
       "      | Max delay end          |\n");
   print_rule(kWideRule);
   uint64_t runtime = 0, count = 0;
-  for (const Row& row : rows()) {
-    const script::DelayTotals& delays = row.delays;
-    const std::string task = row.tids.size() > 1 ? fmt::format("{}:({}) ", printable(row.name), row.tids.size())
-                                                 : fmt::format("{}:{} ", printable(row.name), row.tids.front());
+  for (const Row* row : rows()) {
+    const script::DelayTotals& delays = row->delays;
+    const std::string task = row->thread_count > 1 ? fmt::format("{}:({}) ", printable(row->name), row->thread_count)
+                                                   : fmt::format("{}:{} ", printable(row->name), row->tids.front());
     out_.print(
         "  {:<22}|{:11.3f} ms |{:9} | avg:{:8.3f} ms | max:{:8.3f} ms | max start: {:>12} s | max end: {:>12} s\n",
-        task, in_millis(row.runtime), delays.count, in_millis(delays.mean()), in_millis(delays.longest),
+        task, in_millis(row->runtime), delays.count, in_millis(delays.mean()), in_millis(delays.longest),
         seconds_text(delays.longest_at), seconds_text(delays.longest_at + delays.longest));
-    runtime += row.runtime;
+    runtime += row->runtime;
     count += delays.count;
   }
   print_rule(kMiddleRule);
@@ -68,12 +68,12 @@ void Latency::print_worst(const WorstDelay& worst) {
 
 void Latency::write_json_end() {
   json_.begin_object().key("tasks").begin_array();
-  for (const Row& row : rows()) {
-    json_.begin_object().field("comm", row.name).key("tids").begin_array();
-    for (const int32_t tid : row.tids) json_.value(tid);
-    json_.end_array().field("runtime_ns", row.runtime).field("count", row.delays.count);
-    json_.field("total_delay_ns", row.delays.total).field("avg_delay_ns", row.delays.mean());
-    json_.field("max_delay_ns", row.delays.longest).field("max_delay_start_ns", row.delays.longest_at).end_object();
+  for (const Row* row : rows()) {
+    json_.begin_object().field("comm", row->name).field("thread_count", row->thread_count).key("tids").begin_array();
+    for (const int32_t tid : row->tids) json_.value(tid);
+    json_.end_array().field("runtime_ns", row->runtime).field("count", row->delays.count);
+    json_.field("total_delay_ns", row->delays.total).field("avg_delay_ns", row->delays.mean());
+    json_.field("max_delay_ns", row->delays.longest).field("max_delay_start_ns", row->delays.longest_at).end_object();
   }
   json_.end_array().key("worst").begin_array();
   for (const auto& [length, worst] : worst_) write_worst(worst);

@@ -40,29 +40,43 @@ std::string thread_label(std::string_view name, int32_t tid, int32_t pid) {
 }
 
 void RunSummary::Totals::add(const script::Run& run, uint64_t end) {
-  ++runs;
-  if (!run.start) return;
+  if (!run.start) return add({.runs = 1});
   const uint64_t length = end - *run.start;
-  shortest = timed_runs == 0 ? length : std::min(shortest, length);
-  longest = std::max(longest, length);
-  ++timed_runs;
-  total += length;
-  const double offset = static_cast<double>(length) - mean;
-  mean += offset / static_cast<double>(timed_runs);
-  squares += offset * (static_cast<double>(length) - mean);
-  delayed += run.delay;
+  Totals one{.runs = 1, .timed_runs = 1, .total = length, .shortest = length, .longest = length, .delayed = run.delay};
   if (run.state_before == 'R')
-    preempted += run.absence;
+    one.preempted = run.absence;
   else if (run.state_before == 'D')
-    in_io += run.absence;
+    one.in_io = run.absence;
   else
-    asleep += run.absence;
+    one.asleep = run.absence;
+  add(one);
+}
+
+void RunSummary::Totals::add(const Totals& more) {
+  runs += more.runs;
+  migrations += more.migrations;
+  if (more.timed_runs == 0) return;
+  const double offset = more.mean() - mean();
+  const auto own_count = static_cast<double>(timed_runs), more_count = static_cast<double>(more.timed_runs);
+  squares += more.squares + offset * offset * own_count * more_count / (own_count + more_count);
+  shortest = timed_runs == 0 ? more.shortest : std::min(shortest, more.shortest);
+  longest = std::max(longest, more.longest);
+  timed_runs += more.timed_runs;
+  total += more.total;
+  asleep += more.asleep;
+  in_io += more.in_io;
+  preempted += more.preempted;
+  delayed += more.delayed;
+}
+
+double RunSummary::Totals::mean() const {
+  return timed_runs == 0 ? 0 : static_cast<double>(total) / static_cast<double>(timed_runs);
 }
 
 double RunSummary::Totals::spread() const {
   if (timed_runs < 2 || total == 0) return 0;
   const auto count = static_cast<double>(timed_runs);
-  return kPercent * std::sqrt(squares / (count - 1) / count) / mean;
+  return kPercent * std::sqrt(squares / (count - 1) / count) / mean();
 }
 
 void RunSummary::add_moment(uint64_t time) {
@@ -74,27 +88,45 @@ void RunSummary::add_run(int32_t tid, const script::Run& run, uint64_t end) { th
 
 void RunSummary::add_idle(int32_t cpu, const script::Run& run, uint64_t end) { idle_[cpu].add(run, end); }
 
-void RunSummary::print_row(Table table, const script::ScheduledThread& thread, const Totals& totals, Output& out) {
-  out.print("{:>30}   {:5}  {:9} {:>12} ", thread_label(thread.name, thread.tid, thread.pid), thread.parent_pid,
-            totals.runs, millis_text(totals.total));
+void RunSummary::Row::absorb(const Row& other) {
+  thread_count += other.thread_count;
+  totals.add(other.totals);
+}
+
+void RunSummary::end(const script::ScheduledThread& thread) {
+  const auto totals = threads_.extract(thread.tid);
+  if (!totals || totals.mapped().runs == 0) return;
+  ended_.row({thread.tid, thread.serial}) = {thread.name,       thread.tid, thread.pid,
+                                             thread.parent_pid, 1,          totals.mapped()};
+}
+
+std::vector<const RunSummary::Row*> RunSummary::rows() const {
+  std::vector<const Row*> rows = ended_.rows();
+  if (ended_.others().thread_count != 0) rows.push_back(&ended_.others());
+  return rows;
+}
+
+void RunSummary::print_row(Table table, const Row& row, Output& out) {
+  const Totals& totals = row.totals;
+  out.print("{:>30}   {:5}  {:9} {:>12} ", row.tid < 0 ? row.name : thread_label(row.name, row.tid, row.pid),
+            row.parent_pid, totals.runs, millis_text(totals.total));
   if (table == Table::kWaits)
     out.print("{:>10}  {:>10}  {:>10}  {:>10} \n", millis_text(totals.asleep), millis_text(totals.in_io),
               millis_text(totals.preempted), millis_text(totals.delayed));
   else
     out.print("{:>10}  {:>10}  {:>10}   {:5.2f}   {:5}\n", millis_text(totals.shortest),
-              millis_text(static_cast<uint64_t>(totals.mean)), millis_text(totals.longest), totals.spread(),
+              millis_text(static_cast<uint64_t>(totals.mean())), millis_text(totals.longest), totals.spread(),
               totals.migrations);
 }
 
-void RunSummary::print(Table table, const script::Schedule& schedule, uint32_t cpu_count, Output& out) const {
+void RunSummary::print(Table table, uint32_t cpu_count, Output& out) const {
   print_summary_heading(table, out);
   uint64_t tasks = 0, switches = 0, run_time = 0;
-  for (const auto& [tid, totals] : threads_) {
-    if (totals.runs == 0) continue;
-    print_row(table, *schedule.find_thread(tid), totals, out);
-    ++tasks;
-    switches += totals.runs;
-    run_time += totals.total;
+  for (const Row* row : rows()) {
+    print_row(table, *row, out);
+    tasks += row->thread_count;
+    switches += row->totals.runs;
+    run_time += row->totals.total;
   }
   if (tasks == 0) out.write("<no still running tasks>\n");
   if (!idle_.empty()) out.write("\nIdle stats:\n");
@@ -108,13 +140,13 @@ void RunSummary::print(Table table, const script::Schedule& schedule, uint32_t c
   out.print("    Total scheduling time (msec): {:>6}  (x {})\n", millis_text(length_), cpu_count);
 }
 
-void RunSummary::write_json(const script::Schedule& schedule, JsonWriter& json) const {
+void RunSummary::write_json(JsonWriter& json) const {
   json.key("threads").begin_array();
-  for (const auto& [tid, totals] : threads_) {
-    if (totals.runs == 0) continue;
-    const script::ScheduledThread& thread = *schedule.find_thread(tid);
-    json.begin_object().field("comm", thread.name).field("tid", tid).field("pid", thread.pid);
-    json.field("parent", thread.parent_pid).field("runs", totals.runs).field("run_ns", totals.total);
+  for (const Row* row : rows()) {
+    const Totals& totals = row->totals;
+    json.begin_object().field("comm", row->name).field("tid", row->tid).field("pid", row->pid);
+    json.field("parent", row->parent_pid).field("thread_count", row->thread_count);
+    json.field("runs", totals.runs).field("run_ns", totals.total);
     json.field("min_run_ns", totals.shortest).field("max_run_ns", totals.longest).field("sleep_ns", totals.asleep);
     json.field("iowait_ns", totals.in_io).field("preempt_ns", totals.preempted).field("delay_ns", totals.delayed);
     json.field("migrations", totals.migrations).end_object();

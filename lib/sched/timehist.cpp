@@ -38,6 +38,11 @@ void Timehist::on_switch(const replay::Sample& sample, const script::SwitchEvent
   if (event.next.tid == 0 && event.previous.is_observed) last_before_idle_[sample.cpu] = event.previous.tid;
 }
 
+// The idle time that follows a thread's last turn is its own too.
+bool Timehist::still_needs(int32_t tid) const {
+  return std::ranges::any_of(last_before_idle_, [tid](const auto& entry) { return entry.second == tid; });
+}
+
 // False where the turn is not to be shown.
 bool Timehist::add_to_summary(const Turn& turn) {
   const bool is_idle = turn.thread.tid == 0;
@@ -112,14 +117,14 @@ void Timehist::on_loss(const replay::Sample& when, uint64_t count) {
 }
 
 void Timehist::print_end() {
-  if (!shown_.only_summary && !shown_.with_summary) return;
+  if (!has_summary()) return;
   const RunSummary::Table of_threads = shown_.state ? RunSummary::Table::kWaits : RunSummary::Table::kRuns;
-  summary_.print(shown_.only_idle ? RunSummary::Table::kIdle : of_threads, *this, cpu_count(), out_);
+  summary_.print(shown_.only_idle ? RunSummary::Table::kIdle : of_threads, cpu_count(), out_);
 }
 
 void Timehist::write_json_end() {
   json_.end_array();
-  if (shown_.only_summary || shown_.with_summary) summary_.write_json(*this, json_);
+  if (has_summary()) summary_.write_json(json_);
 }
 
 }  // namespace sonde::sched

@@ -17,6 +17,7 @@ std::string millis_text(uint64_t nanos) {
 }
 
 std::vector<Notice> View::finish(std::vector<Notice> known) {
+  end_threads();
   for (Notice& notice : notices()) known.push_back(std::move(notice));
   const std::vector<replay::UnnamedCode> unnamed = unnamed_.code();
   replay::add_unnamed_code(unnamed, known);
@@ -25,7 +26,7 @@ std::vector<Notice> View::finish(std::vector<Notice> known) {
     return known;
   }
   write_json_end();
-  json_.field("unmeasured_delays", unmeasured_delays());
+  json_.field("unmeasured_delays", unmeasured_delays()).field("delays_from_account", delays_from_account());
   replay::write_shortcomings_json(replay().losses(), unnamed, known, json_);
   json_.end_object();
   out_.write("\n");

@@ -54,6 +54,9 @@ std::optional<ScheduleDecoder> ScheduleDecoder::of(replay::Replay& replay) {
                      change->format->field("prev_state"),
                      change->format->field("common_first_ran"),
                      change->format->field("common_prev_ran"),
+                     change->format->field("common_turns"),
+                     change->format->field("common_delayed"),
+                     change->format->field("common_unseen_turn"),
                      state_letters(*change->format)};
   if (!decoder.switch_.previous.tid || !decoder.switch_.next.tid || !decoder.switch_.state) return std::nullopt;
 
@@ -83,8 +86,11 @@ SwitchEvent ScheduleDecoder::decode_switch(const replay::Sample& sample) const {
   const uint64_t state = switch_.state->number(sample.raw);
   const auto named = std::ranges::find_if(switch_.letters, [&](const auto& entry) { return entry.first & state; });
   if (named != switch_.letters.end()) event.state = named->second;
-  if (switch_.first_ran) event.first_ran = switch_.first_ran->number(sample.raw);
-  if (switch_.previous_ran) event.previous_ran = switch_.previous_ran->number(sample.raw);
+  const auto number = [&sample](Field field) { return field ? field->number(sample.raw) : 0; };
+  event.first_ran = number(switch_.first_ran);
+  event.previous_ran = number(switch_.previous_ran);
+  event.account = {number(switch_.turns), number(switch_.delayed)};
+  event.unseen_turn = number(switch_.unseen_turn);
   return event;
 }
 

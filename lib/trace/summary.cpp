@@ -6,14 +6,6 @@
 #include "sonde/base/bytes.h"
 
 namespace sonde::trace {
-namespace {
-
-void sort_busiest_first(std::vector<ThreadCalls>& threads) {
-  std::ranges::sort(threads, std::greater(),
-                    [](const ThreadCalls& thread) { return std::pair(thread.call_count(), -thread.tid); });
-}
-
-}  // namespace
 
 void CallFigures::merge(const Bucket& more, Bucket& sum) {
   sum.count += more.count;
@@ -119,24 +111,21 @@ void Summary::add(const CallTallyKey& key, const CallTally& tally) {
 void Summary::retire(int32_t tid) {
   auto thread = running_.extract(tid);
   if (!thread) return;
-  exited_.push_back(std::move(thread.mapped()));
-  if (exited_.size() < 2 * kExitedThreadsKept) return;
-  sort_busiest_first(exited_);
-  for (const ThreadCalls& lesser : std::span(exited_).subspan(kExitedThreadsKept)) others_.absorb(lesser);
-  exited_.resize(kExitedThreadsKept);
+  exited_.row(exits_) = std::move(thread.mapped());
+  ++exits_;
 }
 
 std::vector<ThreadCalls> Summary::threads(bool as_one) const {
-  std::vector<ThreadCalls> all = exited_;
+  std::vector<ThreadCalls> all;
+  for (const ThreadCalls* thread : exited_.rows()) all.push_back(*thread);
   for (const auto& [tid, thread] : running_) all.push_back(thread);
-  if (others_.thread_count > 0) all.push_back(others_);
+  if (exited_.others().thread_count > 0) all.push_back(exited_.others());
   if (as_one && !all.empty()) {
     ThreadCalls whole{.comm = "total", .thread_count = 0};
     for (const ThreadCalls& thread : all) whole.absorb(thread);
     return {whole};
   }
-  sort_busiest_first(all);
-  std::ranges::reverse(all);
+  std::ranges::sort(all, {}, [](const ThreadCalls& thread) { return std::pair(thread.call_count(), -thread.tid); });
   return all;
 }
 

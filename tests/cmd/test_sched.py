@@ -26,16 +26,6 @@ def waits():
     return workloads.build("waits.c", *workloads.PLAIN)
 
 
-def until_whole(attempt):
-    """Some kernels run no BPF program while certain tasks have the CPU. sonde counts the delays that this costs, and
-    such a run cannot be compared with the kernel's totals. `attempt` gives its counts and the analysis's table."""
-    for _ in range(12):
-        kernel, table = attempt()
-        if "left out" not in table:
-            return kernel, table
-    pytest.fail(table)
-
-
 def analysis():
     return sonde("script", "report", "sched-latency").stdout
 
@@ -56,19 +46,20 @@ def while_attached(waits, trace):
 
 @needs_root
 def test_a_commands_delays_are_the_kernels_and_perfs(hog, waits):
-    kernel, table = until_whole(
-        lambda: (Schedstat.printed_in(sonde("sched", "record", "-g", "--", waits, NAPS).stdout), analysis()))
+    kernel = Schedstat.printed_in(sonde("sched", "record", "-g", "--", waits, NAPS).stdout)
     result = assert_latency_agrees("perf.data", kernel)
     assert {task["comm"] for task in result["tasks"]} <= {"napper", "waits"}
-    assert_analysis_agrees(table, kernel)
-    for choice in (("--tid", kernel.tid), ("--comms", "napper")):
+    for choice in ((), ("--tid", kernel.tid), ("--comms", "napper")):
         assert_analysis_agrees(sonde("script", "report", "sched-latency", *choice).stdout, kernel)
     assert_perf_agrees("perf.data", kernel.tid)
     assert_stacks_are_whole(assert_worst_are_explained("perf.data", kernel.tid, hog))
 
+    # Where the kernel withheld the start of a turn, perf takes the CPU's switch before for it.
+    turns = as_json("timehist", "perf.data", "--only-recorded", "-t", kernel.tid)["events"]
+
     def naps(table):
-        rows = (line.split() for line in table.splitlines() if f"napper[{kernel.tid}]" in line)
-        return [row[:7] for row in rows if row[6] == "S"]
+        rows = [line.split() for line in table.splitlines() if f"napper[{kernel.tid}]" in line]
+        return [row[:7] for row, turn in zip(rows, turns, strict=True) if row[6] == "S" and "run_ns" in turn]
 
     ours = naps(sonde("sched", "timehist", "--state").stdout)
     theirs = naps(stock_sched("timehist", "--state"))
@@ -82,12 +73,8 @@ def test_a_commands_delays_are_the_kernels_and_perfs(hog, waits):
 
 @needs_root
 def test_the_live_analysis_of_a_command_agrees_with_the_kernel(hog, waits):
-    def attempt():
-        text = sonde("script", "sched-latency", "napper", "--", "nice", "-n", "5", waits, NAPS).stdout
-        return Schedstat.printed_in(text), text
-
-    kernel, table = until_whole(attempt)
-    assert_analysis_agrees(table, kernel)
+    text = sonde("script", "sched-latency", "napper", "--", "nice", "-n", "5", waits, NAPS).stdout
+    assert_analysis_agrees(text, Schedstat.printed_in(text))
 
 
 @needs_root
@@ -95,7 +82,7 @@ def test_the_live_analysis_of_a_running_process_agrees_with_the_kernel(hog, wait
     def trace(parent, napper, release):
         return sonde("script", "sched-latency", "-p", napper, "--", *release).stdout
 
-    kernel, table = until_whole(lambda: while_attached(waits, trace))
+    kernel, table = while_attached(waits, trace)
     assert_analysis_agrees(table, kernel)
 
 
@@ -105,9 +92,8 @@ def test_running_processes(hog, waits, target):
     def trace(parent, napper, release):
         options = {"napper": [napper], "tree": [parent, "--tree"], "parent": [parent]}[target]
         sonde("sched", "record", "-p", *options, "--", *release)
-        return analysis()
 
-    kernel, _ = until_whole(lambda: while_attached(waits, trace))
+    kernel, _ = while_attached(waits, trace)
     if target == "parent":
         assert [task["comm"] for task in as_json("latency", "perf.data")["tasks"]] == ["waits"]
     else:

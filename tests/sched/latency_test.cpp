@@ -90,7 +90,58 @@ TEST(Latency, DelaysThatCannotBeMeasuredAreCounted) {
   made.change(41, 0, 1, Made::kRunnable, 100);
   made.change(50, 0, 1, Made::kRunnable, 100);  // without an arrival
   const std::string json = made.show<Latency>(LatencyOptions(), {.json = true}).at(0);
-  EXPECT_TRUE(json.starts_with(R"({"tasks":[],"worst":[],"unmeasured_delays":3,"lost_samples":9,)")) << json;
+  EXPECT_TRUE(json.starts_with(R"({"tasks":[],"worst":[],"unmeasured_delays":3,"delays_from_account":0,)"
+                               R"("lost_samples":9,)"))
+      << json;
+}
+
+Made::Values account(int64_t turns, int64_t delayed, int64_t unseen_turn = 0) {
+  return {{"common_turns", turns},
+          {"common_delayed", Made::nanos(delayed)},
+          {"common_unseen_turn", Made::nanos(unseen_turn)}};
+}
+
+// Thread 1 waits 2, 3 and 4 ms, but each time the kernel withholds something.
+Made withheld_events() {
+  Made made;
+  made.change(10, 0, 1, Made::kAsleep, 100, account(7, 50));
+  made.wake(20, 0, 1, 2);
+  made.change(25, 0, 1, Made::kAsleep, 100, account(8, 52, 3));  // the arrival
+  made.change(40, 0, 100, Made::kRunnable, 1);                   // the wake-up
+  made.change(41, 0, 1, Made::kAsleep, 100, account(9, 55));
+  made.change(60, 0, 1, Made::kAsleep, 100, account(10, 59, 5));  // both
+  return made;
+}
+
+TEST(Latency, TheKernelsAccountStandsInForWithheldEvents) {
+  EXPECT_EQ(worst_of(withheld_events(), 5),
+            (Lines{"one:1 waited 4.000 ms for CPU 0, from 0.051000 s, after it was woken",
+                   "4.000 ms other tasks ran, whose turns are not known",
+                   "one:1 waited 3.000 ms for CPU 0, from 0.037000 s, after it was woken", "3.000 ms other:100 ran",
+                   "one:1 waited 2.000 ms for CPU 0, from 0.020000 s, after two:2 woke it",
+                   "2.000 ms other tasks ran, whose turns are not known"}));
+  const auto json = [](bool only_recorded) {
+    return withheld_events().show<Latency>(LatencyOptions(), {.json = true, .only_recorded = only_recorded}).at(0);
+  };
+  EXPECT_TRUE(testing::contains(json(false), R"("unmeasured_delays":0,"delays_from_account":3,)")) << json(false);
+  EXPECT_TRUE(testing::contains(json(true), R"("unmeasured_delays":3,"delays_from_account":0,)")) << json(true);
+}
+
+TEST(Latency, AnAccountOfSeveralTurnsGivesNoDelay) {
+  Made made;
+  made.change(10, 0, 1, Made::kAsleep, 100, account(7, 50));
+  made.change(40, 0, 100, Made::kRunnable, 1);
+  made.change(41, 0, 1, Made::kAsleep, 100, account(9, 55));
+  const std::string json = made.show<Latency>(LatencyOptions(), {.json = true}).at(0);
+  EXPECT_TRUE(json.starts_with(R"({"tasks":[],"worst":[],"unmeasured_delays":1,"delays_from_account":0,)")) << json;
+}
+
+TEST(Latency, AFirstArrivalThatWasWithheldCounts) {
+  Made made;
+  made.charge(9, 1, 2);
+  made.change(10, 0, 1, Made::kAsleep, 100, account(7, 50, 2));
+  const std::string row = made.show<Latency>(LatencyOptions{.worst = 0}).at(1);
+  EXPECT_TRUE(row.starts_with("one:1 | 2.000 ms | 1 | avg: 0.000 ms")) << row;
 }
 
 TEST(Latency, NamesStayText) {
@@ -101,6 +152,91 @@ TEST(Latency, NamesStayText) {
   EXPECT_EQ(worst_of(made, 1),
             (Lines{R"(a\x1b[2J"b:1 waited 1.000 ms for CPU 0, from 0.001000 s, after c\nd:2 woke it)",
                    R"(1.000 ms c\nd:2 ran)"}));
+}
+
+constexpr int32_t kManyThreads = 3 * script::Schedule::kExitedThreadsKept;
+
+// Notes how many of the brief threads the schedule still has at the last switch.
+class Census : public View {
+ public:
+  Census(ViewOptions view, size_t* kept, Output& out) : View(std::move(view), out), kept_(kept) {}
+
+ private:
+  void on_run(const replay::Sample& /*end*/, const script::ScheduledThread& thread,
+              const script::SwitchEvent& /*event*/) override {
+    if (thread.tid != 1) return;
+    for (int32_t index = 0; index < kManyThreads; ++index) *kept_ += find_thread(Made::kFirstBrief + index) != nullptr;
+  }
+  void print_end() override {}
+  void write_json_end() override {}
+
+  size_t* kept_;
+};
+
+TEST(Schedule, ForgetsThreadsAfterTheirLastSwitch) {
+  Made made;
+  made.change(made.add_brief_threads(10, kManyThreads), 0, 1, Made::kAsleep, 0);
+  size_t kept = 0;
+  made.show<Census>(&kept);
+  EXPECT_EQ(kept, script::Schedule::kExitedThreadsKept);
+}
+
+TEST(Schedule, ForgetsThreadsWhoseLastSwitchIsNotRecorded) {
+  Made made;
+  for (int32_t index = 0; index < kManyThreads; ++index) {
+    made.task(index + 1, PERF_RECORD_FORK, Made::kFirstBrief + index);
+    made.task(index + 1, PERF_RECORD_EXIT, Made::kFirstBrief + index);
+  }
+  made.change(kManyThreads + 1, 0, 1, Made::kAsleep, 0);
+  size_t kept = 0;
+  made.show<Census>(&kept);
+  EXPECT_EQ(kept, script::Schedule::kExitedThreadsKept);
+}
+
+TEST(Latency, ThreadsThatAreForgottenStayInTheirNamesRow) {
+  Made made;
+  made.add_brief_threads(10, kManyThreads);
+  EXPECT_EQ(
+      made.show<Latency>(LatencyOptions{.worst = 0}).at(1),
+      "other:(3072) | 0.000 ms | 3072 | avg: 1.000 ms | max: 1.000 ms | max start: 0.010000 s | max end: 0.011000 s");
+  const std::string json = made.show<Latency>(LatencyOptions{.worst = 0}, {.json = true}).at(0);
+  EXPECT_TRUE(json.starts_with(R"({"tasks":[{"comm":"other","thread_count":3072,"tids":[3972,3973,)")) << json;
+}
+
+TEST(Latency, TheLeastDelayedOfTooManyRowsShareOne) {
+  Made made = three_threads();
+  made.add_brief_threads(100, 3);
+  const Lines lines = made.show<Latency>(LatencyOptions{.by_thread = true, .worst = 0, .most_rows = 4});
+  std::vector<std::string_view> tasks;
+  tasks.reserve(lines.size());
+  for (const std::string& line : lines) tasks.push_back(split(line, ' ').front());
+  EXPECT_EQ(tasks, (std::vector<std::string_view>{"Task", "two:2", "one:1", "other:1001", "other:1002", "(others):(2)",
+                                                  "TOTAL:"}));
+  EXPECT_EQ(lines.back(), "TOTAL: | 11.000 ms | 6 |");
+}
+
+TEST(Latency, AThreadWithAnotherOnesIdIsCountedApart) {
+  Made made;
+  made.names[Made::kFirstBrief] = "first";
+  made.add_brief_threads(10, 1);
+  made.names[Made::kFirstBrief] = "second";
+  made.task(20, PERF_RECORD_FORK, Made::kFirstBrief);
+  made.add_brief_threads(30, 1);
+  const Lines lines = made.show<Latency>(LatencyOptions{.worst = 0});
+  EXPECT_TRUE(lines.at(1).starts_with("first:1000 | 0.000 ms | 1 |")) << lines.at(1);
+  EXPECT_TRUE(lines.at(2).starts_with("second:1000 | 0.000 ms | 1 |")) << lines.at(2);
+}
+
+TEST(Latency, AThreadThatComesBackAfterItsExitIsStillOne) {
+  Made made;
+  made.change(1, 0, 1, Made::kDead, 0);
+  made.wake(2, 0, 1, 2);
+  made.change(3, 0, 0, Made::kRunnable, 1);
+  const int64_t later = made.add_brief_threads(10, kManyThreads);
+  made.change(later, 0, 1, Made::kRunnable, 0);
+  made.change(later + 5, 0, 0, Made::kRunnable, 1);
+  const std::string row = made.show<Latency>(LatencyOptions{.worst = 0}).at(1);
+  EXPECT_TRUE(row.starts_with("one:1 | 0.000 ms | 2 | avg: 3.000 ms")) << row;
 }
 
 TEST(CpuHistory, ForgetsAllButTheLatestTurns) {

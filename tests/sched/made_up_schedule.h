@@ -14,8 +14,8 @@ namespace sonde::sched {
 
 class MadeUpSchedule {
  public:
-  static constexpr int64_t kRunnable = 0, kAsleep = 1, kInIo = 2, kInInterrupt = 8;
-  static constexpr int32_t kFirstUntraced = 100;
+  static constexpr int64_t kRunnable = 0, kAsleep = 1, kInIo = 2, kDead = 16, kInInterrupt = 8;
+  static constexpr int32_t kFirstUntraced = 100, kFirstBrief = 1000;
   using Values = std::map<std::string, std::variant<int64_t, std::string>>;
 
   MadeUpSchedule() {
@@ -27,6 +27,8 @@ class MadeUpSchedule {
       metadata_.events.push_back(event);
     }
     bpf::describe_sched_events(metadata_, tracing_);
+    for (const auto& format : tracing_.formats)
+      formats_.push_back(testing::must(tracefs::EventFormat::parse("sched", format.text)));
     metadata_.tracing_data = tracing_.encode();
     metadata_.cpus_online = 2;
   }
@@ -37,10 +39,10 @@ class MadeUpSchedule {
     more.insert({{"prev_pid", from},
                  {"prev_comm", name_of(from)},
                  {"prev_state", state},
-                 {"common_prev_tgid", from < kFirstUntraced ? from : -1},
+                 {"common_prev_tgid", pid_of(from)},
                  {"next_pid", to},
                  {"next_comm", name_of(to)},
-                 {"common_next_tgid", to < kFirstUntraced ? to : -1}});
+                 {"common_next_tgid", pid_of(to)}});
     add("sched_switch", time, cpu, more);
   }
   void wake(int64_t time, int32_t cpu, int32_t tid, int32_t waker, int64_t flags = 0) {
@@ -61,6 +63,22 @@ class MadeUpSchedule {
   void lose(int64_t time, uint64_t count) {
     perfdata::append_loss(records_, layout(), perfdata::LossKind::kKernel, count,
                           {.time = static_cast<uint64_t>(nanos(time)), .id = 1});
+  }
+  // FORK or EXIT.
+  void task(int64_t time, uint32_t type, int32_t tid) {
+    const auto when = static_cast<uint64_t>(nanos(time));
+    std::string body(bytes_of(perfdata::TaskRecord{tid, 1, tid, 1}));
+    append_bytes(body, when);
+    layout().append_record(records_, type, 0, body, {.time = when, .id = 1});
+  }
+  // On CPU 1, each waits 1 ms, runs 2 ms and exits. Returns the time after the last.
+  int64_t add_brief_threads(int64_t time, int32_t count) {
+    for (int32_t tid = kFirstBrief; tid < kFirstBrief + count; ++tid, time += 4) {
+      wake(time, 1, tid, 1);
+      change(time + 1, 1, 0, kRunnable, tid);
+      change(time + 3, 1, tid, kDead, 0);
+    }
+    return time;
   }
   static int64_t nanos(int64_t millis) { return millis * static_cast<int64_t>(kNanosPerMilli); }
 
@@ -85,16 +103,16 @@ class MadeUpSchedule {
 
  private:
   perfdata::SampleLayout layout() const { return perfdata::SampleLayout(metadata_.events[0].attr); }
+  static int32_t pid_of(int32_t tid) { return tid < kFirstUntraced || tid >= kFirstBrief ? tid : -1; }
   std::string name_of(int32_t tid) const { return names.contains(tid) ? names.at(tid) : "other"; }
 
   void add(const std::string& name, int64_t time, int32_t cpu, const Values& values) {
     constexpr size_t kRawBytes = 124;
     const size_t event =
         std::ranges::find(metadata_.events, "sched:" + name, &perfdata::Event::name) - metadata_.events.begin();
-    const auto format = testing::must(tracefs::EventFormat::parse("sched", tracing_.formats.at(event).text));
     std::string raw(kRawBytes, '\0');
     for (const auto& [key, value] : values) {
-      const tracefs::Field& field = *format.field(key);
+      const tracefs::Field& field = *formats_[event].field(key);
       if (const auto* text = std::get_if<std::string>(&value))
         raw.replace(field.offset, text->size(), *text);
       else
@@ -108,6 +126,7 @@ class MadeUpSchedule {
 
   perfdata::Metadata metadata_;
   capture::TracingData tracing_;
+  std::vector<tracefs::EventFormat> formats_;
   std::string records_;
 };
 

@@ -56,6 +56,30 @@ TEST(Timehist, TheSummaryAddsUpRunsOrWaits) {
   EXPECT_EQ(shown({.only_summary = true, .only_idle = true}).at(3), "one[1] -1 1 11.000 11.000 11.000 11.000 0.00 1");
 }
 
+TEST(Timehist, TheShortestOfTooManyRowsShareOne) {
+  Made made;
+  made.change(1, 0, 0, Made::kRunnable, 1);
+  made.change(2, 0, 1, Made::kAsleep, 2);
+  made.change(5, 0, 2, Made::kAsleep, 3);
+  made.change(14, 0, 3, Made::kAsleep, 0);
+  made.add_brief_threads(20, 2);
+  const Lines lines = made.show<Timehist>(TimehistOptions{.only_summary = true, .most_rows = 4});
+  EXPECT_EQ(
+      Lines(lines.begin() + 3, lines.begin() + 7),
+      (Lines{"two[2] -1 1 3.000 3.000 3.000 3.000 0.00 0", "two[3] -1 1 9.000 9.000 9.000 9.000 0.00 0",
+             "other[1001] -1 1 2.000 2.000 2.000 2.000 0.00 0", "(others) -1 2 3.000 1.000 1.500 2.000 33.33 0"}));
+  EXPECT_EQ(std::ranges::count(lines, "Total number of unique tasks: 5"), 1);
+}
+
+TEST(Timehist, IdleTimeGoesToAThreadThatExitedLongBefore) {
+  Made made;
+  made.change(1, 0, 1, Made::kDead, 0);
+  made.add_brief_threads(10, 2 * script::Schedule::kExitedThreadsKept);
+  made.change(10001, 0, 0, Made::kRunnable, 2);
+  const std::string row = made.show<Timehist>(TimehistOptions{.only_summary = true, .only_idle = true}).at(3);
+  EXPECT_TRUE(row.starts_with("one[1] -1 1 10000.000 ")) << row;
+}
+
 TEST(Timehist, JsonLeavesOutWhatIsNotKnown) {
   EXPECT_TRUE(shown({}, {.json = true})
                   .at(0)

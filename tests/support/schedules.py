@@ -55,7 +55,7 @@ def latency_rows(table):
 
 
 def assert_perf_agrees(path, tid):
-    ours = latency_rows(sonde("sched", "latency", "-p", "-i", path).stdout)
+    ours = latency_rows(sonde("sched", "latency", "--only-recorded", "-p", "-i", path).stdout)
     assert ours[tid] == latency_rows(stock_sched("latency", "-p", "-i", path))[tid]
 
 

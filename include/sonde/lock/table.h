@@ -1,13 +1,12 @@
 // Waits for locks, added up by caller, lock or thread, with the stacks of those who waited and those who released.
 #pragma once
 
-#include <absl/container/node_hash_map.h>
-
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "sonde/base/bounded_table.h"
 #include "sonde/base/output.h"
 #include "sonde/replay/frames.h"
 
@@ -37,6 +36,9 @@ struct Releaser {
 };
 
 struct Row {
+  uint64_t weight() const { return waits.total; }
+  void absorb(const Row& other) { waits.add(other.waits); }
+
   std::string_view type;  // of the lock, as in "rwsem:R" or "futex:mutex"
   std::string name;       // of the caller, the lock or the thread
   uint64_t address = 0;   // of the lock
@@ -48,18 +50,16 @@ struct Row {
 
 class Table {
  public:
-  explicit Table(size_t most_rows) : most_rows_(most_rows) {}
+  explicit Table(size_t most_rows) : rows_(most_rows) {}
 
   // A new row has no waits. Where it would be one too many, the lesser half first goes into others().
-  Row& row(const std::string& key);
+  Row& row(const std::string& key) { return rows_.row(key); }
 
   std::vector<const Row*> sorted(Figure by) const;
-  const Waits& others() const { return others_; }
+  const Waits& others() const { return rows_.others().waits; }
 
  private:
-  size_t most_rows_;
-  absl::node_hash_map<std::string, Row> rows_;
-  Waits others_;
+  BoundedTable<std::string, Row> rows_;
 };
 
 struct TableStyle {

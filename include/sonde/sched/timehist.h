@@ -11,12 +11,13 @@ struct TimehistOptions {
   bool only_summary = false, with_summary = false;
   bool wakeups = false, migrations = false, next = false, state = false, priority = false, cpu_visual = false;
   bool only_idle = false;
+  size_t most_rows = script::Schedule::kMostRows;  // of the summary
 };
 
 class Timehist : public View {
  public:
   Timehist(ViewOptions view, TimehistOptions options, Output& out)
-      : View(std::move(view), out), shown_(std::move(options)) {}
+      : View(std::move(view), out), shown_(std::move(options)), summary_(has_summary() ? shown_.most_rows : 0) {}
 
   void start() override;
 
@@ -37,9 +38,12 @@ class Timehist : public View {
   void on_migration(const replay::Sample& sample, const script::ScheduledThread& thread,
                     const script::MigrationEvent& event) override;
   void on_loss(const replay::Sample& when, uint64_t count) override;
+  void on_end(const script::ScheduledThread& thread) override { summary_.end(thread); }
+  bool still_needs(int32_t tid) const override;
   void print_end() override;
   void write_json_end() override;
 
+  bool has_summary() const { return shown_.only_summary || shown_.with_summary; }
   bool admits_thread(int32_t tid) const;
   int32_t pid_of(int32_t tid) const;
   bool add_to_summary(const Turn& turn);

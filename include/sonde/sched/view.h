@@ -12,6 +12,7 @@ struct ViewOptions {
   std::vector<int> cpus;  // empty for all
   replay::TimeRange time;
   bool json = false;
+  bool only_recorded = false;
   bool stacks = true, inlined = false;
   size_t most_frames = SIZE_MAX;
 
@@ -22,7 +23,8 @@ struct ViewOptions {
 // After begin(), call start(), play the recording into it, and call finish().
 class View : public script::Schedule {
  public:
-  View(ViewOptions options, Output& out) : options_(std::move(options)), out_(out), json_(out) {}
+  View(ViewOptions options, Output& out)
+      : Schedule(options.only_recorded), options_(std::move(options)), out_(out), json_(out) {}
 
   virtual void start() {}
   // `known` says what the recording lacks. Returns that, and what else the result does.

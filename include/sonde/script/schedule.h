@@ -1,11 +1,14 @@
 // The one account of who ran and who waited, for `sonde sched` and for the analysis sched-latency.
 //
 // A thread sleeps, waits for a CPU, or runs. A wake-up or a preemption starts a delay, and the switch to the thread
-// ends it. What lacks either end, or spans lost events, is counted apart and never guessed. It keeps a fixed amount
-// for each thread, and hands everything else to its subclass as it happens.
+// ends it. Where the kernel withheld either, its own account of the thread's turn stands in. What still lacks an end,
+// or spans lost events, is counted apart and never guessed. It keeps a fixed amount for each thread that lives, and
+// hands everything else to its subclass as it happens.
 #pragma once
 
 #include <absl/container/node_hash_map.h>
+
+#include <deque>
 
 #include "sonde/base/notice.h"
 #include "sonde/script/schedule_events.h"
@@ -38,6 +41,7 @@ struct Run {
   uint64_t delay = 0;             // the last part of that
   char state_before = 'S';        // in which that turn left it
   std::optional<int32_t> first_priority;
+  bool lacks_wakeup = false;
 };
 
 struct ScheduledThread {
@@ -50,20 +54,36 @@ struct ScheduledThread {
   Run run;      // likewise
   std::optional<uint64_t> left_at;
   std::optional<int32_t> cpu;  // to which it last came
+  ScheduleAccount account;     // when it last left one
+  bool has_exited = false;
+  uint64_t serial = 0;  // tells it from other threads that had its id
 };
 
 class Schedule : public replay::Consumer {
  public:
+  // A thread may be mentioned, or even run, just after it seems to have gone.
+  static constexpr size_t kExitedThreadsKept = 1024;
+  // For a table with a row for each thread. Past this, the lesser half share one.
+  static constexpr size_t kMostRows = size_t{1} << 16;
+  static constexpr const char* kNameOfOthers = "(others)";
+
+  // With `only_recorded`, the kernel's account is not used, which is how perf reads a file.
+  explicit Schedule(bool only_recorded = false) : only_recorded_(only_recorded) {}
+
   // Fails where the recording has no switches, with advice to use `recorder`, a command.
   Status begin(replay::Replay& replay, std::string_view recorder);
 
   void on_sample(const replay::Sample& sample) override;
   void on_record(perfdata::Record record, const replay::Sample& when) override;
 
+  // At the end of the recording, for the threads that are left.
+  void end_threads();
+
   // Why delays are missing, if any are.
   std::vector<Notice> notices() const;
   uint64_t unmeasured_delays() const { return without_wakeup_ + without_arrival_ + across_losses_; }
-  // Null for one that the recording has not mentioned. The idle tasks are not among them.
+  uint64_t delays_from_account() const { return from_account_; }
+  // Null for one that has ended, or that the recording has not mentioned. The idle tasks are not among them.
   const ScheduledThread* find_thread(int32_t tid) const;
 
  protected:
@@ -79,6 +99,10 @@ class Schedule : public replay::Consumer {
   // These for all. on_switch() comes before the run and the delay that it ends.
   virtual void on_switch(const replay::Sample& /*sample*/, const SwitchEvent& /*event*/) {}
   virtual void on_loss(const replay::Sample& /*when*/, uint64_t /*count*/) {}
+  // The last that is said of a thread: some time after its exit, or as another takes its id.
+  virtual void on_end(const ScheduledThread& /*thread*/) {}
+  // True puts the first of those off.
+  virtual bool still_needs(int32_t /*tid*/) const { return false; }
 
   replay::Replay& replay() const { return *replay_; }
   bool has_stacks() const { return replay_->has_stacks(decoder_->switch_event()); }
@@ -93,16 +117,26 @@ class Schedule : public replay::Consumer {
   void take_switch_record(perfdata::Record record, const replay::Sample& when);
   void leave(const replay::Sample& sample, const SwitchEvent& event);
   void arrive(const replay::Sample& sample, const NamedTask& task, std::optional<int32_t> priority);
-  void end_delay(const replay::Sample& sample, ScheduledThread& thread);
+  void end_delay(uint64_t time, int32_t cpu, ScheduledThread& thread);
+  void add_withheld_arrival(const replay::Sample& end, const SwitchEvent& event, ScheduledThread& thread);
+  void add_withheld_wakeup(int32_t cpu, const ScheduleAccount& account, ScheduledThread& thread);
+  void take_task_record(perfdata::Record record, const replay::Sample& when);
+  void note_exit(ScheduledThread& thread);
+  void end_thread(int32_t tid);
 
+  const bool only_recorded_;
   replay::Replay* replay_ = nullptr;
   std::optional<ScheduleDecoder> decoder_;
   absl::node_hash_map<int32_t, ScheduledThread> threads_;
   absl::node_hash_map<int32_t, ScheduledThread> idle_tasks_;  // by CPU
+  std::deque<int32_t> exited_;
+  uint64_t thread_count_ = 0;
   // The events belong to some tasks, so they lack the switches to those from others. Switch records stand in.
   bool has_own_events_only_ = false;
+  // Such events also end before a thread's last switch, so its EXIT record stands in for that.
+  bool has_last_switches_ = false;
   uint64_t lost_at_ = 0;
-  uint64_t without_wakeup_ = 0, without_arrival_ = 0, across_losses_ = 0;
+  uint64_t without_wakeup_ = 0, without_arrival_ = 0, across_losses_ = 0, from_account_ = 0;
 };
 
 }  // namespace sonde::script

@@ -20,12 +20,19 @@ struct NamedTask {
   bool is_observed = true;  // false for one that is in the recording only as the neighbour of another
 };
 
+// The kernel's own totals for a thread. They are 0 where the recording lacks them.
+struct ScheduleAccount {
+  uint64_t turns = 0, delayed = 0;
+};
+
 struct SwitchEvent {
   NamedTask previous, next;
   char state = 'R';  // in which `previous` is left, by the kernel's letter
   // Above 0 where switches between other tasks have been left out since this CPU's last: how long the task that came
   // in then kept it, and how long `previous` has had it.
   uint64_t first_ran = 0, previous_ran = 0;
+  ScheduleAccount account;   // of `previous`
+  uint64_t unseen_turn = 0;  // its length, where the kernel withheld the switch that began it
 };
 
 struct Waker {
@@ -76,6 +83,7 @@ class ScheduleDecoder {
     uint32_t event = 0;
     TaskFields previous, next;
     Field state = nullptr, first_ran = nullptr, previous_ran = nullptr;
+    Field turns = nullptr, delayed = nullptr, unseen_turn = nullptr;
     std::vector<std::pair<uint64_t, char>> letters;  // of the states' bits
   };
   // Of the events that are about one task.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "sonde/base/bounded_table.h"
 #include "sonde/base/json.h"
 #include "sonde/base/output.h"
 #include "sonde/trace/call_table.h"
@@ -52,6 +53,7 @@ struct ThreadCalls {
   std::map<uint16_t, CallFigures> calls;  // by id
 
   uint64_t call_count() const;
+  uint64_t weight() const { return call_count(); }
   void absorb(const ThreadCalls& other);
 };
 
@@ -69,8 +71,9 @@ class Summary {
 
  private:
   absl::flat_hash_map<int32_t, ThreadCalls> running_;
-  std::vector<ThreadCalls> exited_;
-  ThreadCalls others_{.comm = "other threads that exited", .thread_count = 0};
+  uint64_t exits_ = 0;
+  BoundedTable<uint64_t, ThreadCalls> exited_{2 * kExitedThreadsKept - 1,
+                                              {.comm = "other threads that exited", .thread_count = 0}};
 };
 
 struct SummaryStyle {
