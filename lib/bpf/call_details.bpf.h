@@ -138,8 +138,21 @@ static __always_inline __u64 read_command(void* to, __u32 kind) {
   return read_user_bytes(to, space->arg_end - space->arg_start, space->arg_start);
 }
 
+static __always_inline __u64 read_address(void* to, __u32 size, __u64 address) {
+  enum { kLongestAddress = 128 };
+  return read_user_bytes(to, size < kLongestAddress ? size : kLongestAddress, address);
+}
+
+// A msghdr starts with a pointer to the address, and its size.
+static __noinline __u64 read_message_address(void* to, __u64 message, int is_32_bit) {
+  __u32 words[3] = {0};
+  bpf_probe_read_user(words, sizeof words, (void*)message);
+  const __u64 address = is_32_bit ? words[0] : words[0] | (__u64)words[1] << 32;
+  return address ? read_address(to, is_32_bit ? words[1] : words[2], address) : 0;
+}
+
 static __always_inline __u64 read_detail(struct DetailContext* context, struct DetailHeader* header, __u64 index) {
-  enum { kLongestAddress = 128, kTimeBytes = 16, kPairBytes = 8 };
+  enum { kTimeBytes = 16, kPairBytes = 8 };
   const struct CallRecord* record = &context->space->record;
   const __u64 value = record->values[index];
   const int has_failed = (__s64)record->values[kCallResult] < 0;
@@ -150,13 +163,14 @@ static __always_inline __u64 read_detail(struct DetailContext* context, struct D
   if (kind == kDetailString || kind == kDetailProgram) return read_user_string(to, value);
   if (kind == kDetailTime) return read_user_bytes(to, kTimeBytes, value);
   if (kind == kDetailPair && !has_failed) return read_user_bytes(to, kPairBytes, value);
+  if (kind == kDetailMessage && !has_failed) return read_message_address(to, value, record->id >= kCallNumbers);
   if (index >= kCallResult) return 0;
   __u32 size = record->values[index + 1];
   if (kind == kDetailPeer && !has_failed)
     bpf_probe_read_user(&size, sizeof size, (void*)record->values[index + 1]);
   else if (kind != kDetailAddress)
     return 0;
-  return read_user_bytes(to, size < kLongestAddress ? size : kLongestAddress, value);
+  return read_address(to, size, value);
 }
 
 static long add_detail(__u32 turn, struct DetailContext* context) {

@@ -126,6 +126,8 @@ class CallValue {
       case kDetailAddress:
       case kDetailPeer:
         return socket_address_text(detail_.bytes);
+      case kDetailMessage:
+        return fmt::format("{{ .msg_name: {} }}", socket_address_text(detail_.bytes));
       case kDetailTime: {
         const auto seconds = numbers.read<int64_t>();
         return fmt::format("{{ .tv_sec: {}, .tv_nsec: {} }}", seconds, numbers.read<int64_t>());
@@ -186,9 +188,10 @@ void append_call(const Call& call, const CallTable& table, std::string& out) {
   append_call_name(call, signature, out);
   out += '(';
   const size_t first = out.size();
+  const ArgumentSet unused = signature.unused ? signature.unused(call.record) : ArgumentSet();
   for (size_t index = 0; index < signature.parameters.size(); ++index) {
     const CallValue argument(call, signature.parameters[index], index);
-    if (!argument.is_worth_showing()) continue;
+    if (unused[index] || !argument.is_worth_showing()) continue;
     if (out.size() > first) out += ", ";
     out += signature.parameters[index].name;
     out += ": ";

@@ -6,6 +6,7 @@
 #include "signatures.h"
 #include "sonde/base/text.h"
 #include "sonde/script/syscall_names.h"
+#include "unused_arguments.h"
 #include "value_names.h"
 
 namespace sonde::trace {
@@ -31,6 +32,7 @@ constexpr ParameterType kParameterTypes[] = {
     {"s", Style::kHex, kDetailString},
     {"a", Style::kHex, kDetailAddress},
     {"p", Style::kHex, kDetailPeer},
+    {"m", Style::kHex, kDetailMessage},
     {"t", Style::kHex, kDetailTime},
     {"2", Style::kHex, kDetailPair},
     {"e", Style::kHex, kDetailProgram},
@@ -69,7 +71,8 @@ void add_signatures(std::string_view text, Signatures& signatures) {
   for (const std::string_view line : split(text, '\n')) {
     for (const std::string_view call : split(line, ';')) {
       const std::vector<std::string_view> words = split(call, ' ');
-      Signature signature{.name = words.front(), .role = role_of(words.front())};
+      Signature signature{
+          .name = words.front(), .role = role_of(words.front()), .unused = unused_arguments_of(words.front())};
       for (const std::string_view word : std::span(words).subspan(1)) {
         if (word.starts_with('='))
           signature.result = parameter_of(word);

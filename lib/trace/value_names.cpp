@@ -15,6 +15,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <linux/bpf.h>
+#include <linux/membarrier.h>
+#include <linux/perf_event.h>
+#include <linux/seccomp.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/timerfd.h>
+#include <sys/uio.h>
+#include <sys/xattr.h>
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
@@ -139,6 +151,63 @@ constexpr ValueName kLimits[] = {
     NAMED(RLIMIT_, LOCKS), NAMED(RLIMIT_, SIGPENDING), NAMED(RLIMIT_, MSGQUEUE), NAMED(RLIMIT_, NICE),
     NAMED(RLIMIT_, RTPRIO), NAMED(RLIMIT_, RTTIME)};
 constexpr ValueName kRandomFlags[] = {NAMED(GRND_, NONBLOCK), NAMED(GRND_, RANDOM), NAMED(GRND_, INSECURE)};
+constexpr ValueName kEventFlags[] = {NAMED(EFD_, SEMAPHORE), NAMED(EFD_, CLOEXEC), NAMED(EFD_, NONBLOCK)};
+constexpr ValueName kMemoryFileFlags[] = {NAMED(MFD_, CLOEXEC), NAMED(MFD_, ALLOW_SEALING), NAMED(MFD_, HUGETLB)};
+constexpr ValueName kTimerFlags[] = {NAMED(TIMER_, ABSTIME), NAMED(TFD_TIMER_, CANCEL_ON_SET)};
+constexpr ValueName kIntervalTimers[] = {NAMED(ITIMER_, REAL), NAMED(ITIMER_, VIRTUAL), NAMED(ITIMER_, PROF)};
+constexpr ValueName kTransferFlags[] = {
+    NAMED(RWF_, HIPRI), NAMED(RWF_, DSYNC), NAMED(RWF_, SYNC), NAMED(RWF_, NOWAIT), NAMED(RWF_, APPEND)};
+constexpr ValueName kSpliceFlags[] = {
+    NAMED(SPLICE_F_, MOVE), NAMED(SPLICE_F_, NONBLOCK), NAMED(SPLICE_F_, MORE), NAMED(SPLICE_F_, GIFT)};
+constexpr ValueName kAllocationModes[] = {
+    NAMED(FALLOC_FL_, KEEP_SIZE), NAMED(FALLOC_FL_, PUNCH_HOLE), NAMED(FALLOC_FL_, COLLAPSE_RANGE),
+    NAMED(FALLOC_FL_, ZERO_RANGE), NAMED(FALLOC_FL_, INSERT_RANGE), NAMED(FALLOC_FL_, UNSHARE_RANGE)};
+constexpr ValueName kCloseRangeFlags[] = {NAMED(CLOSE_RANGE_, UNSHARE), NAMED(CLOSE_RANGE_, CLOEXEC)};
+constexpr ValueName kAttributeFlags[] = {NAMED(XATTR_, CREATE), NAMED(XATTR_, REPLACE)};
+constexpr ValueName kStatusFields[] = {
+    NAMED(STATX_, BASIC_STATS), NAMED(STATX_, TYPE), NAMED(STATX_, MODE), NAMED(STATX_, NLINK), NAMED(STATX_, UID),
+    NAMED(STATX_, GID), NAMED(STATX_, ATIME), NAMED(STATX_, MTIME), NAMED(STATX_, CTIME), NAMED(STATX_, INO),
+    NAMED(STATX_, SIZE), NAMED(STATX_, BLOCKS), NAMED(STATX_, BTIME), NAMED(STATX_, MNT_ID)};
+constexpr ValueName kWatchedChanges[] = {
+    NAMED(IN_, ACCESS), NAMED(IN_, MODIFY), NAMED(IN_, ATTRIB), NAMED(IN_, CLOSE_WRITE), NAMED(IN_, CLOSE_NOWRITE),
+    NAMED(IN_, OPEN), NAMED(IN_, MOVED_FROM), NAMED(IN_, MOVED_TO), NAMED(IN_, CREATE), NAMED(IN_, DELETE),
+    NAMED(IN_, DELETE_SELF), NAMED(IN_, MOVE_SELF), NAMED(IN_, ONLYDIR), NAMED(IN_, DONT_FOLLOW),
+    NAMED(IN_, EXCL_UNLINK), NAMED(IN_, MASK_ADD), NAMED(IN_, ONESHOT)};
+constexpr ValueName kMountFlags[] = {
+    NAMED(MS_, RDONLY), NAMED(MS_, NOSUID), NAMED(MS_, NODEV), NAMED(MS_, NOEXEC), NAMED(MS_, SYNCHRONOUS),
+    NAMED(MS_, REMOUNT), NAMED(MS_, DIRSYNC), NAMED(MS_, NOATIME), NAMED(MS_, NODIRATIME), NAMED(MS_, BIND),
+    NAMED(MS_, MOVE), NAMED(MS_, REC), NAMED(MS_, SILENT), NAMED(MS_, UNBINDABLE), NAMED(MS_, PRIVATE),
+    NAMED(MS_, SLAVE), NAMED(MS_, SHARED), NAMED(MS_, RELATIME), NAMED(MS_, STRICTATIME), NAMED(MS_, LAZYTIME)};
+constexpr ValueName kUnmountFlags[] = {
+    NAMED(MNT_, FORCE), NAMED(MNT_, DETACH), NAMED(MNT_, EXPIRE), NAMED(UMOUNT_, NOFOLLOW)};
+constexpr ValueName kMemoryLockFlags[] = {NAMED(MCL_, CURRENT), NAMED(MCL_, FUTURE), NAMED(MCL_, ONFAULT)};
+constexpr ValueName kBarriers[] = {
+    NAMED(MEMBARRIER_CMD_, QUERY), NAMED(MEMBARRIER_CMD_, GLOBAL), NAMED(MEMBARRIER_CMD_, PRIVATE_EXPEDITED),
+    NAMED(MEMBARRIER_CMD_, REGISTER_PRIVATE_EXPEDITED), NAMED(MEMBARRIER_CMD_, PRIVATE_EXPEDITED_SYNC_CORE),
+    NAMED(MEMBARRIER_CMD_, REGISTER_PRIVATE_EXPEDITED_SYNC_CORE)};
+constexpr ValueName kPolicies[] = {
+    NAMED(SCHED_, OTHER), NAMED(SCHED_, FIFO), NAMED(SCHED_, RR), NAMED(SCHED_, BATCH), NAMED(SCHED_, IDLE),
+    NAMED(SCHED_, DEADLINE)};
+constexpr ValueName kPolicyFlags[] = {NAMED(SCHED_, RESET_ON_FORK)};
+constexpr ValueName kPriorityTargets[] = {NAMED(PRIO_, PROCESS), NAMED(PRIO_, PGRP), NAMED(PRIO_, USER)};
+constexpr ValueName kWaitTargets[] = {NAMED(P_, ALL), NAMED(P_, PID), NAMED(P_, PGID), NAMED(P_, PIDFD)};
+constexpr ValueName kFilterOperations[] = {
+    NAMED(SECCOMP_, SET_MODE_STRICT), NAMED(SECCOMP_, SET_MODE_FILTER), NAMED(SECCOMP_, GET_ACTION_AVAIL),
+    NAMED(SECCOMP_, GET_NOTIF_SIZES)};
+constexpr ValueName kBpfCommands[] = {
+    NAMED(BPF_, MAP_CREATE), NAMED(BPF_, MAP_LOOKUP_ELEM), NAMED(BPF_, MAP_UPDATE_ELEM), NAMED(BPF_, MAP_DELETE_ELEM),
+    NAMED(BPF_, MAP_GET_NEXT_KEY), NAMED(BPF_, PROG_LOAD), NAMED(BPF_, OBJ_PIN), NAMED(BPF_, OBJ_GET),
+    NAMED(BPF_, PROG_ATTACH), NAMED(BPF_, PROG_DETACH), NAMED(BPF_, OBJ_GET_INFO_BY_FD),
+    NAMED(BPF_, RAW_TRACEPOINT_OPEN), NAMED(BPF_, BTF_LOAD), NAMED(BPF_, MAP_FREEZE), NAMED(BPF_, MAP_LOOKUP_BATCH),
+    NAMED(BPF_, LINK_CREATE)};
+constexpr ValueName kPerfEventFlags[] = {
+    NAMED(PERF_FLAG_, FD_NO_GROUP), NAMED(PERF_FLAG_, FD_OUTPUT), NAMED(PERF_FLAG_, PID_CGROUP),
+    NAMED(PERF_FLAG_, FD_CLOEXEC)};
+// The header of the first cannot be included beside the C library's, and that of the second is for x86 only.
+constexpr ValueName kRingEntryFlags[] = {
+    {1, "GETEVENTS"}, {2, "SQ_WAKEUP"}, {4, "SQ_WAIT"}, {8, "EXT_ARG"}, {16, "REGISTERED_RING"}};
+constexpr ValueName kSegmentControls[] = {
+    {0x1001, "SET_GS"}, {0x1002, "SET_FS"}, {0x1003, "GET_FS"}, {0x1004, "GET_GS"}};
 
 #undef NAMED
 // clang-format on
@@ -180,6 +249,29 @@ constexpr ValueNames kValueNames[] = {
     {"PRCTL", kWholeValue, kProcessControls},
     {"LIMIT", kWholeValue, kLimits},
     {"RANDOM", 0, {}, kRandomFlags},
+    {"EVENTFD", 0, {}, kEventFlags},
+    {"MEMFD", 0, {}, kMemoryFileFlags},
+    {"TIMER", 0, {}, kTimerFlags},
+    {"ITIMER", kWholeValue, kIntervalTimers},
+    {"TRANSFER", 0, {}, kTransferFlags},
+    {"SPLICE", 0, {}, kSpliceFlags},
+    {"FALLOCATE", 0, {}, kAllocationModes},
+    {"CLOSE_RANGE", 0, {}, kCloseRangeFlags},
+    {"XATTR", 0, {}, kAttributeFlags},
+    {"STATX", 0, {}, kStatusFields},
+    {"INOTIFY", 0, {}, kWatchedChanges},
+    {"MOUNT", 0, {}, kMountFlags},
+    {"UMOUNT", 0, {}, kUnmountFlags},
+    {"MLOCK", 0, {}, kMemoryLockFlags},
+    {"BARRIER", kWholeValue, kBarriers},
+    {"POLICY", SCHED_RESET_ON_FORK - 1, kPolicies, kPolicyFlags},
+    {"PRIORITY", kWholeValue, kPriorityTargets},
+    {"WAITID", kWholeValue, kWaitTargets},
+    {"SECCOMP", kWholeValue, kFilterOperations},
+    {"BPF", kWholeValue, kBpfCommands},
+    {"PERF", 0, {}, kPerfEventFlags},
+    {"URING", 0, {}, kRingEntryFlags},
+    {"ARCH", kWholeValue, kSegmentControls},
 };
 
 // No program sees these: a signal's handler runs, and the call then fails with EINTR or starts again.

@@ -82,6 +82,10 @@ def test_sockets_have_their_peers():
     calls.assert_sockets_have_peers(trace("--", calls_program(), "sockets"))
 
 
+def test_a_32_bit_programs_messages_have_their_peers():
+    calls.assert_datagrams_have_peers(calls.lines_of(trace("--", calls_program(*calls.NARROW), "sockets")))
+
+
 def test_a_32_bit_programs_calls_have_their_own_names(scratch):
     lines = lines_of(trace("-e", "fsync,pread64,mmap2", "--", calls_program(*calls.NARROW), "files"))
     assert Counter(line["name"] for line in lines)["fsync"] == 5 and any(line["name"] == "mmap2" for line in lines)

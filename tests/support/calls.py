@@ -43,8 +43,16 @@ def assert_slow_read_has_its_stack(text):
     assert "main" in read["stack"] and read["stack"][-1] == "_start"
 
 
+def assert_datagrams_have_peers(lines):
+    sent, received = [line["decoded"] for line in lines if line["name"] in ("sendmsg", "recvmsg")]
+    for own, other in ((sent, received), (received, sent)):
+        port = re.fullmatch(r"UDP:\[[\d.]+:(\d+)]", other["fd"]).group(1)
+        assert own["msg"] == f"{{ .msg_name: {{ .family: INET, port: {port}, addr: 127.0.0.1 }} }}"
+
+
 def assert_sockets_have_peers(text):
     lines = lines_of(text)
+    assert_datagrams_have_peers(lines)
     tcp, unix = [line["decoded"] for line in lines if line["name"] == "sendto"]
     client, server = re.fullmatch(r"TCP:\[(127\.0\.0\.1:\d+)->(127\.0\.0\.1:\d+)]", tcp["fd"]).groups()
     own, peer = re.fullmatch(r'UNIX-STREAM:\[(\d+)->(\d+),"here"]', unix["fd"]).groups()

@@ -1,6 +1,7 @@
 #include "sonde/trace/call.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -89,6 +90,19 @@ TEST(Call, NamesFlagsAndKeepsThoseThatItCannot) {
             "(Permission denied)");
   EXPECT_EQ(MadeCall(SYS_mmap, {0, 4096, PROT_READ, MAP_SHARED, 0, 0, 0x1000}).text(),
             "mmap(len: 4096, prot: READ, flags: SHARED, fd: 0) = 0x1000");
+}
+
+TEST(Call, LeavesOutWhatTheCallDoesNotRead) {
+  EXPECT_EQ(MadeCall(SYS_futex, {16, FUTEX_WAKE_PRIVATE, 1, 7, 8, 9}).text(),
+            "futex(uaddr: 0x10, op: WAKE|PRIVATE_FLAG, val: 1) = 0");
+  EXPECT_EQ(MadeCall(SYS_futex, {16, FUTEX_WAIT_BITSET, 1, 7, 8, 9}).text(),
+            "futex(uaddr: 0x10, op: WAIT_BITSET, val: 1, utime: 0x7, val3: 0x9) = 0");
+  EXPECT_EQ(MadeCall(SYS_fcntl, {3, F_GETFL, 7}).text(), "fcntl(fd: 3, cmd: GETFL) = 0");
+  EXPECT_EQ(MadeCall(SYS_fcntl, {3, F_SETFL, 7}).text(), "fcntl(fd: 3, cmd: SETFL, arg: 0x7) = 0");
+  EXPECT_EQ(MadeCall(SYS_openat, {3, 1, O_DIRECTORY, 0644}).text(),
+            "openat(dfd: 3, filename: 0x1, flags: RDONLY|DIRECTORY) = 0");
+  EXPECT_EQ(MadeCall(SYS_mremap, {16, 1, 2, MREMAP_MAYMOVE, 7, 0, 32}).text(),
+            "mremap(addr: 0x10, old_len: 1, new_len: 2, flags: MAYMOVE) = 0x20");
 }
 
 TEST(Call, IgnoresTheUpperHalfOfAnInt) {

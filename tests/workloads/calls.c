@@ -4,7 +4,7 @@
  *   calls slow      1,000 reads of a pipe, of which one takes 300 ms
  *   calls threads   4 threads, of which the nth calls getppid n times 5,000
  *   calls late      the same, after a second
- *   calls sockets   TCP on loopback, and a Unix socket named here
+ *   calls sockets   UDP and TCP on loopback, and a Unix socket named here
  *   calls odd       a signal's handler, a call that no kernel has, odd names, and execs
  *   calls files     writes, reads, copies and syncs of a, b and the folder, some beyond 4 GiB
  */
@@ -78,8 +78,21 @@ static void talk(struct sockaddr* address, socklen_t size) {
   MUST(send(client, "hello", 5, MSG_NOSIGNAL) == 5 && read(server, bytes, 5) == 5);
 }
 
+/* Neither end is connected, so only the messages name the peers. */
+static void send_datagram(struct sockaddr_in address) {
+  const int receiver = socket(AF_INET, SOCK_DGRAM, 0), sender = socket(AF_INET, SOCK_DGRAM, 0);
+  socklen_t size = sizeof address;
+  MUST(bind(receiver, (struct sockaddr*)&address, size) == 0);
+  MUST(getsockname(receiver, (struct sockaddr*)&address, &size) == 0);
+  char byte = 0;
+  struct iovec part = {&byte, 1};
+  struct msghdr message = {.msg_name = &address, .msg_namelen = size, .msg_iov = &part, .msg_iovlen = 1};
+  MUST(syscall(SYS_sendmsg, sender, &message, 0) == 1 && syscall(SYS_recvmsg, receiver, &message, 0) == 1);
+}
+
 static void sockets(void) {
   struct sockaddr_in internet = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  send_datagram(internet);
   talk((struct sockaddr*)&internet, sizeof internet);
   struct sockaddr_un local = {AF_UNIX, "here"};
   unlink(local.sun_path);

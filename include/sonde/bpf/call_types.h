@@ -18,6 +18,7 @@ enum DetailKind {
   kDetailSocket,       // SocketFacts
   kDetailAddress,      // a sockaddr, whose size is the next argument
   kDetailPeer,         // one that the kernel fills, and whose size the next argument points to
+  kDetailMessage,      // the address in a msghdr, where the call succeeds
   kDetailTime,         // a timespec of 64-bit fields
   kDetailPair,         // two descriptors that the kernel fills
   kDetailProgram,      // the path of an exec

@@ -1,6 +1,7 @@
 // What each system call is named, and what its arguments are.
 #pragma once
 
+#include <bitset>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,11 +22,16 @@ struct Parameter {
   const ValueNames* names = nullptr;  // for kNamed
 };
 
+using ArgumentSet = std::bitset<kCallResult>;
+// Which arguments a call ignores, given the others. Their registers hold whatever was left in them.
+using UnusedArguments = ArgumentSet (*)(const CallRecord& call);
+
 struct Signature {
   std::string_view name;  // empty for a number that is unknown
   std::vector<Parameter> parameters;
   Parameter result{.style = Parameter::Style::kLong};
   CallRole role = kCallReturns;
+  UnusedArguments unused = nullptr;
 };
 
 class CallTable {
