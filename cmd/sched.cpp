@@ -22,16 +22,26 @@ class SchedRecord : public Command {
     const bool attaches = recorder_.target.target.attaches();
     if (invocation.console.as_perf && !attaches) recorder_.target.all_cpus = true;
     const bool is_of_some_tasks = !recorder_.target.all_cpus && (attaches || !invocation.operands.empty());
+    SONDE_TRY(check_target());
     Status fed = record::feed_schedule(recorder_);
     if (!fed && (is_of_some_tasks || !recorder_.events.cgroups.empty()))
       invocation.console.warn(
           fmt::format("wake-ups by interrupts and other processes will be missing: {}", fed.error().message),
-          "-a has them");
+          recorder_.events.cgroups.empty() ? "-a has them" : "the whole system has them: use -a, and drop -G");
     sign_recording(invocation, recorder_);
     return record::record_to_file(recorder_, file_, invocation.operands, invocation.console);
   }
 
  private:
+  // The recorder would say the same, but only after a warning that such a mistake makes untrue.
+  Status check_target() const {
+    const std::vector<std::string>& cgroups = recorder_.events.cgroups;
+    SONDE_TRY(recorder_.target.resolve(/*child=*/0, !cgroups.empty()));
+    for (const std::string& cgroup : cgroups)
+      if (!cgroup.empty()) SONDE_TRY(capture::cgroup_folder(cgroup));
+    return {};
+  }
+
   record::RecorderOptions recorder_;
   record::FileOptions file_;
 };

@@ -33,7 +33,26 @@ struct sched_entity {
   struct cfs_rq* cfs_rq;
 };
 
+struct kernfs_node {
+  __u64 id;
+};
+
+struct cgroup_subsys_state {
+  struct cgroup_subsys_state* parent;
+  struct cgroup* cgroup;
+};
+
+struct cgroup {
+  struct cgroup_subsys_state self;
+  struct kernfs_node* kn;
+};
+
+struct css_set {
+  struct cgroup* dfl_cgrp;
+};
+
 struct task_struct___sched {
+  struct css_set* cgroups;
   struct sched_entity se;
   struct sched_info sched_info;
   struct thread_info___sched thread_info;
@@ -44,6 +63,10 @@ struct task_struct___sched {
 #pragma clang attribute pop
 
 #define SCHED_FIELD(task, field) (((struct task_struct___sched*)(task))->field)
+
+// Unless it is 0, the tasks of this cgroup and of those below it are followed. The outputs cannot be confined to it, as
+// an event often comes while a task from outside has the CPU.
+const volatile __u64 followed_cgroup SEC(".rodata.sched");
 
 struct CpuState {
   __u64 switched_at;
@@ -83,8 +106,19 @@ static __always_inline struct WakerNote* note_for(const struct task_struct* task
   return bpf_map_lookup_elem(&waker_notes, &place);
 }
 
+static __noinline int is_in_followed_cgroup(struct task_struct* task) {
+  enum { kDeepest = 32 };
+  const struct cgroup* group = BPF_CORE_READ((struct task_struct___sched*)task, cgroups, dfl_cgrp);
+  for (int level = 0; group && level < kDeepest; ++level) {
+    if (BPF_CORE_READ(group, kn, id) == followed_cgroup) return 1;
+    group = BPF_CORE_READ(group, self.parent, cgroup);
+  }
+  return 0;
+}
+
 // The whole system includes sonde, which competes for CPUs like any other.
 static __always_inline int is_followed(struct task_struct* task) {
+  if (followed_cgroup) return is_in_followed_cgroup(task);
   return settings.trace_everyone || is_traced(task, mark_of(task));
 }
 

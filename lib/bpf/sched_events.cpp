@@ -2,6 +2,7 @@
 
 #include "made_up_format.h"
 #include "sched_shared.h"
+#include "sonde/base/bytes.h"
 #include "sonde/base/file.h"
 #include "sonde/base/text.h"
 
@@ -80,10 +81,13 @@ Status check_sched_requirements() {
   return std::pair(major, minor) >= kFirstWithState ? Status() : fail("Linux {} is older than 5.18", release);
 }
 
-Program sched_program() {
+Program sched_program(uint64_t cgroup) {
   Program program{.object = embedded::sched_program(), .object_with_stacks = embedded::sched_stacks_program()};
   for (const std::string_view name : kSchedEventNames)
     program.events.push_back(output_event(fmt::format("sched:{}", name)));
+  program.before_loading = [cgroup](bpf_object& object) {
+    return set_constants(object, ".rodata.sched", bytes_of(cgroup));
+  };
   return program;
 }
 

@@ -71,7 +71,9 @@ void Schedule::take_task_record(perfdata::Record record, const replay::Sample& w
   if (!task) return;
   const auto known = threads_.find(task->tid);
   if (record.type() == PERF_RECORD_EXIT) {
-    if (!has_last_switches_ && known != threads_.end()) note_exit(known->second);
+    if (known == threads_.end()) return;
+    // In a PID namespace these records have other ids than the events, so no switch will come for it.
+    if (!has_last_switches_ || known->second.state == ScheduledThread::State::kUnseen) note_exit(known->second);
     return;
   }
   if (known != threads_.end() && known->second.has_exited) end_thread(task->tid);
@@ -226,7 +228,7 @@ std::vector<Notice> Schedule::notices() const {
   };
   if (has_own_events_only_)
     add(without_wakeup_, "wake-ups by interrupts and by other processes were not recorded",
-        "record with -a, or with 'sonde sched record' and none of -G, --filter and --control");
+        "record with -a, or with 'sonde sched record' and neither --filter nor --control");
   else
     add(without_wakeup_, "no wake-up was recorded after the sleep", "");
   add(without_arrival_, "no switch to the thread was recorded", "");

@@ -17,6 +17,8 @@ CASES = {
         sonde script sched-latency -p $napper -- sh -c ": >gate; while [ -e /proc/$napper ]; do sleep 0.1; done" \
           >out/table; wait $!; cat counts""",
     "system": f"sonde sched record -a -o out/perf.data -- waits {NAPS}",
+    "cgroup": f"""mkdir -p /sys/fs/cgroup/box/inner; sonde sched record -G box -o out/perf.data -- \\
+        sh -c 'echo $$ >/sys/fs/cgroup/box/inner/cgroup.procs; exec waits {NAPS}'""",
     "stock": f"perf sched record -B -N -o out/perf.data -- waits {NAPS}",
 }
 results = guest.fixture(CASES, prelude=HOG,
@@ -27,7 +29,7 @@ def recording_of(case):
     return case.ok().out / "perf.data", Schedstat.printed_in(case.stdout), int((case.out / "hog").read_text())
 
 
-@pytest.mark.parametrize("name", ["command", "system"])
+@pytest.mark.parametrize("name", ["command", "system", "cgroup"])
 def test_delays_are_the_kernels_and_perfs(results, name):
     path, kernel, hog = recording_of(results[name])
     tasks = assert_latency_agrees(path, kernel)["tasks"]

@@ -184,6 +184,19 @@ TEST(Schedule, ForgetsThreadsAfterTheirLastSwitch) {
 TEST(Schedule, ForgetsThreadsWhoseLastSwitchIsNotRecorded) {
   Made made;
   for (int32_t index = 0; index < kManyThreads; ++index) {
+    made.change(index + 1, 1, 0, Made::kRunnable, Made::kFirstBrief + index);
+    made.task(index + 1, PERF_RECORD_EXIT, Made::kFirstBrief + index);
+  }
+  made.change(kManyThreads + 1, 0, 1, Made::kAsleep, 0);
+  size_t kept = 0;
+  made.show<Census>(&kept);
+  EXPECT_EQ(kept, script::Schedule::kExitedThreadsKept);
+}
+
+TEST(Schedule, ForgetsIdsThatOnlyTaskRecordsHave) {
+  Made made;
+  made.change(1, 0, 2, Made::kDead, 0);
+  for (int32_t index = 0; index < kManyThreads; ++index) {
     made.task(index + 1, PERF_RECORD_FORK, Made::kFirstBrief + index);
     made.task(index + 1, PERF_RECORD_EXIT, Made::kFirstBrief + index);
   }
