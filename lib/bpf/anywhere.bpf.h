@@ -3,7 +3,7 @@
 // stacks includes unwinder.bpf.h first, and defines HAS_UNWINDER.
 #pragma once
 
-#include "tracer.bpf.h"
+#include "task_ids.bpf.h"
 
 static __always_inline void emit_anywhere(void* context, __u32 event, void* data, __u64 size, int wants_user_stack) {
 #ifdef HAS_UNWINDER

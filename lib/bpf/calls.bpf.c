@@ -49,8 +49,9 @@ static __always_inline int is_listed(__s32 id, const volatile __s32* list, __u32
 
 // Null for a thread whose calls are not wanted.
 static __noinline struct TaskMark* mark_if_wanted(struct task_struct* task) {
-  if (wanted.thread_count && !is_listed(task->pid, wanted.threads, wanted.thread_count)) return 0;
-  return is_listed(task->tgid, wanted.ignored, wanted.ignored_count) ? 0 : mark_if_traced(task);
+  if (wanted.thread_count && !is_listed(thread_id(task), wanted.threads, wanted.thread_count)) return 0;
+  if (wanted.ignored_count && is_listed(process_id(task), wanted.ignored, wanted.ignored_count)) return 0;
+  return mark_if_traced(task);
 }
 
 static __noinline struct CallSpace* start_record(__u32 side, const struct pt_regs* registers, long number, __u64 id) {
@@ -60,7 +61,8 @@ static __noinline struct CallSpace* start_record(__u32 side, const struct pt_reg
   space->plan = *(const struct CallPlan*)&wanted.plans[id];
   space->record = (struct CallRecord){.number = number, .id = id};
   read_arguments(space->record.values, registers, is_32_bit_call(task));
-  space->header = (struct DirectHeader){0, CALLER(registers), task->tgid, task->pid, bpf_get_smp_processor_id()};
+  space->header =
+      (struct DirectHeader){0, CALLER(registers), process_id(task), thread_id(task), bpf_get_smp_processor_id()};
   return space;
 }
 
@@ -121,12 +123,15 @@ int on_event_start(__u64* context) {
   return 0;
 }
 
-// False where the table is full. Only the thread itself changes its entries, so they need no lock.
+// False where the table is full, or the thread has no id. Only the thread itself changes its entries, so they need no
+// lock.
 static __noinline int count_call(__u64 id, __u32 error, __u64 began, __u64 now) {
   struct task_struct* task = bpf_get_current_task_btf();
+  const __s32 tid = thread_id(task);
+  if (tid == kNoTaskId) return 0;
   const __u64 duration = began ? now - began : 0;
   const __u64 bits = bits_within_bucket(duration);
-  const struct CallTallyKey key = {task->pid, id, began ? duration_bucket(duration, bits) : kUntimedBucket, error};
+  const struct CallTallyKey key = {tid, id, began ? duration_bucket(duration, bits) : kUntimedBucket, error};
   struct CallTally* tally = bpf_map_lookup_elem(&tallies, &key);
   if (tally) {
     add_to_tally(tally, duration, bits);
@@ -135,7 +140,7 @@ static __noinline int count_call(__u64 id, __u32 error, __u64 began, __u64 now) 
   struct CallTally first;
   __builtin_memset(&first, 0, sizeof first);
   first.since = now;
-  first.pid = task->tgid;
+  first.pid = process_id(task);
   bpf_get_current_comm(first.comm, sizeof first.comm);
   add_to_tally(&first, duration, bits);
   return bpf_map_update_elem(&tallies, &key, &first, BPF_NOEXIST) == 0;

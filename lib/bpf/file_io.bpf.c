@@ -132,7 +132,7 @@ static __noinline __u64 make_record(struct Scratch* space, struct task_struct* t
 
   struct FileIoRecord record = {
       .type = kFirstFileIoId + kind,
-      .tid = task->pid,
+      .tid = thread_id(task),
       .duration = transfer->duration,
       .inode = number,
       .device = FIELD(super_block, volume, s_dev),
@@ -166,8 +166,8 @@ static __always_inline int report(void* context, struct task_struct* task, const
     return 0;
   }
   struct DirectHeader* header = (struct DirectHeader*)(space->bytes + start) - 1;
-  *header =
-      (struct DirectHeader){transfer->time, transfer->caller, task->tgid, task->pid, bpf_get_smp_processor_id(), kind};
+  *header = (struct DirectHeader){transfer->time,  transfer->caller,           process_id(task),
+                                  thread_id(task), bpf_get_smp_processor_id(), kind};
   emit_direct(header, sizeof *header + size);
   return 0;
 }

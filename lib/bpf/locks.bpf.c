@@ -104,7 +104,7 @@ int on_event_acquired(__u64* context) {
   const __s32 key = waiter_key(task);
   const struct Wait* wait = bpf_map_lookup_elem(&kernel_waits, &key);
   if (!wait || wait->address != context[0]) return 0;
-  struct LockWaitRecord record = record_of(wait, task->pid, (__s32)context[1]);
+  struct LockWaitRecord record = record_of(wait, thread_id(task), (__s32)context[1]);
   bpf_map_delete_elem(&kernel_waits, &key);
   emit_anywhere(context, kLockWaitEvent, &record, sizeof record, !is_spinning_lock(record.flags));
   return 0;
@@ -165,7 +165,7 @@ int on_event_futex(__u64* context) {
   struct Wait* wait = bpf_task_storage_get(&futex_waits, task, 0, 0);
   if (!wait || !wait->began) return 0;
   const long result = context[1];
-  struct LockWaitRecord record = record_of(wait, task->pid, result);
+  struct LockWaitRecord record = record_of(wait, thread_id(task), result);
   wait->began = 0;
   if (result == kValueChanged || result == kBadAddress || result == kBadArgument) return 0;  // it never waited
   find_shared_place(&record);
@@ -181,6 +181,6 @@ int on_waking(__u64* context) {
   const struct Wait* wait = sees_kernel_locks ? bpf_map_lookup_elem(&kernel_waits, &tid) : 0;
   if (!wait || is_spinning_lock(wait->flags)) wait = bpf_task_storage_get(&futex_waits, woken, 0, 0);
   if (wait && wait->began)
-    emit_waking(context, kLockReleaseEvent, (struct WakingRecord){{kLockReleaseId}, wait->address, tid});
+    emit_waking(context, kLockReleaseEvent, (struct WakingRecord){{kLockReleaseId}, wait->address, thread_id(woken)});
   return 0;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sonde/bpf/probe_types.h"
-#include "tracer.bpf.h"
+#include "task_ids.bpf.h"
 
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -33,7 +33,7 @@ static __always_inline void tally(__u32 index) {
 static __always_inline const struct ProbeSite* site_of_hit(void* context) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!is_traced(task, mark_of(task))) return 0;
-  const __u32 tid = task->pid;
+  const __u32 tid = settings.option ? thread_id(task) : 0;
   if (settings.option && !bpf_map_lookup_elem(&threads, &tid)) return 0;
   const __u32 index = bpf_get_attach_cookie(context);
   return bpf_map_lookup_elem(&sites, &index);

@@ -142,7 +142,7 @@ static __always_inline void report_hit(struct pt_regs* context, const struct Pro
     return;
   }
   draft->record.type = kFirstProbeId + site->event;
-  draft->record.tid = bpf_get_current_pid_tgid();
+  draft->record.tid = thread_id(bpf_get_current_task_btf());
   draft->record.ip = address_of_hit(context, site);
   draft->size = __builtin_offsetof(struct ProbeRecord, arguments) + site->argument_count * sizeof(__u64);
   struct Hit hit = {(const char*)context, site, draft, in_user_space};

@@ -41,8 +41,6 @@ std::vector<ProbeProgram> programs_at(const ProbePlace& place, ProbeJob job) {
 }
 
 Status choose_threads(int map, const std::vector<capture::Thread>& threads) {
-  if (!capture::in_initial_pid_namespace())
-    return fail("probes know single threads only by the host's ids").with_hint("drop -t and --no-inherit");
   for (const capture::Thread& thread : threads)
     if (bpf_map_update_elem(map, &thread.tid, &thread.tid, BPF_ANY) != 0)
       return system_error(errno, "cannot probe thread {}", thread.tid);

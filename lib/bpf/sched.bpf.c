@@ -83,7 +83,7 @@ struct {
 } cpu_states SEC(".maps");
 
 // A note lasts for microseconds, so threads can share a place. Nothing may be allocated under the scheduler's locks.
-enum { kWakerNotes = 8192 };
+enum { kNotes = 8192 };
 struct WakerNote {
   int wakee;
   struct SchedWaker waker;
@@ -91,10 +91,23 @@ struct WakerNote {
 
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);
-  __uint(max_entries, kWakerNotes);
+  __uint(max_entries, kNotes);
   __type(key, __u32);
   __type(value, struct WakerNote);
 } waker_notes SEC(".maps");
+
+// In a PID namespace a thread can lose its ids before its last switch, so they are noted as it exits.
+struct LastIds {
+  int host_tid;
+  __s32 tid, pid;
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(max_entries, kNotes);
+  __type(key, __u32);
+  __type(value, struct LastIds);
+} last_ids SEC(".maps");
 
 static __always_inline struct CpuState* this_cpu(void) {
   const __u32 zero = 0;
@@ -102,8 +115,30 @@ static __always_inline struct CpuState* this_cpu(void) {
 }
 
 static __always_inline struct WakerNote* note_for(const struct task_struct* task) {
-  const __u32 place = (__u32)task->pid % kWakerNotes;
+  const __u32 place = (__u32)task->pid % kNotes;
   return bpf_map_lookup_elem(&waker_notes, &place);
+}
+
+static __always_inline struct LastIds* last_ids_of(const struct task_struct* task) {
+  const __u32 place = (__u32)task->pid % kNotes;
+  return bpf_map_lookup_elem(&last_ids, &place);
+}
+
+// Null but for a traced thread that is exiting in a PID namespace.
+static __always_inline const struct LastIds* noted_ids(const struct task_struct* task) {
+  enum { kExiting = 0x4 };
+  const struct LastIds* ids = settings.pid_namespace && (task->flags & kExiting) ? last_ids_of(task) : 0;
+  return ids && ids->host_tid == task->pid ? ids : 0;
+}
+
+static __noinline __s32 lasting_thread_id(const struct task_struct* task) {
+  const struct LastIds* ids = noted_ids(task);
+  return ids ? ids->tid : thread_id(task);
+}
+
+static __noinline __s32 lasting_process_id(const struct task_struct* task) {
+  const struct LastIds* ids = noted_ids(task);
+  return ids ? ids->pid : process_id(task);
 }
 
 static __noinline int is_in_followed_cgroup(struct task_struct* task) {
@@ -124,13 +159,13 @@ static __always_inline int is_followed(struct task_struct* task) {
 
 static __always_inline void describe(struct SchedTask* described, struct task_struct* task) {
   bpf_probe_read_kernel_str(described->name, sizeof described->name, SCHED_FIELD(task, comm));
-  described->tid = task->pid;
+  described->tid = lasting_thread_id(task);
   described->priority = SCHED_FIELD(task, prio);
 }
 
 static __always_inline void describe_waker(struct SchedWaker* waker) {
   bpf_get_current_comm(waker->name, sizeof waker->name);
-  waker->tid = (__s32)bpf_get_current_pid_tgid();
+  waker->tid = lasting_thread_id(bpf_get_current_task_btf());
   waker->flags = interrupt_flags();
 }
 
@@ -138,7 +173,7 @@ static __always_inline void report(void* context, enum SchedKind kind, struct Tr
                                    int wants_stack) {
   header->type = kFirstSchedId + kind;
   header->flags = interrupt_flags();
-  header->tid = (__s32)bpf_get_current_pid_tgid();
+  header->tid = lasting_thread_id(bpf_get_current_task_btf());
   emit_anywhere(context, kind, header, size, wants_stack);
 }
 
@@ -186,13 +221,21 @@ int on_event_switch(__u64* context) {
 
   struct SchedSwitch record = {.first_ran = was_reported ? 0 : cpu->first_ran,
                                .previous_ran = was_reported && saw_arrival ? 0 : ran,
-                               .previous_pid = follows_previous ? previous->tgid : kSchedNotTraced,
-                               .next_pid = follows_next ? next->tgid : kSchedNotTraced,
+                               .previous_pid = follows_previous ? lasting_process_id(previous) : kSchedNotTraced,
+                               .next_pid = follows_next ? lasting_process_id(next) : kSchedNotTraced,
                                .previous_state = reported_state(previous, context[0] != 0, context[3])};
   if (follows_previous) add_account(&record, previous, saw_arrival);
   describe(&record.previous, previous);
   describe(&record.next, next);
   report(context, kSchedSwitch, &record.header, sizeof record, follows_previous);
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit(__u64* context) {
+  struct task_struct* task = (struct task_struct*)context[0];
+  struct LastIds* ids = settings.pid_namespace && is_followed(task) ? last_ids_of(task) : 0;
+  if (ids) *ids = (struct LastIds){task->pid, thread_id(task), process_id(task)};
   return 0;
 }
 

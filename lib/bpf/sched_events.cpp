@@ -85,6 +85,7 @@ Program sched_program(uint64_t cgroup) {
   Program program{.object = embedded::sched_program(), .object_with_stacks = embedded::sched_stacks_program()};
   for (const std::string_view name : kSchedEventNames)
     program.events.push_back(output_event(fmt::format("sched:{}", name)));
+  program.needs_every_id = true;
   program.before_loading = [cgroup](bpf_object& object) {
     return set_constants(object, ".rodata.sched", bytes_of(cgroup));
   };

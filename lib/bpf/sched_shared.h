@@ -29,8 +29,8 @@ struct SchedSwitch {
 };
 
 struct SchedWaker {
-  char name[kSchedNameBytes];
-  __s32 tid;  // or kSchedNotTraced, where it is not known
+  char name[kSchedNameBytes];  // empty, where it is not known
+  __s32 tid;                   // or kSchedNotTraced, there and outside our PID namespace
   __u32 flags;
 };
 

@@ -30,6 +30,8 @@ struct FileIoRecord {
   };
 };
 
+enum { kNoTaskId = -1 };
+
 enum TaskState { kTaskIgnored, kTaskTraced, kTaskTracedAfterExec };
 
 struct TaskMark {
@@ -52,4 +54,5 @@ struct TracerSettings {
   __u32 follow_children;
   __u32 direct;
   __u32 option;
+  __u32 pid_namespace;  // its inode, or 0 to use the host's ids
 };

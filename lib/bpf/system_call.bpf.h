@@ -2,7 +2,7 @@
 // The system call that the current task is making, for 64-bit programs and 32-bit ones.
 #pragma once
 
-#include "tracer.bpf.h"
+#include "task_ids.bpf.h"
 
 enum { kArgumentRegisters = 6 };
 

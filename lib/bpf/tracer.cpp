@@ -51,9 +51,7 @@ capture::Event output_event(std::string name) {
   return event;
 }
 
-Result<Program> wakeup_program() {
-  if (!capture::in_initial_pid_namespace())
-    return fail("the kernel reports wake-ups by the host's thread ids").with_hint("record from outside the container");
+Program wakeup_program() {
   Program program{.object = embedded::wakeup_program(), .events = {output_event("wake-ups")}};
   program.events[0].hidden = true;
   return program;
@@ -73,11 +71,13 @@ Result<Tracer> Tracer::load(const Program& program, const capture::Target& targe
   tracer.outputs_.cpu_count = cpus;
   tracer.outputs_.event_count = program.events.size();
 
-  const TracerSettings settings{.cpu_count = tracer.outputs_.cpu_count,
-                                .trace_everyone = target.system_wide(),
-                                .follow_children = target.inherit && !target.system_wide(),
-                                .direct = program.direct_ring_bytes > 0,
-                                .option = program.option};
+  const TracerSettings settings{
+      .cpu_count = tracer.outputs_.cpu_count,
+      .trace_everyone = target.system_wide(),
+      .follow_children = target.inherit && !target.system_wide(),
+      .direct = program.direct_ring_bytes > 0,
+      .option = program.option,
+      .pid_namespace = program.needs_every_id && target.system_wide() ? 0 : capture::inner_pid_namespace()};
   SONDE_TRY(set_constants(*object, ".rodata.settings", bytes_of(settings)));
   const uint64_t direct_bytes = std::bit_ceil(std::max(program.direct_ring_bytes, capture::page_size()));
   if (program.direct_ring_bytes) tracer.direct_ = std::make_unique<Direct>();

@@ -7,6 +7,6 @@ SEC("tp_btf/sched_waking")
 int on_event(__u64* context) {
   struct task_struct* woken = (struct task_struct*)context[0];
   if (is_traced(woken, mark_of(woken)))
-    emit_waking(context, 0, (struct WakingRecord){{kWakerId, interrupt_flags()}, .woken = woken->pid});
+    emit_waking(context, 0, (struct WakingRecord){{kWakerId, interrupt_flags()}, .woken = thread_id(woken)});
   return 0;
 }

@@ -8,7 +8,7 @@
 
 static __always_inline void emit_waking(void* context, __u32 event, struct WakingRecord record) {
   struct task_struct* task = bpf_get_current_task_btf();
-  record.header.tid = task->pid;
+  record.header.tid = thread_id(task);
   record.is_traced = is_traced(task, mark_of(task));
   bpf_get_current_comm(record.comm, sizeof record.comm);
   emit_anywhere(context, event, &record, sizeof record, record.is_traced && !(record.header.flags & kInInterrupt));

@@ -47,10 +47,10 @@ bool raise_soft_limit(int resource) {
   return ::setrlimit(resource, &limit) == 0;
 }
 
-bool in_initial_pid_namespace() {
+uint32_t inner_pid_namespace() {
   constexpr ino_t kInitialNamespace = 0xEFFFFFFC;  // PROC_PID_INIT_INO
   struct stat info {};
-  return ::stat("/proc/self/ns/pid", &info) != 0 || info.st_ino == kInitialNamespace;
+  return ::stat("/proc/self/ns/pid", &info) != 0 || info.st_ino == kInitialNamespace ? 0 : info.st_ino;
 }
 
 uint64_t page_size() { return ::sysconf(_SC_PAGESIZE); }

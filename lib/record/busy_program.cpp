@@ -2,8 +2,6 @@
 
 #include <ctime>
 
-#include "sonde/capture/limits.h"
-
 namespace sonde::record {
 namespace {
 
@@ -19,7 +17,7 @@ bool suits_direct_ring(const RecorderOptions& options, bool has_command) {
                              options.events.cgroups.empty();
   const bool clock_suits = !options.sampling.clock || *options.sampling.clock == CLOCK_MONOTONIC;
   return follows_tasks && clock_suits && options.stacks == Stacks::kNone && !options.off_cpu &&
-         options.delay_nanos == 0 && capture::in_initial_pid_namespace();
+         options.delay_nanos == 0;
 }
 
 }  // namespace

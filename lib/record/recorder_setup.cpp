@@ -227,8 +227,6 @@ Result<std::vector<capture::Event>> Recorder::choose_events() {
     if (!options_.sampling.clock) options_.sampling.clock = CLOCK_MONOTONIC;
   }
   if (options_.keeps_wakers) {
-    if (!capture::in_initial_pid_namespace())
-      return fail("the kernel reports wakers by the host's thread ids").with_hint("record from outside the container");
     waker_event_ = events.size();
     events.push_back(bpf::waker_program().events.front());
   }
@@ -278,15 +276,15 @@ Status Recorder::choose_clock(const std::vector<capture::Event>& events) {
 }
 
 void Recorder::add_wakeups(const capture::Target& target, std::vector<capture::Event>& events) {
-  const auto program = bpf::wakeup_program();
-  auto tracer = program ? bpf::Tracer::load(*program, target) : program.error();
+  const bpf::Program program = bpf::wakeup_program();
+  auto tracer = bpf::Tracer::load(program, target);
   if (!tracer) {
     console_.warn(tracer.take_error().within("the wait for a CPU after a wake-up will count as sleep"));
     return;
   }
   wakeup_event_ = events.size();
   programs_.push_back({events.size(), tracer.take()});
-  events.push_back(program->events.front());
+  events.push_back(program.events.front());
 }
 
 Status Recorder::open_events(std::vector<capture::Event> events, const capture::Target& target) {

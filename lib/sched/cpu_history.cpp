@@ -31,7 +31,8 @@ void CpuHistory::forget_present() {
 }
 
 std::vector<Rival> CpuHistory::rivals_during(const script::Delay& delay) const {
-  std::map<int32_t, Rival> by_tid;
+  // Tasks outside our PID namespace have one id between them, so those go by their names.
+  std::map<std::pair<int32_t, std::string_view>, Rival> by_task;
   for (size_t index = 0; index < delay.queues.size(); ++index) {
     const auto found = cpus_.find(delay.queues[index].cpu);
     if (found == cpus_.end()) continue;
@@ -40,14 +41,16 @@ std::vector<Rival> CpuHistory::rivals_during(const script::Delay& delay) const {
     const uint64_t until = index + 1 < delay.queues.size() ? delay.queues[index + 1].since : delay.end;
     const auto count = [&](const Turn& turn) {
       const uint64_t start = std::max(turn.start, since), end = std::min(turn.end, until);
-      if (start < end) by_tid.try_emplace(turn.tid, Rival{turn.tid, turn.name, 0}).first->second.nanos += end - start;
+      const std::string_view name = turn.tid < 0 ? std::string_view(turn.name) : "";
+      if (start < end)
+        by_task.try_emplace({turn.tid, name}, Rival{turn.tid, turn.name, 0}).first->second.nanos += end - start;
     };
     if (cpu.present && cpu.will_see_its_end) count(*cpu.present);
     for (auto turn = cpu.turns.rbegin(); turn != cpu.turns.rend() && turn->end > since; ++turn) count(*turn);
   }
   std::vector<Rival> rivals;
-  rivals.reserve(by_tid.size());
-  for (auto& [tid, rival] : by_tid) rivals.push_back(std::move(rival));
+  rivals.reserve(by_task.size());
+  for (auto& [task, rival] : by_task) rivals.push_back(std::move(rival));
   std::ranges::stable_sort(rivals, std::greater(), &Rival::nanos);
   return rivals;
 }

@@ -72,7 +72,7 @@ void Schedule::take_task_record(perfdata::Record record, const replay::Sample& w
   const auto known = threads_.find(task->tid);
   if (record.type() == PERF_RECORD_EXIT) {
     if (known == threads_.end()) return;
-    // In a PID namespace these records have other ids than the events, so no switch will come for it.
+    // From a PID namespace these records may have other ids than the events, and then no switch will come for it.
     if (!has_last_switches_ || known->second.state == ScheduledThread::State::kUnseen) note_exit(known->second);
     return;
   }

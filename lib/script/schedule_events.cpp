@@ -23,7 +23,6 @@ std::vector<std::pair<uint64_t, char>> state_letters(const tracefs::EventFormat&
 }
 
 Waker::Kind kind_of_waker(int32_t tid, int32_t flags) {
-  if (tid < 0) return Waker::Kind::kUnknown;
   if (flags & kInInterrupt) return Waker::Kind::kInterrupt;
   if (flags & kInSoftInterrupt) return Waker::Kind::kSoftInterrupt;
   return tid == 0 ? Waker::Kind::kInterrupt : Waker::Kind::kThread;  // the idle task wakes nobody by itself
@@ -96,10 +95,14 @@ SwitchEvent ScheduleDecoder::decode_switch(const replay::Sample& sample) const {
 
 WakeupEvent ScheduleDecoder::decode_wakeup(const replay::Sample& sample, const OtherFields& fields) {
   const int32_t waker = integer_in(sample.raw, fields.waker_tid, sample.tid);
+  const std::string_view name = fields.waker_name ? fields.waker_name->text(sample.raw) : sample.thread->name;
+  // One outside our PID namespace has a name, though no id.
+  const bool is_known = waker >= 0 || (fields.waker_name && !name.empty());
+  const Waker::Kind kind =
+      is_known ? kind_of_waker(waker, integer_in(sample.raw, fields.waker_flags)) : Waker::Kind::kUnknown;
   return {fields.task.read(sample.raw),
           integer_in(sample.raw, fields.target_cpu, sample.cpu),
-          {kind_of_waker(waker, integer_in(sample.raw, fields.waker_flags)), waker,
-           std::string(fields.waker_name ? fields.waker_name->text(sample.raw) : sample.thread->name)}};
+          {kind, waker, std::string(name)}};
 }
 
 ScheduleDecoder::Event ScheduleDecoder::decode(const replay::Sample& sample) const {

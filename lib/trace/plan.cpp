@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "sonde/base/text.h"
-#include "sonde/capture/limits.h"
 #include "sonde/capture/probe_syntax.h"
 #include "sonde/trace/trace.h"
 
@@ -12,9 +11,6 @@ namespace {
 template <size_t Room>
 Status copy_ids(const std::vector<int>& ids, std::string_view option, int32_t (&list)[Room], uint32_t& count) {
   if (ids.size() > Room) return usage_error("{} takes at most {} ids", option, Room);
-  if (!ids.empty() && !capture::in_initial_pid_namespace())
-    return fail("the kernel would take the ids of {} for the host's", option)
-        .with_hint("trace from outside the container");
   std::ranges::copy(ids, list);
   count = ids.size();
   return {};
@@ -30,10 +26,9 @@ CallPlan plan_of(const Signature& signature, bool is_wanted) {
   return plan;
 }
 
-// The kernel's table knows nothing of CPUs, cgroups or a delay, and has the host's ids.
+// The kernel's table knows nothing of CPUs, cgroups or a delay.
 bool can_count_in_kernel(const record::RecorderOptions& recorder) {
-  return recorder.target.target.cpus.empty() && recorder.events.cgroups.empty() && recorder.delay_nanos == 0 &&
-         capture::in_initial_pid_namespace();
+  return recorder.target.target.cpus.empty() && recorder.events.cgroups.empty() && recorder.delay_nanos == 0;
 }
 
 // The commas between an event's slashes or braces are its own, as are those in a probe's C++ name.

@@ -52,7 +52,6 @@ class Tracing : public ::testing::TestWithParam<uint64_t> {};
 
 TEST_P(Tracing, ReportsEachReadOfTheCommandAndNoneOfAnyoneElse) {
   if (const Status able = check_requirements(); !able) GTEST_SKIP() << able.error().message;
-  if (GetParam() > 0 && !capture::in_initial_pid_namespace()) GTEST_SKIP() << "the direct ring has the host's ids";
   const testing::TempDir folder;
   PathSink sink;
   sink.path = folder.write("input", std::string(1000, 'x'));

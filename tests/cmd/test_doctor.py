@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import needs_root, run, sonde, sonde_as_user, SONDE
+from harness import needs_root, sonde, sonde_as_user, sonde_in_pid_namespace
 
 
 def checks(done):
@@ -36,5 +36,5 @@ def test_little_locked_memory_is_noticed():
 
 @needs_root
 def test_a_pid_namespace_is_noticed():
-    found = checks(run("unshare", "--pid", "--fork", "--mount-proc", SONDE, "doctor", "--json"))
+    found = checks(sonde_in_pid_namespace("doctor", "--json"))
     assert "PID namespace" in found["container"]["detail"]

@@ -14,7 +14,7 @@ import pytest
 import calls
 import workloads
 from file_io import assert_file_calls, assert_truth_files, files
-from harness import SONDE, needs_root, perf, run, sonde, sonde_as_user, wait_until
+from harness import SONDE, needs_root, perf, run, sonde, sonde_as_user, sonde_in_pid_namespace, wait_until
 from recordings import background, summary
 
 pytestmark = needs_root
@@ -76,8 +76,7 @@ def test_python_handlers_get_exactly_pos_bytes_and_fname(truth, scratch):
 def test_the_same_through_perf_events_and_in_a_pid_namespace(truth, scratch):
     record("-k", "boottime", "--", truth, "files", ".")
     assert_truth_files(report("truth", "--json"), scratch)
-    inside = run("unshare", "-p", "-f", "--mount-proc",
-                 SONDE, "script", "filerw", "2", "--json", "--", truth, "files", ".")
+    inside = sonde_in_pid_namespace("script", "filerw", "2", "--json", "--", truth, "files", ".")
     assert_truth_files(inside.stdout, scratch)
 
 

@@ -9,16 +9,13 @@ import scene
 import workloads
 from harness import needs_root, run, sonde
 from schedules import (NAPS, Schedstat, as_json, assert_analysis_agrees, assert_latency_agrees, assert_perf_agrees,
-                       assert_stacks_are_whole, assert_worst_are_explained, stock_sched)
+                       assert_stacks_are_whole, assert_worst_are_explained, hog_on_first_cpu, stock_sched)
 
 
 @pytest.fixture
 def hog():
-    """The id of a process that is not traced, and that keeps the napper's CPU busy."""
-    with subprocess.Popen(["taskset", "-c", str(min(os.sched_getaffinity(0))), "sh", "-c",
-                           "while :; do :; done"]) as process:
-        yield process.pid
-        process.kill()
+    with hog_on_first_cpu() as pid:
+        yield pid
 
 
 @pytest.fixture

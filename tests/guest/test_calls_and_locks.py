@@ -20,6 +20,7 @@ results = guest.fixture({
     "syncs": "sonde script filerw calls --json -- /work/narrow/calls files",
     "locks": f"""sonde lock record -a -- sh -c 'for mode in mutex shared kernel; do contend $mode {ROUNDS}; done' &&
                  sonde lock contention -l --json -Y futex,mutex""",
+    "container": f"unshare -pf --mount-proc sonde lock contention -l --json -Y futex -- contend mutex {ROUNDS}",
     "wakers": f"sonde script wakers --json -- contend pipe {ROUNDS}",
     # The server's child is there before sonde, and sleeps and wakes until it is killed.
     "tree": """mkfifo quiet
@@ -34,6 +35,10 @@ results = guest.fixture({
 
 def test_the_summary_of_a_whole_machine_is_exact(results):
     calls.assert_threads_counted(results["threads"].ok().stdout)
+
+
+def test_locks_have_their_releasers_in_a_pid_namespace(results):
+    calls.assert_mutexes(results["container"].ok().stdout)
 
 
 def test_a_slow_call_has_its_stack(results):

@@ -28,6 +28,11 @@ def run(*command, status=0, timeout=120, text=True, **options):
     return done
 
 
+def sonde_in_pid_namespace(*arguments, **options):
+    """As in a container. sonde is process 1 there, and a command that it starts is process 2."""
+    return run("unshare", "--pid", "--fork", "--mount-proc", SONDE, *arguments, **options)
+
+
 def sonde(*arguments, **options):
     return run(SONDE, *arguments, **options)
 

@@ -1,5 +1,8 @@
 """Checking what `sonde sched` says of the workload waits.c, against the kernel's own count and against perf."""
 import json
+import os
+import subprocess
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pytest
@@ -24,6 +27,17 @@ class Schedstat:
         """The kernel reads its clock some microseconds before each event, so only the count can be the very same."""
         assert turns == self.turns, (turns, self)
         assert delay == pytest.approx(self.delay, rel=0.1), (delay, self)
+
+
+@contextmanager
+def hog_on_first_cpu():
+    """The id of a process that is not traced, and that keeps the napper's CPU busy."""
+    with subprocess.Popen(["taskset", "-c", str(min(os.sched_getaffinity(0))), "sh", "-c",
+                           "while :; do :; done"]) as process:
+        try:
+            yield process.pid
+        finally:
+            process.kill()
 
 
 def as_json(verb, path, *options):

@@ -25,8 +25,10 @@ struct Program {
   std::vector<capture::Event> tracepoints;  // for a program that names none itself
   uint32_t option = 0;                      // its own to interpret
   // Above 0, the program writes to a ring of its own of this size, and drain() makes the samples. That costs the traced
-  // task far less, but gives no stacks, heeds no -C or -G, and uses the monotonic clock and the host's process ids.
+  // task far less, but gives no stacks, heeds no -C or -G, and uses the monotonic clock.
   uint64_t direct_ring_bytes = 0;
+  // In a PID namespace, tasks outside it have no ids. One that must tell all tasks apart takes the host's instead.
+  bool needs_every_id = false;
   // For a program with constants or maps of its own: called on the object before and after it is loaded.
   std::function<Status(bpf_object&)> before_loading, after_loading;
   // For one that runs at kprobes or uprobes: sets them, and returns the links that keep them.
@@ -34,7 +36,7 @@ struct Program {
 };
 
 // Writes the id of each traced thread that is woken, as its event's raw data.
-Result<Program> wakeup_program();
+Program wakeup_program();
 
 class Tracer {
  public:
