@@ -87,9 +87,11 @@ void Contention::take_wait(const replay::Sample& sample) {
 void Contention::take_release(const replay::Sample& sample) {
   const bool is_traced = release_->number("is_traced", sample);
   const uint64_t address = release_->number("lock_addr", sample);
-  auto stack = script::traced_stack(*replay_, sample, is_traced ? StackPart::kWhole : StackPart::kKernel);
+  auto stack = script::traced_stack(*replay_, sample, StackPart::kKernel);
   const replay::Frames& frames = replay_->frames();
   if (script::frames_in_interrupt(frames, stack)) return;
+  // Only now, or the stack of a thread that was merely interrupted might count as cut.
+  if (is_traced) stack = script::traced_stack(*replay_, sample, StackPart::kWhole);
   // The kernel's frames are the same for every futex.
   const bool is_futex = static_cast<int64_t>(address) >= 0;
   while (is_futex && is_traced && stack.size() > 1 && frames[stack.front()].kernel) stack = stack.subspan(1);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "locking_code.h"
 #include "sonde/base/text.h"
 #include "sonde/bpf/lock_flags.h"
 #include "sonde/symbols/elf_file.h"
@@ -31,61 +32,10 @@ constexpr std::string_view kPlainFutex = "futex", kFutexMutex = "futex:mutex", k
 
 // By a part of a function's name, in lower case.
 constexpr std::pair<std::string_view, std::string_view> kFutexTypes[] = {
-    {"mutex", kFutexMutex},     {"lll_lock", kFutexMutex}, {"runtime.lock", kFutexMutex}, {"cond", kFutexCondition},
-    {"rwlock", "futex:rwlock"}, {"sem_", "futex:sem"},     {"join", "futex:join"},        {"barrier", "futex:barrier"},
+    {"mutex", kFutexMutex},     {"lll_lock", kFutexMutex},  {"runtime.lock", kFutexMutex},
+    {"cond", kFutexCondition},  {"rwlock", "futex:rwlock"}, {"sem_", "futex:sem"},
+    {"semaphore", "futex:sem"}, {"join", "futex:join"},     {"barrier", "futex:barrier"},
 };
-
-// Without their leading underscores.
-constexpr std::string_view kKernelLocking[] = {
-    "raw_spin_lock", "raw_read_lock",  "raw_write_lock", "do_raw_",       "queued_",  "native_queued_",
-    "pv_queued_",    "mutex_",         "ww_mutex_",      "rt_mutex_",     "rt_spin_", "rwbase_",
-    "rwsem_",        "down",           "percpu_down_",   "percpu_rwsem_", "osq_",     "rtlock_",
-    "pv_wait_head",  "mmap_read_lock", "mmap_write_lock"};
-constexpr std::string_view kUserLocking[] = {"pthread_",
-                                             "lll_",
-                                             "futex",
-                                             "sem_",
-                                             "new_sem_",
-                                             "old_sem_",
-                                             "do_futex_wait",
-                                             "syscall",
-                                             "internal_syscall",
-                                             "timedwait",
-                                             "kernel_vsyscall",
-                                             "gthread_",
-                                             "condvar_",
-                                             "mtx_",
-                                             "cnd_",
-                                             "std::mutex::",
-                                             "std::lock_guard",
-                                             "std::unique_lock",
-                                             "std::condition_variable",
-                                             "std::__condvar",
-                                             "std::shared_mutex",
-                                             "std::thread::join",
-                                             "std::sys::",
-                                             "std::sync::",
-                                             "runtime.futex",
-                                             "runtime.lock",
-                                             "runtime.notesleep",
-                                             "runtime.notetsleep"};
-
-bool is_in_c_library(const replay::Function& function) {
-  const std::string& file = function.object->name();
-  return file.starts_with("libc.so") || file.starts_with("libpthread") || file == "[vdso]";
-}
-
-bool is_locking(const replay::Frames& frames, replay::FrameId frame) {
-  const replay::Function& function = frames.function_of(frame);
-  if (!function.resolved()) return is_in_c_library(function);
-  std::string_view name = function.name;
-  for (const std::string_view prefix : {"__GI", "__libc"})
-    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
-  name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
-  const auto starts_name = [name](std::string_view prefix) { return name.starts_with(prefix); };
-  return frames[frame].kernel ? std::ranges::any_of(kKernelLocking, starts_name)
-                              : std::ranges::any_of(kUserLocking, starts_name);
-}
 
 std::string_view futex_type(uint32_t flags, const replay::Frames& frames, std::span<const replay::FrameId> locking) {
   for (const replay::FrameId frame : locking) {

@@ -37,6 +37,25 @@ TEST(Naming, AFutexIsOfTheTypeOfItsInnermostFunction) {
   EXPECT_EQ(NamedStack(FrameKind::kKernel, {}).type(kLockToRead | kLockIsOfMappings), "rwsem:R");
 }
 
+TEST(Naming, KnowsTheLocksOfRustAbseilAndCpp) {
+  const auto expect = [](std::string_view type, std::initializer_list<std::string_view> names) {
+    const NamedStack stack(FrameKind::kNative, names);
+    EXPECT_EQ(stack.locking(), names.size() - 2) << *(names.begin() + 1);
+    EXPECT_EQ(stack.type(kLockIsFutex), type) << *(names.begin() + 1);
+  };
+  expect("futex:mutex", {"syscall", "<std::sys::sync::mutex::futex::Mutex>::lock_contended", "app::add", "main"});
+  expect("futex:rwlock", {"syscall", "std::sys::unix::locks::futex_rwlock::RwLock::write_contended", "add", "main"});
+  expect("futex:mutex", {"syscall", "parking_lot::raw_mutex::RawMutex::lock_slow", "app::add", "main"});
+  expect("futex:barrier", {"syscall", "<std::sync::barrier::Barrier>::wait",
+                           "std::sys::backtrace::__rust_begin_short_backtrace", "start_thread"});
+  expect("futex:mutex", {"syscall", "absl::debian3::synchronization_internal::Waiter::Wait",
+                         "AbslInternalPerThreadSemWait_debian3", "absl::debian3::Mutex::Lock", "add", "main"});
+  expect("futex:cond", {"syscall", "absl::CondVar::WaitCommon", "absl::flags_internal::Read", "main"});
+  expect("futex:mutex", {"pthread_mutex_lock", "std::__1::mutex::lock", "std::__1::vector<int>::clear", "main"});
+  expect("futex:sem", {"syscall", "std::__detail::__platform_wait<int>", "std::counting_semaphore<1l>::acquire",
+                       "std::thread::_State_impl<Work>::_M_run", "start_thread"});
+}
+
 TEST(Naming, AFilterNamesATypeOrItsFamily) {
   EXPECT_TRUE(is_of_type("rwsem:R", "rwsem"));
   EXPECT_FALSE(is_of_type("rwsem:R", "rwsem:W"));
