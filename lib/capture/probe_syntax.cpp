@@ -10,6 +10,8 @@ size_t plain_letters(std::string_view rest) {
   constexpr std::string_view kOperator = "operator";
   if (rest.starts_with('\\') || rest.starts_with("::") || rest.starts_with("->")) return 2;
   if (!rest.starts_with(kOperator)) return 0;
+  for (const std::string_view name : {"operator new", "operator delete"})
+    if (rest.starts_with(name)) return name.size();
   return std::min({rest.find_first_not_of("+-*/%<>=!&|^~", kOperator.size()), rest.find("%return"), rest.size()});
 }
 

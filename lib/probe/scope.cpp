@@ -144,12 +144,16 @@ Result<Variable> find_variable(std::string_view name, const Scope& scope) {
     return Variable{std::string(bare), nullptr, argument_at_entry(*position, scope.machine)};
   if (scope.is_return)
     return fail("'{}' is gone when the function returns", name).with_hint("fetch it at the entry, and $retval here");
-  if (scope.why_no_names && !position) return Error(*scope.why_no_names).within(fmt::format("cannot find '{}'", name));
+  if (position)
+    return fail("'{}' cannot be found by its number there", name)
+        .with_hint(
+            "numbers are for the entry of a function that keeps to C's calling convention; 'sonde probe -V' has the "
+            "names");
+  if (scope.why_no_names) return Error(*scope.why_no_names).within(fmt::format("cannot find '{}'", name));
   std::vector<std::string> locals;
   locals.reserve(scope.variables.size());
   for (const Variable& variable : scope.variables) locals.push_back(variable.name);
   const std::string choice = locals.empty() ? "it has none" : "it has " + join(locals, ", ");
-  if (position) return fail("'{}' cannot be found by its number there", name).with_hint(choice);
   return fail("there is no variable '{}' there", name).with_hint(suggest(name, known, choice));
 }
 

@@ -174,6 +174,13 @@ void drop_repeats(Spots& spots) {
   spots.erase(std::unique(spots.begin(), spots.end(), is_same), spots.end());
 }
 
+// The dynamic symbols are those that a file defines, and those that it needs.
+bool is_imported(const Image& image, const std::string& name) {
+  const auto is_it = [&name](const ImageSymbol& symbol) { return source_name(symbol.name) == name; };
+  const bool is_dynamic = image.file()->elf().section(".dynstr").find('\0' + name + '\0') != std::string_view::npos;
+  return is_dynamic && std::ranges::none_of(image.symbols(), is_it);
+}
+
 }  // namespace
 
 Result<std::vector<FunctionCopy>> copies_of(const std::string& function, const std::string& file, Image& image) {
@@ -246,6 +253,9 @@ std::string describe_address(const Image& image, uint64_t address) {
 }
 
 Error no_such_function(const Image& image, const std::string& name) {
+  if (!image.is_kernel() && is_imported(image, name))
+    return fail("{} has no function '{}', but takes it from a library", image.name(), name)
+        .with_hint(fmt::format("name that library in its place; 'ldd {}' lists them", image.path()));
   std::set<std::string> known;
   for (const ImageSymbol& symbol : image.symbols())
     if (symbol.is_function && symbol.name.size() < 2 * name.size()) known.emplace(source_name(symbol.name));

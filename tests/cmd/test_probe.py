@@ -137,7 +137,7 @@ def test_moved_sources_with_windows_line_ends():
     ("place%return order", 1, "gone when the function returns"), ("twice%return", 1, "always inlined"),
     ("twice arg1", 1, "by its number"), ("tick+1", 1, "midst of an instruction"), ("tick+5000", 1, "past the end"),
     ("place:4", 1, "no code for a line 4"), ("place:1%return", 2, "exclude each other"),
-    ("%sdt_shop:sail", 1, "did you mean 'shop:sale'")])
+    ("pthread_create", 1, "takes it from a library"), ("%sdt_shop:sail", 1, "did you mean 'shop:sale'")])
 def test_mistakes_are_explained(probe, status, words):
     done = sonde("probe", "-x", probed(), "-D", probe, status=status)
     assert words in done.stderr and not done.stdout

@@ -43,7 +43,8 @@ TEST(Spec, TellsFilesFromFunctions) {
 
 TEST(Spec, KeepsCppNamesWhole) {
   for (const std::string name : {"a::b<std::pair<int, long> >::c(char const*, int)", "A::operator+", "A::operator<<",
-                                 "A::operator==", "A::operator()", "A::operator%", "(anonymous namespace)::f"}) {
+                                 "A::operator==", "A::operator()", "A::operator%", "operator new(unsigned long)",
+                                 "A::operator delete[]", "(anonymous namespace)::f"}) {
     const Spec spec = must(parse_spec(name + "%return x=$retval"));
     EXPECT_EQ(spec.point.function, name);
     EXPECT_TRUE(spec.point.is_return) << name;
