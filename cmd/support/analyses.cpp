@@ -150,7 +150,7 @@ Result<int> analyse_live(script::Analysis& analysis, const record::RecorderOptio
     return usage_error("--time needs a recording").with_hint("use --duration, or 'sonde script record' first");
   const record::LiveRun run = SONDE_TRY(script::run_live(analysis, recorder, input.replay, command, console));
   SONDE_TRY(print_analysis(analysis, file, console));
-  print_shortcomings(analysis, replay::shortcomings(run.sink->replay(), run.sink->samples()), console);
+  print_shortcomings(analysis, replay::shortcomings_of_reading(run.sink->replay()), console);
   explain_empty_replay(run.sink->replay(), console);
   return run.exit_status;
 }

@@ -12,7 +12,7 @@ Result<LiveRun> run_live(replay::Consumer& consumer, LiveRunOptions live, const 
   LiveRun run;  // outlives the session, whose thread writes to its sink
   Session session = SONDE_TRY(Session::open(std::move(live.recorder), command, console, live.diverts_command_output));
   run.sink = std::make_unique<ReplaySink>(session.recorder().metadata(), std::move(live.replay), consumer);
-  SONDE_TRY(live.begin(run.sink->replay()));
+  SONDE_TRY(live.begin(run.sink->replay(), session.recorder().opened_at()));
   SONDE_TRY(session.start(*run.sink));
   if (live.on_start) SONDE_TRY(live.on_start());
   if (command.empty() && !live.waiting_note.empty() && ::isatty(STDERR_FILENO)) console.note(live.waiting_note);

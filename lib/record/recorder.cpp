@@ -287,9 +287,10 @@ Losses Recorder::losses() const {
 
 std::vector<Notice> Recorder::loss_notices() const {
   const Losses lost = losses();
-  const std::string less = options_.sampling.copies_stacks() || kernel_unwinder_
-                               ? "lower -F, copy less stack (--call-graph auto,16K), or use --call-graph fp"
-                               : "record less (a lower -F, fewer events, a --filter)";
+  std::string less = options_.sampling.copies_stacks() || kernel_unwinder_
+                         ? "lower -F, copy less stack (--call-graph auto,16K), or use --call-graph fp"
+                         : "record less (a lower -F, fewer events, a --filter)";
+  if (!replay::has_rate(metadata_)) less = "choose fewer events or tasks";
   std::vector<Notice> notices;
   if (lost.by_kernel.throttles)
     notices.push_back(

@@ -345,12 +345,14 @@ Status Recorder::open_sampler(std::vector<capture::Event> events, const capture:
   capture::SamplingOptions sampling = options_.sampling;
   sampling.switch_events |= options_.off_cpu;
   sampling.tracks_apart = !options_.control.empty() || can_afford_tracking_apart(target, options_.kernel);
-  sampling.bursts = probes_ || capture::is_burst(events, sampling);
+  const bool feeds_stacks = options_.feed && options_.stacks != Stacks::kNone;
+  sampling.bursts = probes_ || feeds_stacks || capture::is_burst(events, sampling);
   sampling.floods = capture::is_flood(events, sampling);
   options_.sampling.bursts = sampling.bursts;
   options_.sampling.floods = sampling.floods;
   sampler_.emplace(SONDE_TRY(capture::Sampler::open(std::move(events), target, sampling, options_.kernel)));
   if (kernel_unwinder_) SONDE_TRY(kernel_unwinder_->connect(*sampler_));
+  opened_at_ = monotonic_nanos();
   // From the last, since those that unwind may fail, and the others then serve the next sampler.
   for (auto program = programs_.rbegin(); program != programs_.rend(); ++program)
     SONDE_TRY(program->tracer.attach(*sampler_, program->first_event));

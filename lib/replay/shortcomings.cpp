@@ -14,38 +14,43 @@ std::string share_of(uint64_t part, uint64_t whole) {
   return format_share(static_cast<double>(part) / static_cast<double>(whole));
 }
 
-void add_losses(const Losses& losses, uint64_t samples, std::vector<Notice>& notices) {
-  constexpr const char* kLargerRing = "record with a larger ring (-m) or a lower rate (-F)";
+void add_recorders_losses(const Losses& losses, uint64_t samples, bool is_sampled, std::vector<Notice>& notices) {
+  const char* const larger_ring = is_sampled ? "record with a larger ring (-m) or a lower rate (-F)"
+                                             : "record with a larger ring (-m), or fewer events";
+  const char* const less = is_sampled ? "record at a lower rate (-F)" : "record fewer events";
   const std::string lost = format_count(losses.lost);
   if (losses.lost && losses.lost_may_be_other_records)
     notices.push_back({fmt::format("{} records were lost while recording (at most {} of all samples)", lost,
                                    share_of(losses.lost, losses.lost + samples)),
-                       kLargerRing});
+                       larger_ring});
   else if (losses.lost)
     notices.push_back({fmt::format("{} samples were lost while recording ({} of all)", lost,
                                    share_of(losses.lost, losses.lost + samples)),
-                       kLargerRing});
+                       larger_ring});
   if (losses.lost_task_records)
     notices.push_back({fmt::format("{} map and task records were lost while recording, so some samples may have wrong "
                                    "names or none",
                                    format_count(losses.lost_task_records)),
-                       kLargerRing});
+                       larger_ring});
   if (losses.skipped) notices.push_back(skipped_samples_notice(losses.skipped));
   if (losses.shed.stack_copies)
     notices.push_back(
         {fmt::format("the recorder fell behind and dropped the stack copies of {} samples ({} of all), so "
                      "their stacks may be cut short",
                      format_count(losses.shed.stack_copies), share_of(losses.shed.stack_copies, losses.lost + samples)),
-         "record at a lower rate (-F)"});
+         less});
   if (losses.shed.task_records)
     notices.push_back({fmt::format("the recorder fell behind and dropped {} map and task records, so some samples may "
                                    "have wrong names or none",
                                    format_count(losses.shed.task_records)),
-                       "record at a lower rate (-F)"});
+                       less});
   if (losses.throttles)
     notices.push_back({fmt::format("the kernel throttled sampling {} times, so some time was not sampled",
                                    format_count(losses.throttles)),
-                       "record at a lower rate (-F)", false});
+                       less, false});
+}
+
+void add_unread_records(const Losses& losses, std::vector<Notice>& notices) {
   if (losses.malformed)
     notices.push_back(
         {fmt::format("skipped {} malformed records, whose stacks or other fields claim more than the record holds (the "
@@ -74,6 +79,11 @@ uint64_t sample_records(Recording& recording) {
 }
 
 }  // namespace
+
+bool has_rate(const perfdata::Metadata& metadata) {
+  return std::ranges::any_of(metadata.events,
+                             [](const auto& event) { return event.attr.freq || event.attr.sample_period > 1; });
+}
 
 Notice skipped_samples_notice(uint64_t count) {
   return {fmt::format("the kernel skipped {} samples, though there was room for them", format_count(count)), "", false};
@@ -105,18 +115,28 @@ void add_unnamed_code(const std::vector<UnnamedCode>& unnamed, std::vector<Notic
 
 std::vector<Notice> loss_notices(const Losses& losses, uint64_t samples, const perfdata::Metadata& metadata) {
   std::vector<Notice> notices;
-  add_losses(losses, samples, notices);
+  add_recorders_losses(losses, samples, has_rate(metadata), notices);
+  add_unread_records(losses, notices);
   add_cut_stacks(losses, metadata, notices);
   return notices;
 }
 
-std::vector<Notice> shortcomings(const Replay& replay, uint64_t samples) {
+std::vector<Notice> shortcomings_of_reading(const Replay& replay) {
   const Losses losses = replay.losses();
-  std::vector<Notice> notices = loss_notices(losses, samples, replay.metadata());
+  std::vector<Notice> notices;
+  add_unread_records(losses, notices);
+  add_cut_stacks(losses, replay.metadata(), notices);
   add_unread_debug_info(replay.machine().objects(), notices);
   if (losses.formatless_event)
     notices.push_back({fmt::format("the recording has no readable format for {}, so its fields are unknown",
                                    replay.metadata().events[*losses.formatless_event].name)});
+  return notices;
+}
+
+std::vector<Notice> shortcomings(const Replay& replay, uint64_t samples) {
+  std::vector<Notice> notices;
+  add_recorders_losses(replay.losses(), samples, has_rate(replay.metadata()), notices);
+  std::ranges::move(shortcomings_of_reading(replay), std::back_inserter(notices));
   return notices;
 }
 
@@ -176,7 +196,8 @@ Status explain_no_samples(Recording& recording, const Console& console) {
   else if (std::any_of(damage.begin(), damage.end(), [](const Notice& notice) { return notice.is_warning; }))
     return fail("no whole sample is left in the recording").with_hint("copy it again, or record again");
   else
-    console.warn("the recording has no samples", "record for longer, or at a higher rate (-F)");
+    console.warn("the recording has no samples",
+                 has_rate(recording.metadata()) ? "record for longer, or at a higher rate (-F)" : "record for longer");
   return {};
 }
 

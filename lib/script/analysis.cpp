@@ -31,12 +31,13 @@ Result<AnalysisInfo> find_analysis(std::string_view name) {
 Result<record::LiveRun> run_live(Analysis& analysis, record::RecorderOptions recorder, replay::ReplayOptions replay,
                                  const std::vector<std::string>& command, const Console& console) {
   SONDE_TRY(analysis.settle_recording(recorder, !command.empty()));
-  return record::run_live(analysis,
-                          {.recorder = std::move(recorder),
-                           .replay = std::move(replay),
-                           .begin = [&analysis](replay::Replay& started) { return analysis.begin(started); },
-                           .waiting_note = "tracing; Ctrl-C stops and prints"},
-                          command, console);
+  return record::run_live(
+      analysis,
+      {.recorder = std::move(recorder),
+       .replay = std::move(replay),
+       .begin = [&analysis](replay::Replay& started, uint64_t /*since*/) { return analysis.begin(started); },
+       .waiting_note = "tracing; Ctrl-C stops and prints"},
+      command, console);
 }
 
 uint64_t RecordedTracepoint::number(std::string_view field, const replay::Sample& sample) const {

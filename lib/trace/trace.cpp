@@ -134,8 +134,8 @@ Result<int> trace_into(Output& out, TraceOptions& options, const std::vector<std
   bpf::CallTallies tallies;
   SONDE_TRY(prepare_recorder(options, table, !command.empty(), tallies));
   TraceConsumer consumer(options, traces_calls(options), tallies, out);
-  const auto begin = [&](replay::Replay& replay) {
-    consumer.begin({options.lines, table, replay, monotonic_nanos(), out});
+  const auto begin = [&](replay::Replay& replay, uint64_t since) {
+    consumer.begin({options.lines, table, replay, since, out});
     return Status();
   };
   const record::LiveRunOptions live{.recorder = options.recorder,
@@ -146,7 +146,7 @@ Result<int> trace_into(Output& out, TraceOptions& options, const std::vector<std
   const record::LiveRun run = SONDE_TRY(record::run_live(consumer, live, command, console));
   print_ending(options, SONDE_TRY(consumer.finish()), table, run.sink->replay().losses(), out);
   SONDE_TRY(out.flush());
-  std::vector<Notice> notices = replay::shortcomings(run.sink->replay(), run.sink->samples());
+  std::vector<Notice> notices = replay::shortcomings_of_reading(run.sink->replay());
   replay::add_unnamed_code(consumer.printer().unnamed().code(), notices);
   replay::print_notices(console, notices);
   return run.exit_status;

@@ -177,7 +177,15 @@ def test_it_attaches_and_prints_as_things_happen():
 def test_calls_that_find_no_room_are_counted():
     done = sonde("trace", "--json", "-m", "1", "-e", "getppid", "--", calls_program(), "threads")
     *lines, end = map(json.loads, done.stdout.splitlines())
-    assert end["lost"] > 0 and len(lines) + end["lost"] == 50000 and "were lost" in done.stderr
+    assert end["lost"] > 0 and len(lines) + end["lost"] == 50000
+    assert done.stderr.count("were lost") == 1 and "-F" not in done.stderr
+
+
+def test_a_busy_targets_first_calls_have_their_own_times():
+    with background("yes", stdout=subprocess.DEVNULL) as busy:
+        lines = sonde("trace", "-o", "-", "--max-events", "200", "-p", busy.pid).stdout.splitlines()
+    times = [float(line.split()[0]) for line in lines]
+    assert len(times) == 200 and 0 < times[0] < times[-1]
 
 
 def test_mistakes_are_explained_before_anything_runs():

@@ -14,8 +14,8 @@ struct LiveRunOptions {
   RecorderOptions recorder;
   replay::ReplayOptions replay;
   bool diverts_command_output = false;  // to standard error
-  // Before anything is recorded, and once it is.
-  std::function<Status(replay::Replay&)> begin;
+  // Before the consumer gets anything, with a time that no event precedes; and once all is being recorded.
+  std::function<Status(replay::Replay&, uint64_t since)> begin;
   std::function<Status()> on_start;
   // For a terminal, where there is no command and so nothing would be seen to happen.
   std::string_view waiting_note;

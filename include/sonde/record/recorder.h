@@ -87,6 +87,8 @@ class Recorder {
   bool orders_records() const { return options_.off_cpu || options_.stacks == Stacks::kAuto; }
   // Whether the rings can fill within milliseconds.
   bool expects_bursts() const { return options_.sampling.bursts || options_.sampling.floods; }
+  // By the monotonic clock. No event is older: a BPF program with a ring of its own writes from then on.
+  uint64_t opened_at() const { return opened_at_; }
   const capture::Sampler& sampler() const { return *sampler_; }
 
   // Enables the events, and calls `release_command` once they are ready for it. The sink is called from another
@@ -177,6 +179,7 @@ class Recorder {
   capture::RecordSink* first_stage_ = nullptr;
 
   std::string synthesized_;  // waiting for the next round
+  uint64_t opened_at_ = 0;
   uint64_t enable_at_ = kNever;
   uint64_t stop_at_ = kNever;
   RoundPacer pacer_;

@@ -22,6 +22,9 @@ struct UnnamedCode {
   bool operator<(const UnnamedCode& other) const;
 };
 
+// Whether any event is sampled at a rate or a period, and not at every hit, so that a lower rate is advice to give.
+bool has_rate(const perfdata::Metadata& metadata);
+
 Notice skipped_samples_notice(uint64_t count);
 // Lost samples and cut stacks, among `samples` that came.
 std::vector<Notice> loss_notices(const Losses& losses, uint64_t samples, const perfdata::Metadata& metadata);
@@ -29,6 +32,8 @@ std::vector<Notice> loss_notices(const Losses& losses, uint64_t samples, const p
 std::vector<Notice> shortcomings(const Replay& replay, uint64_t samples);
 // The same, and damage to the file.
 std::vector<Notice> shortcomings(Recording& recording);
+// A replay's, without the losses that a recorder reports, for a run in which one has just done so.
+std::vector<Notice> shortcomings_of_reading(const Replay& replay);
 void add_unnamed_code(const std::vector<UnnamedCode>& unnamed, std::vector<Notice>& notices);
 
 // Gives each hint once, and without -v leaves out the minor notices, and all but the first few others.
