@@ -234,7 +234,7 @@ std::vector<Notice> Schedule::notices() const {
   add(without_arrival_, "no switch to the thread was recorded", "");
   add(across_losses_, "events were lost meanwhile", "record with larger rings (-m)");
   if (from_account_ != 0)
-    notices.push_back({.message = fmt::format("the kernel withheld events of {} {}, so its own account stands in",
+    notices.push_back({.message = fmt::format("the recording lacks events of {} {}, so the kernel's account stands in",
                                               format_count(from_account_), from_account_ == 1 ? "delay" : "delays"),
                        .is_warning = false});
   return notices;

@@ -173,12 +173,16 @@ class Census : public View {
   size_t* kept_;
 };
 
-TEST(Schedule, ForgetsThreadsAfterTheirLastSwitch) {
-  Made made;
-  made.change(made.add_brief_threads(10, kManyThreads), 0, 1, Made::kAsleep, 0);
+size_t threads_kept(Made& made, int64_t time) {
+  made.change(time, 0, 1, Made::kAsleep, 0);
   size_t kept = 0;
   made.show<Census>(&kept);
-  EXPECT_EQ(kept, script::Schedule::kExitedThreadsKept);
+  return kept;
+}
+
+TEST(Schedule, ForgetsThreadsAfterTheirLastSwitch) {
+  Made made;
+  EXPECT_EQ(threads_kept(made, made.add_brief_threads(10, kManyThreads)), script::Schedule::kExitedThreadsKept);
 }
 
 TEST(Schedule, ForgetsThreadsWhoseLastSwitchIsNotRecorded) {
@@ -187,10 +191,7 @@ TEST(Schedule, ForgetsThreadsWhoseLastSwitchIsNotRecorded) {
     made.change(index + 1, 1, 0, Made::kRunnable, Made::kFirstBrief + index);
     made.task(index + 1, PERF_RECORD_EXIT, Made::kFirstBrief + index);
   }
-  made.change(kManyThreads + 1, 0, 1, Made::kAsleep, 0);
-  size_t kept = 0;
-  made.show<Census>(&kept);
-  EXPECT_EQ(kept, script::Schedule::kExitedThreadsKept);
+  EXPECT_EQ(threads_kept(made, kManyThreads + 1), script::Schedule::kExitedThreadsKept);
 }
 
 TEST(Schedule, ForgetsIdsThatOnlyTaskRecordsHave) {
@@ -200,10 +201,7 @@ TEST(Schedule, ForgetsIdsThatOnlyTaskRecordsHave) {
     made.task(index + 1, PERF_RECORD_FORK, Made::kFirstBrief + index);
     made.task(index + 1, PERF_RECORD_EXIT, Made::kFirstBrief + index);
   }
-  made.change(kManyThreads + 1, 0, 1, Made::kAsleep, 0);
-  size_t kept = 0;
-  made.show<Census>(&kept);
-  EXPECT_EQ(kept, script::Schedule::kExitedThreadsKept);
+  EXPECT_EQ(threads_kept(made, kManyThreads + 1), script::Schedule::kExitedThreadsKept);
 }
 
 TEST(Latency, ThreadsThatAreForgottenStayInTheirNamesRow) {
