@@ -191,10 +191,18 @@ static __always_inline __s64 reported_state(struct task_struct* task, int is_pre
   return 0;
 }
 
+static __always_inline int has_account(struct task_struct___sched* task) {
+  return bpf_core_field_exists(task->sched_info.pcount) && bpf_core_field_exists(task->se.cfs_rq);
+}
+
+static __always_inline __u64 turns_of(struct task_struct* task) {
+  return has_account((void*)task) ? SCHED_FIELD(task, sched_info.pcount) : 0;
+}
+
 static __always_inline void add_account(struct SchedSwitch* record, struct task_struct* task, int saw_arrival) {
   struct task_struct___sched* own = (void*)task;
-  if (!bpf_core_field_exists(own->sched_info.pcount) || !bpf_core_field_exists(own->se.cfs_rq)) return;
-  record->turns = own->sched_info.pcount;
+  if (!has_account(own)) return;
+  record->turns = turns_of(task);
   record->delayed = own->sched_info.run_delay;
   if (!saw_arrival && task->pid != 0) record->unseen_turn = own->se.cfs_rq->rq->clock - own->sched_info.last_arrival;
 }
@@ -225,6 +233,7 @@ int on_event_switch(__u64* context) {
                                .next_pid = follows_next ? lasting_process_id(next) : kSchedNotTraced,
                                .previous_state = reported_state(previous, context[0] != 0, context[3])};
   if (follows_previous) add_account(&record, previous, saw_arrival);
+  if (follows_next) record.next_turns = turns_of(next);
   describe(&record.previous, previous);
   describe(&record.next, next);
   report(context, kSchedSwitch, &record.header, sizeof record, follows_previous);
@@ -262,6 +271,7 @@ static __always_inline int report_wakeup(__u64* context, enum SchedKind kind) {
     record.waker = note->waker;
   if (note && note->wakee == task->pid) note->wakee = 0;
   describe(&record.task, task);
+  record.turns = turns_of(task);
   record.target_cpu = SCHED_FIELD(task, thread_info.cpu);
   report(context, kind, &record.header, sizeof record, 0);
   return 0;

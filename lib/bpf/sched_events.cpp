@@ -31,7 +31,8 @@ void add_sched_task(std::string_view prefix, size_t offset, MadeUpFormat& format
 std::string_view add_switch_fields(MadeUpFormat& format) {
   format.add<uint64_t>("u64 common_first_ran", offsetof(SchedSwitch, first_ran));
   format.add<uint64_t>("u64 common_prev_ran", offsetof(SchedSwitch, previous_ran));
-  format.add<uint64_t>("u64 common_turns", offsetof(SchedSwitch, turns));
+  format.add<uint64_t>("u64 common_prev_turns", offsetof(SchedSwitch, turns));
+  format.add<uint64_t>("u64 common_next_turns", offsetof(SchedSwitch, next_turns));
   format.add<uint64_t>("u64 common_delayed", offsetof(SchedSwitch, delayed));
   format.add<uint64_t>("u64 common_unseen_turn", offsetof(SchedSwitch, unseen_turn));
   format.add<int32_t>("int common_prev_tgid", offsetof(SchedSwitch, previous_pid));
@@ -46,6 +47,7 @@ std::string_view add_switch_fields(MadeUpFormat& format) {
 }
 
 std::string_view add_wakeup_fields(MadeUpFormat& format) {
+  format.add<uint64_t>("u64 common_turns", offsetof(SchedWakeup, turns));
   add_sched_name("common_waker_comm", offsetof(SchedWakeup, waker.name), format);
   format.add<int32_t>("int common_waker_pid", offsetof(SchedWakeup, waker.tid));
   format.add<uint32_t>("u32 common_waker_flags", offsetof(SchedWakeup, waker.flags));

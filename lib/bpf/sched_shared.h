@@ -22,6 +22,7 @@ struct SchedSwitch {
   // The kernel's own account of a traced `previous`, as in /proc/PID/schedstat, or 0 where it keeps none: its turns and
   // the sum of its delays so far. And where the program was not run for the switch to it, the length of this turn.
   __u64 turns, delayed, unseen_turn;
+  __u64 next_turns;              // likewise, before this one
   __s32 previous_pid, next_pid;  // or kSchedNotTraced
   struct SchedTask previous;
   __s64 previous_state;
@@ -36,6 +37,7 @@ struct SchedWaker {
 
 struct SchedWakeup {
   struct TracepointHeader header;
+  __u64 turns;  // as in SchedSwitch
   struct SchedWaker waker;
   struct SchedTask task;
   __s32 target_cpu;

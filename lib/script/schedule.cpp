@@ -132,16 +132,17 @@ void Schedule::add_withheld_arrival(const replay::Sample& end, const SwitchEvent
   const uint64_t earliest = was_waiting ? thread.delay.start : thread.left_at.value_or(0);
   replay::Sample start = end;
   start.time = std::min(std::max(end.time - std::min(end.time, event.unseen_turn), earliest), end.time);
-  if (was_waiting && thread.delay.start >= lost_at_) ++from_account_;
-  arrive(start, event.previous, std::nullopt);
+  NamedTask arriving = event.previous;
+  --arriving.turns;
+  if (was_waiting && thread.delay.start >= lost_at_ && arriving.turns == thread.turns) ++from_account_;
+  arrive(start, arriving, std::nullopt);
 }
 
-void Schedule::add_withheld_wakeup(int32_t cpu, const ScheduleAccount& account, ScheduledThread& thread) {
-  const ScheduleAccount& before = thread.account;
-  const bool is_of_one_turn = before.turns != 0 && account.turns == before.turns + 1;
-  if (!is_of_one_turn || account.delayed < before.delayed || thread.left_at < lost_at_) return;
+void Schedule::add_withheld_wakeup(int32_t cpu, const SwitchEvent& event, ScheduledThread& thread) {
+  const bool is_of_one_turn = thread.turns != 0 && event.previous.turns == thread.turns + 1;
+  if (!is_of_one_turn || event.delayed < thread.delayed || thread.left_at < lost_at_) return;
   const uint64_t arrived_at = thread.run.start.value_or(0);
-  start_delay(thread, arrived_at - std::min(account.delayed - before.delayed, thread.run.absence), cpu, Waker());
+  start_delay(thread, arrived_at - std::min(event.delayed - thread.delayed, thread.run.absence), cpu, Waker());
   end_delay(arrived_at, cpu, thread);
   thread.state = ScheduledThread::State::kRunning;
   --without_wakeup_;
@@ -152,14 +153,15 @@ void Schedule::leave(const replay::Sample& sample, const SwitchEvent& event) {
   using enum ScheduledThread::State;
   ScheduledThread& thread = thread_for(event.previous, sample.cpu);
   if (!only_recorded_ && event.unseen_turn != 0) add_withheld_arrival(sample, event, thread);
-  if (!only_recorded_ && thread.run.lacks_wakeup) add_withheld_wakeup(sample.cpu, event.account, thread);
+  if (!only_recorded_ && thread.run.lacks_wakeup) add_withheld_wakeup(sample.cpu, event, thread);
   const bool has_arrived = thread.state == kRunning;
   if (!has_arrived && thread.left_at && thread.tid != 0) ++without_arrival_;
   if (!has_arrived || thread.run.start < lost_at_) thread.run = {};
   on_run(sample, thread, event);
   thread.run = {.state_before = event.state};
   thread.left_at = sample.time;
-  thread.account = event.account;
+  thread.turns = event.previous.turns;
+  thread.delayed = event.delayed;
   thread.state = kAsleep;
   if (event.state == 'R' && thread.tid != 0) start_delay(thread, sample.time, sample.cpu, std::nullopt);
   if (!is_last_state(event.state) || thread.tid == 0) return;
@@ -177,12 +179,20 @@ void Schedule::end_delay(uint64_t time, int32_t cpu, ScheduledThread& thread) {
   on_delay(thread, cpu);
 }
 
+// The thread has had a turn that the recording lacks, as on a CPU that -C left out.
+void Schedule::forget_stale_delay(const NamedTask& task, ScheduledThread& thread) {
+  if (thread.state != ScheduledThread::State::kWaiting || task.turns == thread.turns) return;
+  thread.state = ScheduledThread::State::kAsleep;
+  ++(thread.delay.start < lost_at_ ? across_losses_ : without_arrival_);
+}
+
 void Schedule::arrive(const replay::Sample& sample, const NamedTask& task, std::optional<int32_t> priority) {
   using enum ScheduledThread::State;
   ScheduledThread& thread = thread_for(task, sample.cpu);
   thread.run = {.start = sample.time, .state_before = thread.run.state_before, .first_priority = priority};
   if (thread.left_at >= lost_at_ && thread.left_at <= sample.time) thread.run.absence = sample.time - *thread.left_at;
   if (thread.tid != 0) {
+    forget_stale_delay(task, thread);
     if (thread.state == kWaiting) end_delay(sample.time, sample.cpu, thread);
     if (thread.state == kUnseen) on_first_arrival(sample, thread);
     thread.run.lacks_wakeup = thread.state == kAsleep;
@@ -197,9 +207,12 @@ void Schedule::take(const replay::Sample& sample, const WakeupEvent& event) {
   using enum ScheduledThread::State;
   if (event.task.tid == 0) return;
   ScheduledThread& thread = thread_for(event.task, sample.cpu);
+  forget_stale_delay(event.task, thread);
   // One that runs or waits already had only been about to sleep.
-  if (thread.state == kUnseen || thread.state == kAsleep)
+  if (thread.state == kUnseen || thread.state == kAsleep) {
     start_delay(thread, sample.time, event.target_cpu, event.waker);
+    thread.turns = event.task.turns;
+  }
   on_wakeup(sample, thread, event.waker);
 }
 

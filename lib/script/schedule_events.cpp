@@ -33,12 +33,14 @@ Waker::Kind kind_of_waker(int32_t tid, int32_t flags) {
 ScheduleDecoder::TaskFields ScheduleDecoder::TaskFields::of(const tracefs::EventFormat& format,
                                                             std::string_view prefix) {
   const auto field = [&](std::string_view name) { return format.field(fmt::format("{}{}", prefix, name)); };
-  return {field("pid"), field("comm"), field("prio"), format.field(fmt::format("common_{}tgid", prefix))};
+  const auto added = [&](std::string_view name) { return format.field(fmt::format("common_{}{}", prefix, name)); };
+  return {field("pid"), field("comm"), field("prio"), added("tgid"), added("turns")};
 }
 
 NamedTask ScheduleDecoder::TaskFields::read(std::string_view raw) const {
   NamedTask task{integer_in(raw, tid), name ? name->text(raw) : "", integer_in(raw, priority),
                  integer_in(raw, pid, -1)};
+  if (turns) task.turns = turns->number(raw);
   task.is_observed = !pid || task.pid >= 0;
   return task;
 }
@@ -53,7 +55,6 @@ std::optional<ScheduleDecoder> ScheduleDecoder::of(replay::Replay& replay) {
                      change->format->field("prev_state"),
                      change->format->field("common_first_ran"),
                      change->format->field("common_prev_ran"),
-                     change->format->field("common_turns"),
                      change->format->field("common_delayed"),
                      change->format->field("common_unseen_turn"),
                      state_letters(*change->format)};
@@ -88,7 +89,7 @@ SwitchEvent ScheduleDecoder::decode_switch(const replay::Sample& sample) const {
   const auto number = [&sample](Field field) { return field ? field->number(sample.raw) : 0; };
   event.first_ran = number(switch_.first_ran);
   event.previous_ran = number(switch_.previous_ran);
-  event.account = {number(switch_.turns), number(switch_.delayed)};
+  event.delayed = number(switch_.delayed);
   event.unseen_turn = number(switch_.unseen_turn);
   return event;
 }

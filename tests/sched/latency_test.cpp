@@ -96,7 +96,7 @@ TEST(Latency, DelaysThatCannotBeMeasuredAreCounted) {
 }
 
 Made::Values account(int64_t turns, int64_t delayed, int64_t unseen_turn = 0) {
-  return {{"common_turns", turns},
+  return {{"common_prev_turns", turns},
           {"common_delayed", Made::nanos(delayed)},
           {"common_unseen_turn", Made::nanos(unseen_turn)}};
 }
@@ -105,7 +105,7 @@ Made::Values account(int64_t turns, int64_t delayed, int64_t unseen_turn = 0) {
 Made withheld_events() {
   Made made;
   made.change(10, 0, 1, Made::kAsleep, 100, account(7, 50));
-  made.wake(20, 0, 1, 2);
+  made.wake(20, 0, 1, 2, 0, 7);
   made.change(25, 0, 1, Made::kAsleep, 100, account(8, 52, 3));  // the arrival
   made.change(40, 0, 100, Made::kRunnable, 1);                   // the wake-up
   made.change(41, 0, 1, Made::kAsleep, 100, account(9, 55));
@@ -134,6 +134,19 @@ TEST(Latency, AnAccountOfSeveralTurnsGivesNoDelay) {
   made.change(41, 0, 1, Made::kAsleep, 100, account(9, 55));
   const std::string json = made.show<Latency>(LatencyOptions(), {.json = true}).at(0);
   EXPECT_TRUE(json.starts_with(R"({"tasks":[],"worst":[],"unmeasured_delays":1,"delays_from_account":0,)")) << json;
+}
+
+TEST(Latency, ADelayDoesNotSpanTurnsOnCpusThatWereNotRecorded) {
+  Made made;
+  made.wake(10, 0, 1, 2, 0, 7);
+  made.wake(50, 0, 1, 2, 0, 9);
+  made.change(52, 0, 100, Made::kRunnable, 1, {{"common_next_turns", 9}});
+  made.change(53, 0, 1, Made::kRunnable, 100, account(10, 50));
+  made.change(90, 0, 100, Made::kRunnable, 1, {{"common_next_turns", 12}});
+  made.change(91, 0, 1, Made::kAsleep, 100, account(13, 60));
+  const std::string json = made.show<Latency>(LatencyOptions{.worst = 0}, {.json = true}).at(0);
+  EXPECT_TRUE(testing::contains(json, R"("count":1,"total_delay_ns":2000000,)")) << json;
+  EXPECT_TRUE(testing::contains(json, R"("unmeasured_delays":3,)")) << json;
 }
 
 TEST(Latency, AFirstArrivalThatWasWithheldCounts) {

@@ -45,14 +45,15 @@ class MadeUpSchedule {
                  {"common_next_tgid", pid_of(to)}});
     add("sched_switch", time, cpu, more);
   }
-  void wake(int64_t time, int32_t cpu, int32_t tid, int32_t waker, int64_t flags = 0) {
+  void wake(int64_t time, int32_t cpu, int32_t tid, int32_t waker, int64_t flags = 0, int64_t turns = 0) {
     add("sched_wakeup", time, cpu,
         {{"pid", tid},
          {"comm", name_of(tid)},
          {"target_cpu", cpu},
          {"common_waker_pid", waker},
          {"common_waker_comm", name_of(waker)},
-         {"common_waker_flags", flags}});
+         {"common_waker_flags", flags},
+         {"common_turns", turns}});
   }
   void charge(int64_t time, int32_t tid, int64_t millis) {
     add("sched_stat_runtime", time, 0, {{"pid", tid}, {"runtime", nanos(millis)}});

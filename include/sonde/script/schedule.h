@@ -54,7 +54,8 @@ struct ScheduledThread {
   Run run;      // likewise
   std::optional<uint64_t> left_at;
   std::optional<int32_t> cpu;  // to which it last came
-  ScheduleAccount account;     // when it last left one
+  // By the kernel's account: its turns when it last left one or was woken, and its delays when it last left.
+  uint64_t turns = 0, delayed = 0;
   bool has_exited = false;
   uint64_t serial = 0;  // tells it from other threads that had its id
 };
@@ -118,8 +119,9 @@ class Schedule : public replay::Consumer {
   void leave(const replay::Sample& sample, const SwitchEvent& event);
   void arrive(const replay::Sample& sample, const NamedTask& task, std::optional<int32_t> priority);
   void end_delay(uint64_t time, int32_t cpu, ScheduledThread& thread);
+  void forget_stale_delay(const NamedTask& task, ScheduledThread& thread);
   void add_withheld_arrival(const replay::Sample& end, const SwitchEvent& event, ScheduledThread& thread);
-  void add_withheld_wakeup(int32_t cpu, const ScheduleAccount& account, ScheduledThread& thread);
+  void add_withheld_wakeup(int32_t cpu, const SwitchEvent& event, ScheduledThread& thread);
   void take_task_record(perfdata::Record record, const replay::Sample& when);
   void note_exit(ScheduledThread& thread);
   void end_thread(int32_t tid);

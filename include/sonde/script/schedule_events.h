@@ -17,12 +17,8 @@ struct NamedTask {
   std::string_view name;
   int32_t priority = 0;
   int32_t pid = -1;         // where the event says
+  uint64_t turns = 0;       // on a CPU, so far, by the kernel's own account; 0 where the event lacks that
   bool is_observed = true;  // false for one that is in the recording only as the neighbour of another
-};
-
-// The kernel's own totals for a thread. They are 0 where the recording lacks them.
-struct ScheduleAccount {
-  uint64_t turns = 0, delayed = 0;
 };
 
 struct SwitchEvent {
@@ -31,8 +27,8 @@ struct SwitchEvent {
   // Above 0 where switches between other tasks have been left out since this CPU's last: how long the task that came
   // in then kept it, and how long `previous` has had it.
   uint64_t first_ran = 0, previous_ran = 0;
-  ScheduleAccount account;   // of `previous`
-  uint64_t unseen_turn = 0;  // its length, where the kernel withheld the switch that began it
+  uint64_t delayed = 0;      // all the delays of `previous` so far, by the kernel's own account
+  uint64_t unseen_turn = 0;  // its turn's length, where the kernel withheld the switch that began it
 };
 
 struct Waker {
@@ -77,13 +73,13 @@ class ScheduleDecoder {
     static TaskFields of(const tracefs::EventFormat& format, std::string_view prefix);
     NamedTask read(std::string_view raw) const;
 
-    Field tid = nullptr, name = nullptr, priority = nullptr, pid = nullptr;
+    Field tid = nullptr, name = nullptr, priority = nullptr, pid = nullptr, turns = nullptr;
   };
   struct SwitchFields {
     uint32_t event = 0;
     TaskFields previous, next;
     Field state = nullptr, first_ran = nullptr, previous_ran = nullptr;
-    Field turns = nullptr, delayed = nullptr, unseen_turn = nullptr;
+    Field delayed = nullptr, unseen_turn = nullptr;
     std::vector<std::pair<uint64_t, char>> letters;  // of the states' bits
   };
   // Of the events that are about one task.
