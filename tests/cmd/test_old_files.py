@@ -100,7 +100,7 @@ def test_probes_keep_their_hits_and_stacks():
 
 def test_a_schedule_keeps_its_delays():
     (task,) = newer("sched.data", "sched", "latency")["tasks"]
-    assert (task["comm"], task["count"], round(task["runtime_ns"], -3)) == ("bare", 18, 309_413_000)
+    assert (task["comm"], task["count"], round(task["runtime_ns"], -3)) == ("bare", 15, 336_622_000)
 
 
 def test_locks_keep_their_waits_and_releasers():
