@@ -35,7 +35,10 @@ def script_on_path(name, text, monkeypatch):
 ], ids=" ".join)
 def test_exit_statuses_are_perfs(stand_in, words):
     words = [*words[:1], "-o", "out.data", *words[1:]] if "--no-bpf-event" in words else words
-    expected = perf(*words, status=None).returncode
+    # perf stat loses the status of a command that ends before perf has begun to wait for it.
+    late = 'until [ "$(cat /proc/$PPID/wchan)" = do_wait ]; do :; done; '
+    theirs = [*words[:-1], late + words[-1]] if "stat" in words and "sh" in words else words
+    expected = perf(*theirs, status=None).returncode
     # perf exits with the negated errno where a file is absent, and sonde with the status of any other failure.
     run(stand_in, *words, status=255 if "absent" in words else expected)
 
