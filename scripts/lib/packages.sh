@@ -13,7 +13,8 @@ GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio e2fsprogs xz-utils)
 PEER_PACKAGES=(linux-perf trace-cmd strace time python3 chromium)
 # shellcheck disable=SC2034
 TEST_PACKAGES=(
-  libgtest-dev libclang-rt-14-dev clang-format clang-tidy-22 shellcheck flake8 mypy python3-pytest python3-pytest-xdist git
+  libgtest-dev libclang-rt-14-dev clang-format clang-tidy-22 clang-22 shellcheck flake8 mypy python3-pytest
+  python3-pytest-xdist git
   lld gdb binutils elfutils libdebuginfod1 g++-aarch64-linux-gnu qemu-user rustc golang-go chromium tmux sqlite3 zstd zsh less protobuf-compiler
   file dpkg-dev util-linux procps mold dwz musl-tools libc6-dev-i386 lib32gcc-12-dev openjdk-17-jdk-headless
   firefox-esr postgresql-15 systemtap-sdt-dev libc6-dbg
