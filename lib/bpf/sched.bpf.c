@@ -9,6 +9,8 @@
 // when it leaves it, so that switch carries what is needed to work out the events before it.
 #include "anywhere.bpf.h"
 #include "interrupts.bpf.h"
+#include "lasting_ids.bpf.h"
+#include "sched_cgroup.bpf.h"
 #include "sched_shared.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -33,26 +35,7 @@ struct sched_entity {
   struct cfs_rq* cfs_rq;
 };
 
-struct kernfs_node {
-  __u64 id;
-};
-
-struct cgroup_subsys_state {
-  struct cgroup_subsys_state* parent;
-  struct cgroup* cgroup;
-};
-
-struct cgroup {
-  struct cgroup_subsys_state self;
-  struct kernfs_node* kn;
-};
-
-struct css_set {
-  struct cgroup* dfl_cgrp;
-};
-
 struct task_struct___sched {
-  struct css_set* cgroups;
   struct sched_entity se;
   struct sched_info sched_info;
   struct thread_info___sched thread_info;
@@ -63,10 +46,6 @@ struct task_struct___sched {
 #pragma clang attribute pop
 
 #define SCHED_FIELD(task, field) (((struct task_struct___sched*)(task))->field)
-
-// Unless it is 0, the tasks of this cgroup and of those below it are followed. The outputs cannot be confined to it, as
-// an event often comes while a task from outside has the CPU.
-const volatile __u64 followed_cgroup SEC(".rodata.sched");
 
 struct CpuState {
   __u64 switched_at;
@@ -96,19 +75,6 @@ struct {
   __type(value, struct WakerNote);
 } waker_notes SEC(".maps");
 
-// In a PID namespace a thread can lose its ids before its last switch, so they are noted as it exits.
-struct LastIds {
-  int host_tid;
-  __s32 tid, pid;
-};
-
-struct {
-  __uint(type, BPF_MAP_TYPE_ARRAY);
-  __uint(max_entries, kNotes);
-  __type(key, __u32);
-  __type(value, struct LastIds);
-} last_ids SEC(".maps");
-
 static __always_inline struct CpuState* this_cpu(void) {
   const __u32 zero = 0;
   return bpf_map_lookup_elem(&cpu_states, &zero);
@@ -117,38 +83,6 @@ static __always_inline struct CpuState* this_cpu(void) {
 static __always_inline struct WakerNote* note_for(const struct task_struct* task) {
   const __u32 place = (__u32)task->pid % kNotes;
   return bpf_map_lookup_elem(&waker_notes, &place);
-}
-
-static __always_inline struct LastIds* last_ids_of(const struct task_struct* task) {
-  const __u32 place = (__u32)task->pid % kNotes;
-  return bpf_map_lookup_elem(&last_ids, &place);
-}
-
-// Null but for a traced thread that is exiting in a PID namespace.
-static __always_inline const struct LastIds* noted_ids(const struct task_struct* task) {
-  enum { kExiting = 0x4 };
-  const struct LastIds* ids = settings.pid_namespace && (task->flags & kExiting) ? last_ids_of(task) : 0;
-  return ids && ids->host_tid == task->pid ? ids : 0;
-}
-
-static __noinline __s32 lasting_thread_id(const struct task_struct* task) {
-  const struct LastIds* ids = noted_ids(task);
-  return ids ? ids->tid : thread_id(task);
-}
-
-static __noinline __s32 lasting_process_id(const struct task_struct* task) {
-  const struct LastIds* ids = noted_ids(task);
-  return ids ? ids->pid : process_id(task);
-}
-
-static __noinline int is_in_followed_cgroup(struct task_struct* task) {
-  enum { kDeepest = 32 };
-  const struct cgroup* group = BPF_CORE_READ((struct task_struct___sched*)task, cgroups, dfl_cgrp);
-  for (int level = 0; group && level < kDeepest; ++level) {
-    if (BPF_CORE_READ(group, kn, id) == followed_cgroup) return 1;
-    group = BPF_CORE_READ(group, self.parent, cgroup);
-  }
-  return 0;
 }
 
 // The whole system includes sonde, which competes for CPUs like any other.
@@ -243,8 +177,7 @@ int on_event_switch(__u64* context) {
 SEC("tp_btf/sched_process_exit")
 int on_exit(__u64* context) {
   struct task_struct* task = (struct task_struct*)context[0];
-  struct LastIds* ids = settings.pid_namespace && is_followed(task) ? last_ids_of(task) : 0;
-  if (ids) *ids = (struct LastIds){task->pid, thread_id(task), process_id(task)};
+  if (settings.pid_namespace && is_followed(task)) note_last_ids(task);
   return 0;
 }
 
