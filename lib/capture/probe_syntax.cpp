@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sonde/base/text.h"
+
 namespace sonde::capture {
 namespace {
 
@@ -19,7 +21,7 @@ size_t plain_letters(std::string_view rest) {
 
 bool is_probe_event(std::string_view text) {
   constexpr std::string_view kPrefixes[] = {"uprobe:", "uretprobe:", "kprobe:", "kretprobe:", "usdt:"};
-  return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
+  return starts_with_any(text, kPrefixes);
 }
 
 size_t find_outside_names(std::string_view text, std::string_view letters) {

@@ -93,7 +93,7 @@ Facts gather_facts() {
   if (auto unwinder = bpf::KernelUnwinder::load(); !unwinder) facts.unwinder_refusal = unwinder.take_error();
   facts.unwinds_in_kernel_unasked = bpf::KernelUnwinder::kIsDefault;
 
-  facts.in_pid_namespace = !capture::in_initial_pid_namespace();
+  facts.in_pid_namespace = capture::inner_pid_namespace() != 0;
   facts.has_seccomp_filter = parse_integer<int>(capture::status_field(::getpid(), "Seccomp")) == SECCOMP_MODE_FILTER;
   if (const auto groups = read_file("/proc/self/cgroup")) read_cgroup_limits(*groups, "/sys/fs/cgroup", facts);
   return facts;

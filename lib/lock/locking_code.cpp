@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "sonde/base/text.h"
+
 namespace sonde::lock {
 namespace {
 
@@ -35,9 +37,9 @@ constexpr std::string_view kAbseilLocking[] = {
     "synchronization_internal::", "base_internal::SpinLock"};
 // clang-format on
 
-bool starts_with_one_of(std::string_view name, std::span<const std::string_view> starts) {
+bool is_listed(std::string_view name, std::span<const std::string_view> starts) {
   name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
-  return std::ranges::any_of(starts, [name](std::string_view start) { return name.starts_with(start); });
+  return starts_with_any(name, starts);
 }
 
 // A library may keep its names in a further namespace, for its version: std::__1 or absl::lts_20220623.
@@ -45,10 +47,10 @@ bool is_member_of(std::string_view name, std::string_view space, std::span<const
   constexpr std::string_view kSeparator = "::";
   if (!name.starts_with(space)) return false;
   name.remove_prefix(space.size());
-  if (starts_with_one_of(name, members)) return true;
+  if (is_listed(name, members)) return true;
   const size_t end = name.find(kSeparator);
   const bool is_version = end != name.npos && end > 0 && name[end - 1] >= '0' && name[end - 1] <= '9';
-  return is_version && starts_with_one_of(name.substr(end + kSeparator.size()), members);
+  return is_version && is_listed(name.substr(end + kSeparator.size()), members);
 }
 
 }  // namespace
@@ -63,11 +65,11 @@ bool is_locking(const replay::Frames& frames, replay::FrameId frame) {
   if (!function.resolved())
     return is_in_c_library(function) || function.object->name().starts_with("libabsl_synchronization");
   std::string_view name = function.name;
-  if (frames[frame].kernel) return starts_with_one_of(name, kKernelLocking);
+  if (frames[frame].kernel) return is_listed(name, kKernelLocking);
   // Rust puts a method's type in brackets.
   for (const std::string_view prefix : {"__GI", "__libc", "<"})
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
-  return starts_with_one_of(name, kUserLocking) || is_member_of(name, "std::", kStandardLocking) ||
+  return is_listed(name, kUserLocking) || is_member_of(name, "std::", kStandardLocking) ||
          is_member_of(name, "absl::", kAbseilLocking);
 }
 

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
+#include "sonde/base/text.h"
+
 namespace sonde::script {
 namespace {
-
-bool starts_with_any(std::string_view name, std::span<const std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [name](std::string_view prefix) { return name.starts_with(prefix); });
-}
 
 // Our own program, which may have no name, is called by one of these.
 size_t count_tracing_frames(const replay::Frames& frames, std::span<const replay::FrameId> stack) {

@@ -74,6 +74,14 @@ TEST(Text, ParsesQuantities) {
   for (const char* bad : {"", "3-1", "-1", "0-99999999"}) EXPECT_FALSE(parse_cpu_list(bad)) << bad;
 }
 
+TEST(Text, MatchesAnyPrefix) {
+  constexpr std::string_view kPrefixes[] = {"usdt:", "uprobe:"};
+  EXPECT_TRUE(starts_with_any("uprobe:app:main", kPrefixes));
+  EXPECT_FALSE(starts_with_any("uprobe", kPrefixes));
+  EXPECT_FALSE(starts_with_any("my_usdt:app", kPrefixes));
+  EXPECT_FALSE(starts_with_any("usdt:app", {}));
+}
+
 TEST(Escape, KeepsNamesText) {
   EXPECT_EQ(printable("é\033[2J\xc2\x9b\xff\n"), "é\\x1b[2J\\xc2\\x9b\\xff\\n");
   EXPECT_EQ(json_string("</script>\"\xff"), R"("\u003c/script>\"\\xff")");

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 // Removes and returns everything up to the separator (or the end), and removes the separator too.
 std::string_view take_until(std::string_view& text, char separator);
+bool starts_with_any(std::string_view text, std::span<const std::string_view> prefixes);
 // Shell-style `*`, `?` and `[a-z]`.
 bool glob_match(std::string_view pattern, std::string_view text);
 

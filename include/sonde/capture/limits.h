@@ -21,7 +21,6 @@ std::optional<uint64_t> lockable_bytes();
 bool raise_soft_limit(int resource);
 // The inode of this process's PID namespace, or 0 where that is the host's.
 uint32_t inner_pid_namespace();
-inline bool in_initial_pid_namespace() { return inner_pid_namespace() == 0; }
 uint64_t page_size();
 
 }  // namespace sonde::capture
