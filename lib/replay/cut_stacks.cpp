@@ -107,11 +107,11 @@ void add_cut_stacks(const Losses& losses, const perfdata::Metadata& metadata, st
     if (losses.stack_ends[end] == 0) continue;
     if (2 * losses.ends_in_runtimes[end] > losses.stack_ends[end]) cause = in_runtime(metadata.unwinder, cause);
     const auto [share, event] = largest_share(losses, end);
-    notices.push_back(
-        {fmt::format("{} of stacks by {} ({} of {}) are cut short and do not reach their root: {}", format_share(share),
-                     has_many_events ? metadata.events[event].name : "weight", format_count(losses.stack_ends[end]),
-                     format_count(sum_of_ends(losses.stack_ends)), cause.why),
-         cause.hint, share >= kWarningShare, share < kMinorShare, /*is_beyond_perf=*/true});
+    notices.push_back({fmt::format("{} of stacks by {} ({} of {}{}) are cut short and do not reach their root: {}",
+                                   format_share(share), has_many_events ? metadata.events[event].name : "weight",
+                                   format_count(losses.stack_ends[end]), format_count(sum_of_ends(losses.stack_ends)),
+                                   has_many_events ? " in all events" : "", cause.why),
+                       cause.hint, share >= kWarningShare, share < kMinorShare, /*is_beyond_perf=*/true});
     if (share < kMinorShare) minor_share += share;
   }
   if (minor_share >= kMinorShare)

@@ -71,6 +71,15 @@ TEST(BatchReader, WeighsCutStacksAndKeepsRareOnesMinor) {
   EXPECT_FALSE(notice_with_period(6).is_minor);
 }
 
+TEST(CutStacks, TheShareIsOfOneEventAndTheCountOfAll) {
+  const perfdata::Metadata metadata{.events = {{.name = "cycles"}, {.name = "faults"}}};
+  Losses losses;
+  for (const uint32_t event : {0, 0, 0, 1}) losses.add_stack(event, perfdata::StackEnd::kRoot, 1);
+  for (const uint32_t event : {0, 1}) losses.add_stack(event, perfdata::StackEnd::kFramePointer, 1);
+  const std::string message = loss_notices(losses, 6, metadata).at(0).message;
+  EXPECT_TRUE(message.starts_with("50.00% of stacks by faults (2 of 6 in all events)")) << message;
+}
+
 TEST(BatchReader, GoesByTimeAndNotByPlaceInTheFile) {
   MadeRecording made;
   made.time += 1'000'000;
