@@ -64,8 +64,7 @@ std::vector<Version> versions_of(const replay::Function& function, const profile
   for_each_bucket(profile, event, threads, [&](const profile::Bucket& bucket) {
     if (frames.function_of(bucket.leaf).symbol != function.symbol) return;
     const uint64_t address = frames[bucket.leaf].address;
-    const bool may_differ = function.object->kind() == symbols::ObjectKind::kJit;
-    const symbols::Symbol* symbol = may_differ ? function.object->symbols().find(address) : function.symbol;
+    const symbols::Symbol* symbol = frames.symbol_at(bucket.leaf);
     if (!symbol) return;
     auto version = std::ranges::find(versions, symbol, &Version::symbol);
     if (version == versions.end()) version = versions.insert(version, {symbol});

@@ -124,8 +124,9 @@ std::string kernel_lock_name(uint64_t address, uint32_t flags, const replay::Fra
 std::string place_name(const replay::Frames& frames, replay::FrameId frame) {
   const replay::Function& function = frames.function_of(frame);
   if (!function.resolved()) return fmt::format("{}+{}", function.object->name(), function.name);
-  if (!function.symbol || function.object->is_source()) return function.name;
-  return fmt::format("{}+{:#x}", function.name, frames[frame].address - function.symbol->address);
+  const symbols::Symbol* symbol = frames.symbol_at(frame);
+  if (!symbol || function.object->is_source()) return function.name;
+  return fmt::format("{}+{:#x}", function.name, frames[frame].address - symbol->address);
 }
 
 }  // namespace sonde::lock

@@ -68,9 +68,9 @@ std::string RowClasses::source_cell(SortKey key, replay::FrameId frame) const {
   const std::string_view file = options_.full_source_paths ? where.file : base_name(where.file);
   if (key == SortKey::kSourceFile) return where.file.empty() ? "??" : std::string(file);
   if (!where.file.empty()) return fmt::format("{}:{}", file, where.line);
-  const replay::Function& function = frames_.function_of(frame);
-  if (!function.symbol) return "??:0";
-  return fmt::format("{}+{}", function.name, frames_[frame].address - function.symbol->address);
+  const symbols::Symbol* symbol = frames_.symbol_at(frame);
+  if (!symbol) return "??:0";
+  return fmt::format("{}+{}", frames_.function_of(frame).name, frames_[frame].address - symbol->address);
 }
 
 // A tracepoint's fields are what is left after all of them.

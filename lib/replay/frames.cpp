@@ -159,6 +159,13 @@ FrameId Frames::intern_from(const Frames& other, FrameId id) {
   return frames_.size() - 1;
 }
 
+const symbols::Symbol* Frames::symbol_at(FrameId id) const {
+  const Frame& frame = frames_[id];
+  const symbols::Symbol* first = functions_[frame.function].symbol;
+  const bool may_differ = first && frame.object->kind() == symbols::ObjectKind::kJit;
+  return may_differ ? frame.object->symbols().find(frame.address) : first;
+}
+
 std::optional<FunctionId> Frames::find_function(uint64_t key) const {
   const FunctionId id = function_ids_.find(key);
   return id == HashIndex::kAbsent ? std::nullopt : std::optional(id);

@@ -35,6 +35,25 @@ def test_a_function_that_was_compiled_twice_is_one_row_under_its_caller(descript
     assert_stacks(";main;enter;generated", ".", percent=95)
 
 
+@pytest.mark.parametrize("description", ["map", "jitdump"])
+def test_offsets_are_from_the_start_of_the_code_that_ran(description):
+    record_little_jit(description, "anonymous")
+    printed = sonde("script", "-G", "-F", "ip,sym,symoff").stdout
+    places = {(int(ip, 16), int(offset, 16)) for ip, offset in re.findall(r"(\w+) generated\+0x(\w+)", printed)}
+    assert len({ip - offset for ip, offset in places}) == 2
+    Path("places.py").write_text("""
+def process_event(sample):
+    if sample.get("symbol") == "generated":
+        leaf = sample["callchain"][0]
+        print(leaf["ip"], sample["symoff"], leaf["sym_off"], leaf["sym"]["start"])
+""")
+    given = {tuple(map(int, line.split())) for line in sonde("script", "-s", "places.py").stdout.splitlines()}
+    assert given == {(ip, offset, offset, ip - offset) for ip, offset in places}
+    if description == "map":
+        lines = {line for _, line in rows("srcline") if line.startswith("generated+")}
+        assert lines == {f"generated+{offset}" for _, offset in places}
+
+
 def test_a_jitdump_gives_lines_and_code():
     record_little_jit("jitdump", "anonymous")
     percent, line = rows("srcline")[0]

@@ -24,7 +24,7 @@ enum class FrameKind : uint8_t { kNative, kInlined, kKernel, kJit, kInterpreted,
 struct Function {
   std::string name;               // demangled but not escaped; "0x1a2b" where not resolved
   symbols::Object* object;        // never null
-  const symbols::Symbol* symbol;  // the one whose code this is in, if any
+  const symbols::Symbol* symbol;  // of its first frame, if any: see Frames::symbol_at
   uint64_t key;                   // finds the same function in another table
   FrameId first_frame;            // stands for all of its frames where addresses do not matter
   FrameKind kind;
@@ -83,6 +83,8 @@ class Frames {
   const Function& function(FunctionId id) const { return functions_[id]; }
   const Function& function_of(FrameId id) const { return functions_[frames_[id].function]; }
   FrameKind kind(FrameId id) const { return function_of(id).kind; }
+  // The symbol that the frame's address is in, or null. A JIT's function has one for each time that it was compiled.
+  const symbols::Symbol* symbol_at(FrameId id) const;
   std::optional<FunctionId> find_function(uint64_t key) const;
   bool demangles() const { return demangle_; }
 

@@ -55,7 +55,7 @@ PyRef SampleObjects::chain_entry(replay::FrameId id, uint64_t address) const {
   const replay::Function& function = replay_.frames().function(frame.function);
   PyRef entry = python_.dict();
   python_.set(entry, keys_.ip, python_.natural(address));
-  if (const symbols::Symbol* symbol = function.symbol) {
+  if (const symbols::Symbol* symbol = replay_.frames().symbol_at(id)) {
     const uint64_t into = offset_in_function(frame, *symbol);
     const uint64_t start = frame.object->shown_offset(frame.offset) - into;
     const PyRef facts = python_.dict();
@@ -114,9 +114,9 @@ PyRef SampleObjects::place_template(const replay::Sample& sample, replay::FrameI
     python_.set(all, "dso", python_.text(frame.object->path()));
     python_.set(all, "dso_bid", python_.text(to_hex(frame.object->build_id())));
   }
-  if (function.symbol) {
+  if (const symbols::Symbol* symbol = replay_.frames().symbol_at(leaf)) {
     python_.set(all, "symbol", python_.text(function.name));
-    python_.set(all, "symoff", python_.natural(offset_in_function(frame, *function.symbol)));
+    python_.set(all, "symoff", python_.natural(offset_in_function(frame, *symbol)));
   }
   for (const char* key : {"callchain", "brstack", "brstacksym"}) python_.set(all, key, python_.list());
   for (const char* key : {"iregs", "uregs"}) python_.set(all, key, python_.text(""));
