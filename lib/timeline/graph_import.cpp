@@ -22,14 +22,54 @@ TaskColumn GraphImporter::task_on(uint32_t cpu) {
   return running_.try_emplace(cpu, unknown).first->second;
 }
 
+std::string_view GraphImporter::payload_of(bool entry, std::string_view function, uint32_t depth) {
+  std::string_view& payload = payloads_[{function, depth, entry}];
+  if (payload.empty()) payload = trace_.keep(fmt::format("{} {} ({})", entry ? "-->" : "<--", function, depth));
+  return payload;
+}
+
 void GraphImporter::emit(bool entry, const OpenCall& call, Event event) {
-  std::string_view& payload = payloads_[{call.function, call.depth, entry}];
-  if (payload.empty())
-    payload = trace_.keep(fmt::format("{} {} ({})", entry ? "-->" : "<--", call.function, call.depth));
   event.type = trace_.text_type(entry ? "funcgraph_entry" : "funcgraph_exit");
-  event.payload = payload;
+  event.payload = payload_of(entry, call.function, call.depth);
   if (entry) event.time = call.start;
   trace_.events.push_back(event);
+}
+
+// An interrupt can come between the timing of a return and its record. It is then printed within a call that is too
+// short to hold it. Takes such callees out, moved to after `end` and one level up.
+std::vector<GraphImporter::Finished> GraphImporter::take_late_callees(Thread& thread, const OpenCall& call,
+                                                                      uint64_t end) {
+  constexpr uint64_t kRounding = kNanosPerMicro;  // of the longest durations
+  std::vector<Finished>& finished = thread.finished;
+  size_t kept = finished.size();
+  uint64_t first_start = 0;
+  for (uint64_t time = call.callee_time; time > end - call.start + kRounding && kept > 0;) {
+    const Finished& callee = finished[kept - 1];
+    if (callee.depth != call.depth + 1 || trace_.events[callee.exit].time <= end) break;
+    first_start = trace_.events[callee.entry].time;
+    time -= std::min(time, trace_.events[callee.exit].time - first_start);
+    --kept;
+    while (kept > 0 && finished[kept - 1].depth > callee.depth) --kept;
+  }
+  std::vector<Finished> late(finished.begin() + static_cast<ptrdiff_t>(kept), finished.end());
+  finished.resize(kept);
+  // At the very time of the return, they would still be sorted before it.
+  const uint64_t delay = first_start > end ? 0 : end + 1 - first_start;
+  for (Finished& callee : late) {
+    --callee.depth;
+    for (const size_t index : {callee.entry, callee.exit}) {
+      trace_.events[index].time += delay;
+      trace_.events[index].payload = payload_of(index == callee.entry, callee.function, callee.depth);
+    }
+  }
+  return late;
+}
+
+void GraphImporter::finish(Thread& thread, const Finished& call) {
+  thread.now = trace_.events[call.exit].time;
+  thread.finished.push_back(call);
+  if (!thread.calls.empty() && thread.calls.back().depth + 1 == call.depth)
+    thread.calls.back().callee_time += thread.now - trace_.events[call.entry].time;
 }
 
 // Moves the callees that end after their caller earlier, and with them whatever they then run into.
@@ -39,13 +79,13 @@ void GraphImporter::fit_callees(const Thread& thread, const OpenCall& call, uint
     const Finished& callee = thread.finished[left - 1];
     while (limits.back().first >= callee.depth) limits.pop_back();
     uint64_t& start = trace_.events[callee.entry].time;
-    uint64_t& finish = trace_.events[callee.exit].time;
-    if (finish <= limits.back().second && limits.size() == 1) return;
-    const uint64_t excess = std::min(finish - std::min(finish, limits.back().second), start);
+    uint64_t& stop = trace_.events[callee.exit].time;
+    if (stop <= limits.back().second && limits.size() == 1) return;
+    const uint64_t excess = std::min(stop - std::min(stop, limits.back().second), start);
     start -= excess;
-    finish -= excess;
+    stop -= excess;
     limits.back().second = start;
-    limits.emplace_back(callee.depth, finish);
+    limits.emplace_back(callee.depth, stop);
   }
 }
 
@@ -93,10 +133,11 @@ void GraphImporter::add(const GraphLine& line) {
   }
 
   event.time = line.duration ? call.start + *line.duration : printed_end;
+  const std::vector<Finished> late = take_late_callees(thread, call, event.time);
   fit_callees(thread, call, event.time);
-  thread.now = event.time;
-  thread.finished.push_back({call.entry, trace_.events.size(), call.depth});
   emit(false, call, event);
+  finish(thread, {call.function, call.entry, trace_.events.size() - 1, call.depth});
+  for (const Finished& interrupt : late) finish(thread, interrupt);
 }
 
 }  // namespace sonde::timeline

@@ -27,9 +27,11 @@ class GraphImporter {
     std::string_view function;
     uint64_t start;
     uint32_t depth;
-    size_t entry = 0;  // in the trace's events
+    size_t entry = 0;          // in the trace's events
+    uint64_t callee_time = 0;  // of those that it called itself
   };
   struct Finished {
+    std::string_view function;
     size_t entry, exit;  // in the trace's events
     uint32_t depth;
   };
@@ -41,8 +43,11 @@ class GraphImporter {
 
   void find_first_tasks();
   TaskColumn task_on(uint32_t cpu);
+  std::vector<Finished> take_late_callees(Thread& thread, const OpenCall& call, uint64_t end);
+  void finish(Thread& thread, const Finished& call);
   void fit_callees(const Thread& thread, const OpenCall& call, uint64_t end);
   uint64_t start_of_lone_exit(const Thread& thread, const GraphLine& line, uint64_t end) const;
+  std::string_view payload_of(bool entry, std::string_view function, uint32_t depth);
   void emit(bool entry, const OpenCall& call, Event event);
 
   std::string_view text_;

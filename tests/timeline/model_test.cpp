@@ -124,6 +124,30 @@ TEST(Timeline, CallsHaveTheirPrintedDurationsWhateverTheirTimesSay) {
             "f 10000-13100 f 20000-22000 | g 10800-12300 h 12300-13100 | h 11400-12300 ");
 }
 
+TEST(Timeline, AnInterruptThatIsLongerThanItsCallerFollowsIt) {
+  Timeline timeline = timeline_of(R"(
+ 0.000100 |   0)  a-1  |               |  f() {
+ 0.000101 |   0)  a-1  |   3.000 us    |    before();
+ 0.000105 |   0)  a-1  |               |    g() {
+ 0.000106 |   0)  a-1  |   1.000 us    |      h();
+ 0.000120 |   0)  a-1  |   9.000 us    |      enter();
+ 0.000130 |   0)  a-1  |               |      irq() {
+ 0.000131 |   0)  a-1  | + 40.000 us   |        handle();
+ 0.000180 |   0)  a-1  | + 50.000 us   |      }
+ 0.000181 |   0)  a-1  |   4.000 us    |    }
+ 0.000182 |   0)  a-1  |   1.000 us    |    after();
+ 0.000184 |   0)  a-1  | + 84.000 us   |  })");
+  EXPECT_EQ(slices(timeline, Owner::kThread, 1, Kind::kCalls),
+            "f 100000-184000 | before 101000-104000 g 105000-109000 enter 120000-129000 irq 130000-180000 "
+            "after 182000-183000 | h 106000-107000 handle 131000-171000 ");
+
+  Timeline untimed = timeline_of(R"(
+ 0)  a-1  |               |  g() {
+ 0)  a-1  |   9.000 us    |    irq();
+ 0)  a-1  |   4.000 us    |  })");
+  EXPECT_EQ(slices(untimed, Owner::kThread, 1, Kind::kCalls), "g 0-4000 irq 4001-13001 ");
+}
+
 TEST(Timeline, PairsSpans) {
   Timeline timeline = timeline_of(R"(
     a-1 [000] 1: 0: B|1|outer|part
