@@ -11,6 +11,7 @@ from harness import SONDE, wait_until
 from recordings import background
 
 PROCESSES_PER_ROUND = 10_000
+ROUNDS_BETWEEN = 8
 
 
 def table_count():
@@ -33,11 +34,17 @@ def test_memory_stays_level_while_processes_come_and_go():
         print(file=parent.stdin, flush=True)
         parent.stdout.readline()
 
+    def settled_heap_after(rounds):
+        for _ in range(rounds):
+            run_round()
+            wait_for_tables(4)
+        # Recent exits and their fading samples take a megabyte or so, for about a dozen tables.
+        return min(heap_after_next_table() for _ in range(16))
+
     meter, theirs = socket.socketpair()
     meter.settimeout(30)
     environment = {**os.environ, "HEAP_METER_FD": str(theirs.fileno()),
                    "LD_PRELOAD": str(workloads.build("heap_meter.c", "-shared", "-fPIC"))}
-    sizes = []
     # The ring holds a whole round. The kernel's symbols would be loaded whenever its first sample in exec came.
     options = ("-g", "-e", "page-faults:u", "-c", "10", "-m", "64M", "-s", "comm", "-d", "0.2")
     with meter, theirs, open("tables", "w") as tables, \
@@ -53,15 +60,11 @@ def test_memory_stays_level_while_processes_come_and_go():
         run_round()
         top.send_signal(signal.SIGCONT)
         wait_for_tables(4)
-        for _ in range(12):
-            run_round()
-            # The least of a few is taken while nothing is on its way through.
-            sizes.append(min(heap_after_next_table() for _ in range(4)))
+        # The first rounds load symbols and fill the memory of recent exits.
+        early, late = settled_heap_after(3), settled_heap_after(ROUNDS_BETWEEN)
         parent.stdin.close()
         assert top.wait(timeout=30) == 0 and "come_and_go" in Path("tables").read_text()
         # A user's ring is smaller, and holds copies.
         assert "lost" not in top.stderr.read() or os.geteuid() != 0, "the first burst was not the largest"
-    # The first rounds load symbols and fill the memory of recent exits. The smallest block of malloc is 32 bytes.
-    # What has not faded yet varies with the machine's pace, so many rounds lie between the two weighings.
-    early, late, rounds_between = min(sizes[2:4]), min(sizes[10:12]), 8
-    assert (late - early) / (rounds_between * PROCESSES_PER_ROUND) < 8, sizes
+    # The smallest block of malloc is 32 bytes.
+    assert (late - early) / (ROUNDS_BETWEEN * PROCESSES_PER_ROUND) < 8, (early, late)
