@@ -3,6 +3,7 @@ project(sonde VERSION 0.2.0 DESCRIPTION "A fast Linux profiler and tracer" LANGU
 
 option(SONDE_TESTS "Build the unit tests and the test workloads" OFF)
 option(SONDE_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+option(SONDE_FUZZ_GUIDED "Instrument the libraries to guide them; saved inputs run without" ON)
 option(SONDE_STATIC "Link one file that needs no libraries (no Python scripts, no debuginfod)" OFF)
 set(SONDE_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 

@@ -7,6 +7,8 @@ if(SONDE_FUZZ)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE ${libraries})
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    # libFuzzer refuses a program with no coverage at all.
+    target_compile_options(${name} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
     target_include_directories(${name} PRIVATE support)
     sonde_use_common_headers(${name})
     string(REGEX REPLACE "_fuzzer$" "" subject ${name})

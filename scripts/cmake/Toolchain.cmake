@@ -13,7 +13,7 @@ if(SONDE_SANITIZE)
   add_compile_options(-fsanitize=${SONDE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${SONDE_SANITIZE})
 endif()
-if(SONDE_FUZZ)
+if(SONDE_FUZZ AND SONDE_FUZZ_GUIDED)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 

@@ -11,7 +11,7 @@ configure_checked_build() {
 }
 
 configure_address_build() {
-  configure_checked_build build/address -DSONDE_SANITIZE=address,undefined -DSONDE_FUZZ=ON
+  configure_checked_build build/address -DSONDE_SANITIZE=address,undefined -DSONDE_FUZZ=ON -DSONDE_FUZZ_GUIDED=OFF
 }
 
 configure_thread_build() {
